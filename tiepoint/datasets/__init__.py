@@ -1,0 +1,1 @@
+"""Readers for benchmarks' layouts and for users' own footage."""

@@ -1,0 +1,17 @@
+"""Choose where networks run."""
+
+import torch
+
+from tiepoint.errors import TiepointError
+
+
+def torch_device(name: str) -> torch.device:
+    """`auto` is CUDA where there is one. A device asked for by name is never swapped for another."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, number = name.partition(":")
+    if kind not in ("cpu", "cuda") or not (number or "0").isdigit():
+        raise TiepointError(f"unknown device {name!r}: choose from auto, cpu, cuda, cuda:N")
+    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
+        raise TiepointError(f"device {name}: PyTorch finds {torch.cuda.device_count()} CUDA devices here")
+    return torch.device(name)

@@ -1,0 +1,10 @@
+"""The error that users are meant to see."""
+
+
+class TiepointError(Exception):
+    """Input or settings that cannot be used. The message is one line naming the file and the cause."""
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's complaint, cut to fit into a one-line message."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

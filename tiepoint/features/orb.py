@@ -1,0 +1,18 @@
+"""ORB, from OpenCV."""
+
+import cv2
+import numpy as np
+
+from tiepoint.features.base import Extractor, Keypoints, to_grey
+
+
+def extractor(count: int) -> Extractor:
+    orb = cv2.ORB_create(count)
+
+    def extract(image: np.ndarray) -> Keypoints:
+        if min(image.shape[:2]) <= 2 * orb.getEdgeThreshold():  # All border: OpenCV may raise.
+            return Keypoints.from_opencv([], None, count)
+        found, descriptors = orb.detectAndCompute(to_grey(image), None)
+        return Keypoints.from_opencv(found, descriptors, count)
+
+    return extract

@@ -1,0 +1,26 @@
+"""The table of feature types. Each is a module with an `extractor`, imported only when it is used."""
+
+from importlib import import_module
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tiepoint.features.base import Extractor
+from tiepoint.settings import Settings, one_of
+
+# Name of the module in this package, and the type of its descriptors' elements.
+FEATURES = {"orb": "uint8", "sift": "float32", "surf": "float32", "learned": "float32"}
+NEED_WEIGHTS = {"learned"}
+FeatureType = Annotated[str, one_of([name for name in FEATURES if name not in NEED_WEIGHTS])]
+Count = Annotated[int, Field(gt=0, le=100_000)]
+
+
+class FeatureSettings(Settings):
+    """A feature type that needs no weights, and the most keypoints to keep in an image."""
+
+    type: FeatureType
+    count: Count
+
+
+def load_extractor(name: str, count: int, **options: Any) -> Extractor:
+    return import_module(f"tiepoint.features.{name}").extractor(count, **options)

@@ -1,0 +1,1 @@
+"""Cameras, poses, homographies and boxes."""

@@ -1,0 +1,30 @@
+"""OTB's measures, on boxes (N, 4) of x, y, w, h."""
+
+import numpy as np
+
+from tiepoint.outputs import Scores
+
+OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
+PRECISION_PX = 20
+
+
+def overlaps(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Intersection over union, row by row."""
+    start = np.maximum(boxes[:, :2], truth[:, :2])
+    end = np.minimum(boxes[:, :2] + boxes[:, 2:], truth[:, :2] + truth[:, 2:])
+    shared = (end - start).clip(0).prod(axis=1)
+    return shared / (boxes[:, 2:].prod(axis=1) + truth[:, 2:].prod(axis=1) - shared)
+
+
+def success_curve(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The share of frames whose overlap strictly exceeds each of `OVERLAP_THRESHOLDS`."""
+    return (overlaps(boxes, truth)[:, None] > OVERLAP_THRESHOLDS).mean(axis=0)
+
+
+def score_boxes(boxes: np.ndarray, truth: np.ndarray) -> Scores:
+    offsets = boxes[:, :2] + boxes[:, 2:] / 2 - truth[:, :2] - truth[:, 2:] / 2
+    return {
+        "success_auc": float(success_curve(boxes, truth).mean()),
+        "mean_overlap": float(overlaps(boxes, truth).mean()),
+        "precision_20px": float((np.linalg.norm(offsets, axis=1) <= PRECISION_PX).mean()),
+    }

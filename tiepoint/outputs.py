@@ -1,0 +1,77 @@
+"""Write results so that they appear whole or not at all."""
+
+import csv
+import json
+import math
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tiepoint.errors import TiepointError
+
+Scores = dict[str, float | None]
+"""Measures by name; None where the data does not allow one."""
+
+
+@contextmanager
+def staged(folder: str | Path) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` only if the block succeeds.
+
+    Files of the same names are replaced. Nothing else in `folder` is touched.
+    """
+    folder = Path(folder)
+    if folder.exists() and not folder.is_dir():
+        raise TiepointError(f"{folder}: is a file, but the output must be a folder")
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as scratch:
+            yield Path(scratch)
+            for file in sorted(path for path in Path(scratch).rglob("*") if path.is_file()):
+                target = folder / file.relative_to(scratch)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(target)
+    finally:
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    path.write_text(json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n", "utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_text("utf-8-sig")))
+    except (ValueError, TypeError) as error:
+        raise TiepointError(f"{path}: not a JSON object ({error})") from None
+
+
+def write_metrics(folder: Path, scores: Scores, about: Mapping[str, Any]) -> dict[str, Any]:
+    """Write a command's `metrics.json`, and return its content."""
+    content = {"scores": rounded(scores), **about}
+    write_json(folder / "metrics.json", content)
+    return content
+
+
+def write_csv(path: Path, columns: Mapping[str, Sequence[Any] | np.ndarray]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows(zip(*(map(_plain, column) for column in columns.values()), strict=True))
+
+
+def rounded(scores: Scores) -> Scores:
+    return {name: _plain(value) for name, value in scores.items()}
+
+
+def _plain(value: Any) -> Any:
+    """A Python scalar of six significant digits; None for a measure that came out undefined."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float):
+        return float(f"{value:.6g}") if math.isfinite(value) else None
+    return value

@@ -1,0 +1,154 @@
+"""The Parquet tables that commands write and that pass between stages."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tiepoint.errors import TiepointError, first_line
+
+FORMAT_VERSION = 1
+ROW_GROUP = 50_000
+Columns = dict[str, np.ndarray]
+
+
+def _pixels(*names: str) -> dict[str, pa.DataType]:
+    return dict.fromkeys(names, pa.float32())
+
+
+_WHEN = {"frame": pa.int32(), "time": pa.float64()}
+_WHERE = {"frame": pa.int32(), "view": pa.int16()}
+_OBJECT = {"label": pa.string(), "score": pa.float32(), **_pixels("x0", "y0", "x1", "y1")}
+SCHEMAS: dict[str, dict[str, pa.DataType]] = {
+    "frames": {**_WHEN, "image": pa.string(), "depth": pa.string(), "right": pa.string()},
+    "detections": {**_WHERE, **_OBJECT},
+    "features": {**_WHERE, **_pixels("x", "y", "size", "angle_deg"), "descriptor": pa.binary()},
+    "keypoints": {**_WHEN, **_pixels("x", "y"), "depth_m": pa.float32(), "dynamic": pa.bool_()},
+    "poses": {**_WHEN, "world_from_camera": pa.list_(pa.float64(), 16), "tracked": pa.bool_()},
+    "matches": {
+        "frame": pa.int32(),
+        "view0": pa.int16(),
+        "view1": pa.int16(),
+        **_pixels("x0", "y0", "x1", "y1"),
+    },
+    "objects": {"frame": pa.int32(), **_OBJECT, "support": pa.int32(), "disparity": pa.float32()},
+    "homographies": {**_WHERE, "reference_from_view": pa.list_(pa.float64(), 9)},
+    "overlaps": {**_WHEN, "overlap_px": pa.int64(), "squared_error": pa.float64(), "ghost_px": pa.int64()},
+    "boxes": {
+        **_WHEN,
+        **_pixels("x", "y", "w", "h"),
+        "similarity": pa.float32(),
+        "iterations": pa.int32(),
+        "matches": pa.int32(),
+    },
+}
+
+
+class TableWriter:
+    """Appends rows to a table, a row group at a time. `about` says what made it."""
+
+    def __init__(self, path: Path, kind: str, about: Mapping[str, Any]) -> None:
+        header = json.dumps({"kind": kind, "version": FORMAT_VERSION, "about": about})
+        self._schema = pa.schema(SCHEMAS[kind], metadata={"tiepoint": header})
+        self._file = pq.ParquetWriter(path, self._schema)
+        self._pending: list[pa.RecordBatch] = []
+        self._pending_rows = 0
+
+    def add(self, **columns: Any) -> None:
+        """Add a row per array element. Scalars repeat down the rows; a column left out is null."""
+        lengths = [len(value) for value in columns.values() if isinstance(value, np.ndarray | list)]
+        rows = lengths[0] if lengths else 1
+        arrays = [_arrow(columns.pop(field.name, None), rows, field.type) for field in self._schema]
+        if columns:
+            raise KeyError(f"not in the schema: {', '.join(columns)}")
+        self._pending.append(pa.record_batch(arrays, schema=self._schema))
+        self._pending_rows += rows
+        if self._pending_rows >= ROW_GROUP:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._pending_rows:
+            self._file.write_table(pa.Table.from_batches(self._pending))
+        self._pending, self._pending_rows = [], 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._flush()
+        self._file.close()
+
+
+class FrameReader:
+    """Reads a table frame by frame, in rising order, holding about one row group in memory."""
+
+    def __init__(self, path: Path, kind: str) -> None:
+        file, self.about = _open(path, kind)
+        self._batches = file.iter_batches(ROW_GROUP)
+        self._held = file.schema_arrow.empty_table()
+
+    def take(self, frame: int, view: int | None = None) -> Columns:
+        """The rows of one frame (and view), which may be none. Earlier frames are let go."""
+        while not len(self._held) or self._held["frame"][-1].as_py() <= frame:
+            batch = next(self._batches, None)
+            if batch is None:
+                break
+            self._held = pa.concat_tables([self._from(frame), pa.Table.from_batches([batch])])
+        self._held = self._from(frame)
+        rows = self._held.slice(0, np.searchsorted(self._held["frame"].to_numpy(), frame, side="right"))
+        return _numpy(rows if view is None else rows.filter(rows["view"].to_numpy() == view))
+
+    def _from(self, frame: int) -> pa.Table:
+        return self._held.slice(np.searchsorted(self._held["frame"].to_numpy(), frame))
+
+
+def read_table(path: Path, kind: str, columns: list[str] | None = None) -> Columns:
+    return _numpy(_open(path, kind)[0].read(columns))
+
+
+def read_about(path: Path, kind: str) -> dict[str, Any]:
+    return _open(path, kind)[1]
+
+
+def stack(rows: Columns, *names: str) -> np.ndarray:
+    """Columns side by side, (N, len(names))."""
+    return np.column_stack([rows[name] for name in names])
+
+
+def unstack(values: np.ndarray, *names: str) -> Columns:
+    return dict(zip(names, values.T, strict=True))
+
+
+def _open(path: Path, kind: str) -> tuple[pq.ParquetFile, dict[str, Any]]:
+    try:
+        file = pq.ParquetFile(path)
+    except pa.ArrowInvalid as error:
+        raise TiepointError(f"{path}: not a Parquet file ({first_line(error)})") from None
+    header = json.loads((file.schema_arrow.metadata or {}).get(b"tiepoint", "{}"))
+    if header.get("kind") != kind:
+        raise TiepointError(f"{path}: not a table of {kind}")
+    if header["version"] > FORMAT_VERSION:
+        raise TiepointError(f"{path}: format version {header['version']} needs a newer tiepoint")
+    return file, header["about"]
+
+
+def _arrow(value: Any, rows: int, kind: pa.DataType) -> pa.Array:
+    if not isinstance(value, np.ndarray | list):
+        return pa.repeat(pa.scalar(value, kind), rows)
+    if pa.types.is_fixed_size_list(kind):
+        return pa.FixedSizeListArray.from_arrays(pa.array(np.ravel(value), kind.value_type), type=kind)
+    return pa.array(value, kind, from_pandas=True)  # NaN becomes null
+
+
+def _numpy(table: pa.Table) -> Columns:
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_fixed_size_list(column.type):
+            columns[name] = column.combine_chunks().flatten().to_numpy().reshape(-1, column.type.list_size)
+        else:
+            columns[name] = column.to_numpy()
+    return columns
