@@ -1,0 +1,60 @@
+"""`tiepoint cull` as a function."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tiepoint.cull.pictures import annotate, before_and_after, telling_frame
+from tiepoint.cull.rules import METHODS
+from tiepoint.cull.run import cull_frames, require_rgbd
+from tiepoint.cull.scoring import score_run
+from tiepoint.cull.settings import CullSettings
+from tiepoint.datasets.footage import one_size
+from tiepoint.datasets.layouts import open_footage
+from tiepoint.detectors.base import detect_each
+from tiepoint.detectors.registry import load_detector
+from tiepoint.errors import TiepointError
+from tiepoint.features.registry import load_extractor
+from tiepoint.media.images import write_image
+from tiepoint.media.video import write_video
+from tiepoint.outputs import staged, write_metrics
+from tiepoint.settings import check_name
+from tiepoint.tables import read_about
+
+
+def cull(
+    sequence: str | Path,
+    output: str | Path,
+    *,
+    method: str = "paper",
+    settings: CullSettings | None = None,
+    camera: str | Path | None = None,
+    depth_scale: float | None = None,
+    frames: str | None = None,
+    device: str = "auto",
+    video: bool = False,
+) -> dict[str, Any]:
+    """Cull keypoints on moving objects in an RGB-D folder, and track the camera on the rest.
+
+    `camera` is a YAML file or "FX,FY,CX,CY", `depth_scale` the depth images' units per metre, and
+    `frames` a range "A:B". Returns the content of `metrics.json`.
+    """
+    check_name(method, METHODS, "method")
+    settings = settings or CullSettings()
+    footage = open_footage(sequence, frames, camera)
+    if depth_scale is not None:
+        if not depth_scale > 0:
+            raise TiepointError(f"depth scale {depth_scale}: must be above 0")
+        footage = replace(footage, depth_scale=depth_scale)
+    require_rgbd(footage)
+    detector = load_detector(settings.detector, device)
+    extract = load_extractor(settings.features.type, settings.features.count)
+    detected = detect_each(detector, one_size(footage), lambda frame: [frame.image], settings.detector.batch)
+    inputs = ((frame, extract(frame.image), found) for frame, [found] in detected)
+    with staged(output) as run:
+        cull_frames(footage, inputs, run, method=method, settings=settings, detector=detector.name)
+        write_image(run / "preview.jpg", before_and_after(run, telling_frame(run, footage)))
+        if video:
+            write_video(run / "annotated.mp4", annotate(run, footage.frames()))
+        about = read_about(run / "keypoints.parquet", "keypoints")
+        return write_metrics(run, score_run(run, footage.path), about)

@@ -1,0 +1,43 @@
+"""Score a culling run, against whatever truth its sequence has."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tiepoint.datasets.trajectories import read_poses
+from tiepoint.datasets.truth import find_true_poses
+from tiepoint.datasets.tum import read_motion_masks
+from tiepoint.geometry.pixels import sample
+from tiepoint.geometry.times import nearest_in_time
+from tiepoint.metrics.trajectory import score_trajectory
+from tiepoint.outputs import Scores
+from tiepoint.tables import FrameReader, read_table, stack
+
+MOVING, STATIC = 255, 0
+
+
+def score_run(run: Path, sequence: Path) -> Scores:
+    poses = read_table(run / "poses.parquet", "poses")
+    dynamic = read_table(run / "keypoints.parquet", "keypoints", ["dynamic"])["dynamic"]
+    scores: Scores = {
+        "frames": len(poses["frame"]),
+        "tracked_share": poses["tracked"].mean(),
+        "culled_share": dynamic.mean() if len(dynamic) else None,
+    }
+    scores |= _culling_rates(run, sequence, poses["frame"], poses["time"])
+    if truth := find_true_poses(sequence):
+        scores["ate_m"] = score_trajectory(read_poses(run / "poses.parquet"), truth, "rigid").get("ate_m")
+    return scores
+
+
+def _culling_rates(run: Path, sequence: Path, frames: np.ndarray, times: np.ndarray) -> Scores:
+    keypoints = FrameReader(run / "keypoints.parquet", "keypoints")
+    labels, dynamic = np.empty(0), np.empty(0, bool)
+    for time, mask in read_motion_masks(sequence):
+        [row] = nearest_in_time(np.array([time]), times, 1e-3)
+        if row >= 0:
+            rows = keypoints.take(frames[row])
+            labels = np.append(labels, sample(mask, stack(rows, "x", "y")))
+            dynamic = np.append(dynamic, rows["dynamic"])
+    verdicts = {"moving_culled": dynamic[labels == MOVING], "static_kept": ~dynamic[labels == STATIC]}
+    return {name: right.mean() for name, right in verdicts.items() if len(right)}
