@@ -1,0 +1,1 @@
+"""Job 2: match a stereo pair by object."""
