@@ -1,0 +1,1 @@
+"""Job 3: register and stitch overlapping cameras."""

@@ -1,0 +1,51 @@
+"""Find ghosts: the places where overlapping views show different things."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import cv2
+import numpy as np
+
+from tiepoint.stitch.settings import GhostSettings
+
+BLUR_PX = 1.5
+JOIN_PX = 5
+MARGIN_PX = 4
+
+
+def find_ghosts(
+    views: Sequence[np.ndarray], masks: Sequence[np.ndarray], settings: GhostSettings
+) -> np.ndarray:
+    """A mask on the canvas, from the warped views and the masks of what each covers."""
+    disputed = np.zeros(masks[0].shape, np.uint8)
+    for a, b in combinations(range(len(views)), 2):
+        shared = (masks[a] & masks[b]).view(np.uint8)
+        x, y, width, height = cv2.boundingRect(shared)
+        if width:
+            area = np.s_[y : y + height, x : x + width]
+            differences = _differences(views[a][area], views[b][area], shared[area], settings.tolerance_px)
+            disputed[area] |= (differences > settings.threshold) & shared[area]
+
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(
+        cv2.morphologyEx(disputed, cv2.MORPH_CLOSE, _disc(JOIN_PX))
+    )
+    is_ghost = stats[:, cv2.CC_STAT_AREA] >= settings.least_area_px
+    is_ghost[0] = False
+    return cv2.dilate(is_ghost[labels].view(np.uint8), _disc(MARGIN_PX)).view(bool) & np.any(masks, axis=0)
+
+
+def _differences(first: np.ndarray, second: np.ndarray, shared: np.ndarray, tolerance_px: int) -> np.ndarray:
+    """How far each view's colour lies outside the range that the other has nearby, exposure aside."""
+    first, second = (cv2.GaussianBlur(view.astype(np.float32), (0, 0), BLUR_PX) for view in (first, second))
+    second *= np.add(cv2.mean(first, shared)[:3], 1) / np.add(cv2.mean(second, shared)[:3], 1)
+    nearby = _disc(tolerance_px)
+    outside = [
+        np.maximum(own - cv2.dilate(other, nearby), cv2.erode(other, nearby) - own)
+        for own, other in ((first, second), (second, first))
+    ]
+    blue, green, red = cv2.split(np.maximum(*outside))
+    return np.maximum(np.maximum(blue, green), red)
+
+
+def _disc(radius: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
