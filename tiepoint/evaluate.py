@@ -1,0 +1,32 @@
+"""`tiepoint evaluate` as a function."""
+
+from pathlib import Path
+from typing import Any
+
+from tiepoint.datasets.trajectories import read_trajectory
+from tiepoint.datasets.truth import read_true_poses
+from tiepoint.errors import TiepointError
+from tiepoint.media.images import write_image
+from tiepoint.metrics.trajectory import ALIGNMENTS, score_trajectory
+from tiepoint.outputs import staged, write_metrics
+from tiepoint.settings import check_name
+from tiepoint.trajectory_charts import drift_charts, paths_chart
+
+
+def evaluate(
+    estimate: str | Path, truth: str | Path, output: str | Path, *, align: str = "rigid"
+) -> dict[str, Any]:
+    """Score a TUM or KITTI trajectory file against a true one. Returns the content of `metrics.json`."""
+    check_name(align, ALIGNMENTS, "alignment")
+    estimated, true = read_trajectory(Path(estimate)), read_true_poses(Path(truth))
+    try:
+        scores = score_trajectory(estimated, true, align)
+    except TiepointError as error:
+        raise TiepointError(f"{estimate} and {truth}: {error}") from None
+    if "ate_m" not in scores:
+        raise TiepointError(f"{estimate}: fewer than two of its poses have a partner in {truth}")
+    with staged(output) as folder:
+        write_image(folder / "preview.png", paths_chart({"estimate": estimated}, true, align))
+        if (chart := drift_charts({"estimate": estimated}, true, align)) is not None:
+            write_image(folder / "drift.png", chart)
+        return write_metrics(folder, scores, {"alignment": align})

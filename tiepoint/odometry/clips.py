@@ -1,0 +1,51 @@
+"""A training clip: a sequence's frames at the network's size, with their true poses."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tiepoint.datasets.footage import Footage
+from tiepoint.datasets.trajectories import read_poses
+from tiepoint.errors import TiepointError
+from tiepoint.geometry.poses import Trajectory, partner_rows
+from tiepoint.odometry.inputs import to_input
+from tiepoint.tables import TableWriter, read_about
+
+
+@dataclass(frozen=True)
+class Clip:
+    """RGB frames (N, H, W, 3), mapped from disk, their numbers in the sequence, and poses (N, 4, 4)."""
+
+    name: str
+    images: np.ndarray
+    frames: np.ndarray
+    world_from_camera: np.ndarray
+
+
+def write_clip(folder: Path, footage: Footage, truth: Trajectory, size: tuple[int, int]) -> None:
+    """Frames without a true pose are left out."""
+    about = {"width": size[0], "height": size[1]}
+    kept = 0
+    with (
+        (folder / "frames.rgb").open("wb") as pixels,
+        TableWriter(folder / "poses.parquet", "poses", about) as table,
+    ):
+        for frame in footage.frames():
+            when = Trajectory(np.eye(4)[None], np.array([frame.index]), np.array([frame.time]))
+            [row] = partner_rows(when, truth)
+            if row >= 0:
+                kept += 1
+                pixels.write(to_input(frame.image, size).tobytes())
+                table.add(
+                    frame=frame.index, time=frame.time, world_from_camera=truth.world_from_camera[[row]]
+                )
+    if not kept:
+        raise TiepointError(f"{footage.path}: none of its frames has a true pose to train on")
+
+
+def read_clip(folder: Path) -> Clip:
+    size, poses = read_about(folder / "poses.parquet", "poses"), read_poses(folder / "poses.parquet")
+    images = np.memmap(folder / "frames.rgb", np.uint8, "r").reshape(-1, size["height"], size["width"], 3)
+    assert poses.frames is not None
+    return Clip(folder.name, images, poses.frames, poses.world_from_camera)
