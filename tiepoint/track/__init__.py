@@ -1,0 +1,1 @@
+"""Job 5: track a bird."""

@@ -1,0 +1,83 @@
+"""Trackers side by side on one sequence, with the paper's pictures of a single step."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tiepoint.charts import line_chart
+from tiepoint.datasets.footage import Footage
+from tiepoint.drawing import ORANGE, SKY, YELLOW, draw_boxes, draw_matches, draw_path, draw_points, panels
+from tiepoint.features.matching import match_nearest
+from tiepoint.features.registry import load_extractor
+from tiepoint.study import Study, long_form
+from tiepoint.tables import read_about, read_table
+from tiepoint.track.meanshift import Meanshift
+from tiepoint.track.pictures import strip, to_corners
+from tiepoint.track.run import read_boxes
+from tiepoint.track.scoring import score_run
+from tiepoint.track.settings import TrackSettings
+from tiepoint.track.tracker import centre_of, match_in_box, predict
+
+MOST_LINES = 150
+ZOOMED_PX = 480
+
+
+def study_runs(runs: Mapping[str, Path], footage: Footage, truth: np.ndarray | None) -> Study:
+    """The first run is the one that the pictures of a single step feature."""
+    lead = next(iter(runs.values()))
+    about = read_about(lead / "boxes.parquet", "boxes")
+    del about["method"]
+    tables = {method: read_table(run / "boxes.parquet", "boxes") for method, run in runs.items()}
+    totals = {method: (rows["frame"], rows["iterations"].cumsum()) for method, rows in tables.items()}
+    plot = long_form({method: {"frame": x, "total_iterations": y} for method, (x, y) in totals.items()})
+    study = Study({method: score_run(run, truth) for method, run in runs.items()}, about, plot)
+    study.show("strip.jpg", "Tracking results", strip(runs, footage))
+    study.show("iterations.png", "Meanshift iterations so far", line_chart(totals, "frame", "iterations"))
+
+    boxes = read_boxes(lead / "boxes.parquet")
+    jumps = np.linalg.norm(np.diff(centre_of(boxes), axis=0), axis=1)
+    predicted = np.flatnonzero(tables[next(iter(runs))]["matches"][1:])
+    if len(predicted):
+        typical = predicted[np.argsort(jumps[predicted], kind="stable")[len(predicted) * 3 // 4]]
+        _show_step(study, footage, boxes, int(typical), TrackSettings(**about["settings"]))
+    return study
+
+
+def _show_step(study: Study, footage: Footage, boxes: np.ndarray, row: int, settings: TrackSettings) -> None:
+    """Replay the step from `row` to the next, with and without the prediction."""
+    number, box = footage.span[0] + row, boxes[row]
+    first, old, new = (footage.frame(index).image for index in (footage.span[0], number, number + 1))
+    previous, current = map(load_extractor(settings.features.type, settings.features.count), (old, new))
+
+    pairs, ratios = match_nearest(previous.descriptors, current.descriptors, flann=True)
+    lines = {}
+    for title, kept in (("before", pairs), ("after", pairs[ratios < settings.ratio])):
+        drawn = kept[:: len(pairs) // MOST_LINES + 1]
+        picture = draw_matches([old, new], previous.xy[drawn[:, 0]], current.xy[drawn[:, 1]], SKY)
+        lines[f"{title} the ratio test: {len(kept)} matches, {len(drawn)} drawn"] = picture
+    before, after = match_in_box(previous, current, box, settings.ratio)
+    boxed = old.copy()
+    draw_boxes(boxed, to_corners(box), YELLOW)
+    lines[f"in the box: {len(before)} matches"] = draw_matches([boxed, new], before, after, SKY)
+    study.show("matches.jpg", f"Matches from frame {number} to the next", panels(lines))
+
+    meanshift = Meanshift(first, centre_of(boxes[0]), box[2:], settings.meanshift)
+    paths = {}
+    for title, start in (("plain", centre_of(box)), ("predicted", predict(centre_of(box), before, after))):
+        path = meanshift.climb(new, start).path
+        paths[f"{title} start: {len(path) - 1} iterations"] = _zoomed_path(new, box, path)
+    caption = f"Iteration paths into frame {number + 1}, whose jump is at the upper quartile; start in orange"
+    study.show("paths.jpg", caption, panels(paths))
+
+
+def _zoomed_path(image: np.ndarray, box: np.ndarray, path: np.ndarray) -> np.ndarray:
+    zoom = ZOOMED_PX / (2 * box[2:].max())
+    offset = ZOOMED_PX / 2 - zoom * centre_of(box)
+    picture = cv2.warpAffine(image, np.column_stack([zoom * np.eye(2), offset]), (ZOOMED_PX, ZOOMED_PX))
+    draw_boxes(picture, zoom * to_corners(box) + np.tile(offset, 2), YELLOW, ["last box"])
+    draw_path(picture, zoom * path + offset, SKY, 2)
+    draw_points(picture, zoom * path[1:] + offset, SKY, 4)
+    draw_points(picture, zoom * path[:1] + offset, ORANGE, 6)
+    return picture
