@@ -1,0 +1,3 @@
+from tiepoint.cli import main
+
+main()

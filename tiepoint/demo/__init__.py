@@ -1,0 +1,1 @@
+"""A small run of all five jobs on rendered scenes."""
