@@ -1,0 +1,33 @@
+PROFILE ?= demo
+PYTHON ?= python3
+VENV := .venv
+
+# Stages call `python`, so the environment leads the path. Recipes name its programs in full all the
+# same, because make looks simple commands up on the path that it was started with.
+BIN := $(VENV)/bin
+export PATH := $(abspath .)/$(BIN):$(PATH)
+
+.PHONY: repro test lint deps
+
+repro: $(VENV)/installed
+	$(BIN)/python -m tools.switch_profile '$(PROFILE)'
+	$(BIN)/dvc repro
+	@echo "Report: reports/$(PROFILE)/index.html"
+
+test: $(VENV)/installed
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+deps: $(VENV)/installed
+	$(BIN)/python -m tools.code_deps
+
+$(VENV)/installed: requirements.txt pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tiepoint needs Python 3.11 or newer")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable '.[pipeline,dev]'
+	touch $@

@@ -1,0 +1,80 @@
+# The demo profile: rendered scenes and toy networks. docs/pipeline.md explains every key.
+profile: demo
+device: auto
+rendered: [raw]
+models:
+  detr-resnet-50: facebook/detr-resnet-50
+
+cull:
+  sequences:
+    room: {path: data/demo/raw/tum/room}
+  methods: [paper, box, none]
+  detector: {model: data/demo/models/detr-resnet-50, size: 240, score: 0.4, batch: 4}
+  features: {type: orb, count: 1000}
+  movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
+  odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, patience_frames: 10}
+
+stereo:
+  sequences:
+    motorcycle: {path: data/demo/raw/kitti-stereo/training}
+  methods: [paper, plain]
+  detector: {model: data/demo/models/detr-resnet-50, size: 416, score: 0.5, batch: 4}
+  features: {type: orb, count: [50, 100, 200]}
+
+stitch:
+  scenes:
+    hall: {path: data/demo/raw/multicam/hall, inputs: [left.mp4, right.mp4]}
+  benchmarks:
+    astronaut: {path: data/demo/raw/oxford}
+  methods: [paper, sift]
+  registration: {keypoints: 4000, ratio: 0.8, inlier_px: 3.0, least_inliers: 15}
+  register_every: 1
+  ghosts: {threshold: 30, tolerance_px: 2, least_area_px: 150}
+  patches:
+    train: {path: data/demo/raw/photos/train, views: 3, keypoints: 600, pairs: 6000, seed: 0}
+    test: {path: data/demo/raw/photos/test, views: 3, keypoints: 600, pairs: 6000, seed: 0}
+  descriptor:
+    train: data/demo/patches/train
+    test: data/demo/patches/test
+    network: {channels: [16, 32, 64], descriptor: 128, metric: 128}
+    train_pairs: 5000
+    test_pairs: 500
+    matching_share: 0.6
+    iterations: 200
+    batch: 64
+    learning_rate: 0.01
+    momentum: 0.9
+    weight_decay: 0.005
+    seed: 0
+
+odometry:
+  train:
+    street-00:
+      path: data/demo/raw/kitti-odometry/sequences/00
+      truth: data/demo/raw/kitti-odometry/poses/00.txt
+  sequences:
+    street-01: {path: data/demo/raw/kitti-odometry/sequences/01}
+  truth:
+    street-01: data/demo/raw/kitti-odometry/poses/01.txt
+  variants: [deepca-cons, deepca, cnn-lstm]
+  size: {width: 256, height: 64}
+  training:
+    channels: 8
+    hidden: 64
+    window: 3
+    beta: 100
+    optimiser: adam
+    learning_rate: 0.001
+    batch: 4
+    epochs: 15
+    seed: 0
+
+track:
+  sequences:
+    bird: {path: data/demo/raw/otb/bird}
+  truth:
+    bird: data/demo/raw/otb/bird/groundtruth_rect.txt
+  methods: [paper, meanshift]
+  features: {type: surf, count: 5000}
+  ratio: 0.6
+  meanshift: {bins: 16, converged_px: 0.5, most_iterations: 20}

@@ -1,0 +1,26 @@
+"""Extract keypoints from every view of a sequence: a table for each number of keypoints."""
+
+from stages.workspace import data, frames_table, param, run
+from tiepoint.datasets.frames_table import read_footage
+from tiepoint.features.registry import FeatureSettings, load_extractor
+from tiepoint.features.table import feature_rows
+from tiepoint.outputs import staged
+from tiepoint.tables import TableWriter
+
+
+def extract(job: str, name: str) -> None:
+    features, footage = param(job, "features"), read_footage(frames_table(job, name))
+    with staged(data(job, name, "features")) as folder:
+        for count in features["count"] if isinstance(features["count"], list) else [features["count"]]:
+            chosen = FeatureSettings.parse(features | {"count": count}, f"params.yaml: {job}.features")
+            find = load_extractor(chosen.type, chosen.count)
+            with TableWriter(
+                folder / f"{chosen.count}.parquet", "features", {"features": chosen.model_dump()}
+            ) as table:
+                for frame in footage.frames():
+                    for view, image in enumerate(frame.views):
+                        table.add(frame=frame.index, view=view, **feature_rows(find(image)))
+
+
+if __name__ == "__main__":
+    run(extract)

@@ -1,0 +1,33 @@
+"""Track a sequence's target, with each method."""
+
+import numpy as np
+
+from stages.workspace import data, frames_table, param, run, settings
+from tiepoint.datasets.frames_table import read_footage
+from tiepoint.errors import TiepointError
+from tiepoint.features.table import FeatureReader
+from tiepoint.outputs import staged
+from tiepoint.track.run import read_boxes, track_frames
+from tiepoint.track.settings import TrackSettings
+
+
+def track(name: str) -> None:
+    box = param("track", "sequences", name).get("box")
+    starts = np.array([box], np.float64) if box else read_boxes(data("track", name, "input/start.parquet"))
+    if not len(starts):
+        raise TiepointError(f"{name}: its truth ends before its first frame, so it needs a box")
+    for method in param("track", "methods"):
+        _track(name, starts[0], method)
+
+
+def _track(name: str, box: np.ndarray, method: str) -> None:
+    chosen, footage = settings(TrackSettings, "track"), read_footage(frames_table("track", name))
+    features = FeatureReader(data("track", name, f"features/{chosen.features.count}.parquet"))
+    with staged(data("track", name, "runs", method)) as folder:
+        track_frames(
+            footage, lambda frame: features.take(frame.index), folder, box=box, method=method, settings=chosen
+        )
+
+
+if __name__ == "__main__":
+    run(track)
