@@ -9,10 +9,10 @@ cull:
   sequences:
     room: {path: data/demo/raw/tum/room}
   methods: [paper, box, none]
-  detector: {model: data/demo/models/detr-resnet-50, size: 240, score: 0.4, batch: 4}
+  detector: {model: data/demo/models/detr-resnet-50, size: 240, score: 0.3, batch: 4}
   features: {type: orb, count: 1000}
   movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
-  odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, patience_frames: 10}
+  odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, fastest_m_s: 3, patience_frames: 10}
 
 stereo:
   sequences:

@@ -13,10 +13,10 @@ cull:
     walking_halfsphere: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_walking_halfsphere}
     crowd: {path: data/paper/raw/tum/rgbd_bonn_crowd}
   methods: [paper, box, none]
-  detector: {model: data/paper/models/ssd300-vgg16/ssd300-vgg16.pth, score: 0.4, batch: 16}
+  detector: {model: data/paper/models/ssd300-vgg16/ssd300-vgg16.pth, score: 0.3, batch: 16}
   features: {type: orb, count: 1000}
   movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
-  odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, patience_frames: 10}
+  odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, fastest_m_s: 3, patience_frames: 10}
 
 stereo:
   sequences:

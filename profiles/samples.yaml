@@ -11,11 +11,11 @@ cull:
   methods: [paper, box, none]
   detector:
     model: data/samples/raw/models/ssd-mobilenet-v2-fpnlite/ssd_mobilenet_v2_fpnlite_10_256_int8.onnx
-    score: 0.4
+    score: 0.3
     batch: 4
   features: {type: orb, count: 1000}
   movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
-  odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, patience_frames: 10}
+  odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, fastest_m_s: 3, patience_frames: 10}
 
 stereo:
   sequences:

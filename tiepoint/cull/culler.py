@@ -32,10 +32,10 @@ class Culler:
         self._movable = settings.movable
         self._odometry = KeyframeOdometry(camera, settings.odometry)
 
-    def step(self, keypoints: Keypoints, detections: Detections, depth_m: np.ndarray) -> Culled:
+    def step(self, time: float, keypoints: Keypoints, detections: Detections, depth_m: np.ndarray) -> Culled:
         """`depth_m` (H, W) is registered to the image, and 0 where unknown."""
         depths_m = sample(depth_m, keypoints.xy)
         movable = detections[np.isin(detections.labels, self._movable)]
         dynamic = self._rule(keypoints.xy, depth_m, movable.boxes)
-        world_from_camera, tracked = self._odometry.step(keypoints[~dynamic], depths_m[~dynamic])
+        world_from_camera, tracked = self._odometry.step(time, keypoints[~dynamic], depths_m[~dynamic])
         return Culled(keypoints.xy, depths_m, dynamic, movable, world_from_camera, tracked)

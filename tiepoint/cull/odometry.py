@@ -30,15 +30,17 @@ class KeyframeOdometry:
         self._camera, self._settings = camera, settings
         self._keyframes: deque[_Keyframe] = deque(maxlen=settings.keyframes)
         self._world_from_camera = np.eye(4)
-        self._lost_frames = 0
+        self._lost_frames, self._located_at = 0, -np.inf
 
-    def step(self, keypoints: Keypoints, depths_m: np.ndarray) -> tuple[np.ndarray, bool]:
+    def step(self, time: float, keypoints: Keypoints, depths_m: np.ndarray) -> tuple[np.ndarray, bool]:
         """`world_from_camera`, and whether it was measured. A lost frame repeats the last pose."""
         keypoints, depths_m = keypoints[depths_m > 0], depths_m[depths_m > 0]
         ideal_xy = self._camera.undistort(keypoints.xy)
         is_first = not self._keyframes
-        inliers = 0 if is_first else self._locate(ideal_xy, depths_m, keypoints.descriptors)
+        reach_m = self._settings.fastest_m_s * (time - self._located_at)
+        inliers = 0 if is_first else self._locate(ideal_xy, depths_m, keypoints.descriptors, reach_m)
         self._lost_frames = 0 if inliers else self._lost_frames + 1
+        self._located_at = time if inliers else self._located_at
 
         # A keyframe made while lost has a guessed pose, so the old ones first get time to come back.
         may_add = is_first or inliers or self._lost_frames >= self._settings.patience_frames
@@ -48,7 +50,9 @@ class KeyframeOdometry:
             self._keyframes.append(_Keyframe(points_world, keypoints.descriptors))
         return self._world_from_camera, bool(inliers or (is_first and self._keyframes))
 
-    def _locate(self, ideal_xy: np.ndarray, depths_m: np.ndarray, descriptors: np.ndarray) -> int:
+    def _locate(
+        self, ideal_xy: np.ndarray, depths_m: np.ndarray, descriptors: np.ndarray, reach_m: float
+    ) -> int:
         """Update the pose, and return how many keypoints agree with it: 0 if it could not be measured."""
         matches = [(frame, match_mutual(frame.descriptors, descriptors)) for frame in self._keyframes]
         points = np.vstack([frame.points_world[pairs[:, 0]] for frame, pairs in matches])
@@ -82,7 +86,11 @@ class KeyframeOdometry:
         )
         if len(agreeing) < self._settings.least_inliers:
             return 0
-        self._world_from_camera = np.linalg.inv(from_vector(motion))
+        world_from_camera = np.linalg.inv(from_vector(motion))
+        # With a walker filling the view, the few points left can agree on a pose far from the last one.
+        if np.linalg.norm(world_from_camera[:3, 3] - self._world_from_camera[:3, 3]) > reach_m:
+            return 0
+        self._world_from_camera = world_from_camera
         return len(agreeing)
 
     def _project(self, points: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from tiepoint.geometry.pixels import inside, sample
 
 COMPONENTS = 3
 CENTRE_SHARE = 0.1
-LEAST_SPREAD_M = 0.15
+LEAST_SPREAD_M = 0.1
 
 
 def cull_by_depth(xy: np.ndarray, depth_m: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -58,7 +58,7 @@ def _cluster(depths_m: np.ndarray) -> np.ndarray:
         reg_covar=LEAST_SPREAD_M**2,
         means_init=np.linspace(column.min(), column.max(), COMPONENTS)[:, None],
         weights_init=np.full(COMPONENTS, 1 / COMPONENTS),
-        precisions_init=np.full(COMPONENTS, 1 / (column.var() + LEAST_SPREAD_M**2)),
+        precisions_init=np.full(COMPONENTS, LEAST_SPREAD_M**-2),
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         components = mixture.fit_predict(column)

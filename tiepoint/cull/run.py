@@ -48,7 +48,7 @@ def cull_frames(
         TableWriter(folder / "poses.parquet", "poses", about) as poses_table,
     ):
         for frame, keypoints, detections in frames:
-            culled = culler.step(keypoints, detections, frame.depth_or_zeros())
+            culled = culler.step(frame.time, keypoints, detections, frame.depth_or_zeros())
             when = {"frame": frame.index, "time": frame.time}
             known_depths_m = np.where(culled.depths_m > 0, culled.depths_m, np.nan)
             keypoints_table.add(

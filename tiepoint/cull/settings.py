@@ -18,12 +18,13 @@ class OdometrySettings(Settings):
     keyframes: PositiveInt = 8
     keyframe_share: Share = 0.3
     """A frame becomes a keyframe when less than this share of its keypoints agree with the pose."""
+    fastest_m_s: PositiveFloat = 3.0
     patience_frames: PositiveInt = 10
     """After this many lost frames, tracking starts again from the last pose."""
 
 
 class CullSettings(Settings):
-    detector: DetectorSettings = DetectorSettings(size=320, score=0.4)
+    detector: DetectorSettings = DetectorSettings(size=320, score=0.3)
     features: FeatureSettings = FeatureSettings(type="orb", count=1000)
     movable: tuple[Annotated[str, AfterValidator(coco_name)], ...] = MOVABLE
     odometry: OdometrySettings = OdometrySettings()

@@ -44,9 +44,11 @@ def study_runs(runs: Mapping[tuple[str, int], Path], footage: Footage) -> Study:
         for count in counts:
             study.results |= {f"{m}/{count}/{group}": score_pairs(members[m, count]) for m in methods}
         if group != ALL_PAIRS:
-            frame = footage.frame(members[methods[0], shown][0].frame)
+            frame = footage.frame(max(members[methods[0], shown], key=lambda pair: pair.matches).frame)
             lines = {method: match_lines(runs[method, shown], frame) for method in methods}
-            caption = f"The first pair with {group}, at {shown} keypoints. Red matches leave their row"
+            caption = (
+                f"The pair with {group} and most matches, at {shown} keypoints. Red ones leave their row"
+            )
             study.show(f"{group.replace(' ', '-')}.jpg", caption, panels(lines, width=2500))
     return study
 

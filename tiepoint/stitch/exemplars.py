@@ -13,6 +13,7 @@ RIM = 4  # A cell is compared together with this many pixels around it.
 SIDE = CELL + 2 * RIM
 SEARCH_PX = 48
 GRADIENT_WEIGHT = 2.0
+DETAIL_COST = 0.5
 Pixels = tuple[np.ndarray, np.ndarray]
 
 
@@ -21,8 +22,8 @@ def find_sources(
 ) -> tuple[Pixels, Pixels]:
     """The hole's pixels as (rows, columns), and the pixel that each is to be filled from.
 
-    Patches are compared by colour and gradient. Cells with many known pixels and strong edges go first,
-    so that lines are carried across the hole before flat areas close it.
+    Patches are compared by colour and gradient. The hole closes from its rim inwards, and of patches
+    that fit alike the plainest wins, so that a sign beside the hole is not copied into it.
     """
     margin = ((SIDE, SIDE), (SIDE, SIDE))
     slopes = [GRADIENT_WEIGHT * cv2.cvtColor(field, cv2.COLOR_BGR2GRAY) for field in (along_x, along_y)]
@@ -33,12 +34,14 @@ def find_sources(
     )
     if not usable.any():
         raise TiepointError("the views differ nearly everywhere, so nothing is left to paint ghosts out with")
+    detail = sum(cv2.split(np.square(along_x) + np.square(along_y)))
+    detail = DETAIL_COST * cv2.boxFilter(
+        np.pad(detail, margin), -1, (SIDE, SIDE), anchor=(0, 0), normalize=False
+    )
     offsets = np.zeros((*known.shape, 2), np.int32)
 
-    def urgency(y: int, x: int) -> float:
-        patch = np.s_[y : y + SIDE, x : x + SIDE]
-        edges = np.abs(look[patch][known[patch], 3:])
-        return len(edges) * (10 + float(edges.max(initial=0)))
+    def urgency(y: int, x: int) -> int:
+        return np.count_nonzero(known[y : y + SIDE, x : x + SIDE])
 
     rows, columns = np.nonzero(open_)
     cells = np.unique(rows // CELL * known.shape[1] + columns // CELL)
@@ -49,7 +52,7 @@ def find_sources(
         if (y, x) not in waiting:
             continue
         waiting.remove((y, x))
-        source_y, source_x = _best_patch(look, known, usable, y, x)
+        source_y, source_x = _best_patch(look, known, usable, detail, y, x)
         cell, source = _cell(y, x), _cell(source_y, source_x)
         look[cell][open_[cell]] = look[source][open_[cell]]
         known[cell] |= open_[cell]
@@ -66,7 +69,9 @@ def _cell(y: int, x: int) -> tuple[slice, slice]:
 
 
 @njit(cache=True)
-def _best_patch(look: np.ndarray, known: np.ndarray, usable: np.ndarray, y: int, x: int) -> tuple[int, int]:
+def _best_patch(
+    look: np.ndarray, known: np.ndarray, usable: np.ndarray, detail: np.ndarray, y: int, x: int
+) -> tuple[int, int]:
     """The top left corner of the usable patch nearest in look; the search widens until there is one."""
     rows, columns = np.nonzero(known[y : y + SIDE, x : x + SIDE])
     wanted = look[y : y + SIDE, x : x + SIDE].copy()
@@ -76,7 +81,7 @@ def _best_patch(look: np.ndarray, known: np.ndarray, usable: np.ndarray, y: int,
             for left in range(max(0, x - reach), min(usable.shape[1], x + reach + 1)):
                 if not usable[top, left]:
                     continue
-                cost = 0.0
+                cost = float(detail[top, left])
                 for index in range(len(rows)):
                     row, column = rows[index], columns[index]
                     for channel in range(5):

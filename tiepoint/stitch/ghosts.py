@@ -9,7 +9,7 @@ import numpy as np
 from tiepoint.stitch.settings import GhostSettings
 
 BLUR_PX = 1.5
-JOIN_PX = 5
+JOIN_PX = 7
 MARGIN_PX = 4
 
 
@@ -36,8 +36,9 @@ def find_ghosts(
 
 def _differences(first: np.ndarray, second: np.ndarray, shared: np.ndarray, tolerance_px: int) -> np.ndarray:
     """How far each view's colour lies outside the range that the other has nearby, exposure aside."""
-    first, second = (cv2.GaussianBlur(view.astype(np.float32), (0, 0), BLUR_PX) for view in (first, second))
-    second *= np.add(cv2.mean(first, shared)[:3], 1) / np.add(cv2.mean(second, shared)[:3], 1)
+    first, second = (
+        cv2.GaussianBlur(view.astype(np.float32), (0, 0), BLUR_PX) for view in _level(first, second, shared)
+    )
     nearby = _disc(tolerance_px)
     outside = [
         np.maximum(own - cv2.dilate(other, nearby), cv2.erode(other, nearby) - own)
@@ -45,6 +46,23 @@ def _differences(first: np.ndarray, second: np.ndarray, shared: np.ndarray, tole
     ]
     blue, green, red = cv2.split(np.maximum(*outside))
     return np.maximum(np.maximum(blue, green), red)
+
+
+def _level(first: np.ndarray, second: np.ndarray, shared: np.ndarray) -> list[np.ndarray]:
+    """Both views at the brighter one's tones, so that highlights which it clips are clipped in both."""
+    levelled = []
+    histograms = [
+        np.array([cv2.calcHist([view], [channel], shared, [256], [0, 256]).ravel() for channel in range(3)])
+        for view in (first, second)
+    ]
+    for view, own, other in zip((first, second), histograms, histograms[::-1], strict=True):
+        # Each level goes to the brighter of itself and the other view's level of the same rank.
+        ranks = own.cumsum(axis=1) - own / 2
+        matched = np.array([np.searchsorted(*pair) for pair in zip(other.cumsum(axis=1), ranks, strict=True)])
+        levelled.append(
+            cv2.LUT(view, np.maximum(matched, np.arange(256)).clip(0, 255).T[None].astype(np.uint8))
+        )
+    return levelled
 
 
 def _disc(radius: int) -> np.ndarray:

@@ -1,9 +1,12 @@
 """Paint regions out in the gradient domain, as He, Fan, Qin and Shen remove ghosts."""
 
+import cv2
 import numpy as np
 from scipy import fft
 
 from tiepoint.stitch.exemplars import find_sources
+
+LARGEST_SEAM = 60  # In grey levels.
 
 
 def paint_out(image: np.ndarray, hole: np.ndarray, covered: np.ndarray) -> np.ndarray:
@@ -16,10 +19,13 @@ def paint_out(image: np.ndarray, hole: np.ndarray, covered: np.ndarray) -> np.nd
     for field in (filled, along_x, along_y):
         field[targets] = field[sources]
 
-    # The black around a panorama is no part of the scene: keep its edge as the filled image has it.
-    own_x, own_y = gradients(filled)
-    edge_x, edge_y = (step[..., 0] != 0 for step in gradients(covered[..., None].astype(np.int8)))
-    along_x[edge_x], along_y[edge_y] = own_x[edge_x], own_y[edge_y]
+    # Poisson's equation hides the seams of the fill. A large step there is an object's own edge, as is
+    # the black around a panorama: smoothing those away would bleed their colour into the scene.
+    outlines = gradients(covered[..., None].astype(np.int8))
+    for field, own, outline in zip((along_x, along_y), gradients(filled), outlines, strict=True):
+        is_edge = np.maximum.reduce(cv2.split(cv2.absdiff(field, own))) > LARGEST_SEAM
+        is_edge |= outline[..., 0] != 0
+        field[is_edge] = own[is_edge]
     solved = solve_poisson(along_x, along_y, start=filled)
     return np.rint(solved).clip(0, 255).astype(np.uint8) * covered[..., None]
 

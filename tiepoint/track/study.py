@@ -65,7 +65,7 @@ def _show_step(study: Study, footage: Footage, boxes: np.ndarray, row: int, sett
 
     meanshift = Meanshift(first, centre_of(boxes[0]), box[2:], settings.meanshift)
     paths = {}
-    for title, start in (("plain", centre_of(box)), ("predicted", predict(centre_of(box), before, after))):
+    for title, start in (("plain", centre_of(box)), ("predicted", predict(box, before, after))):
         path = meanshift.climb(new, start).path
         paths[f"{title} start: {len(path) - 1} iterations"] = _zoomed_path(new, box, path)
     caption = f"Iteration paths into frame {number + 1}, whose jump is at the upper quartile; start in orange"

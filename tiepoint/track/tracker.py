@@ -45,7 +45,7 @@ class Tracker:
         before = after = np.empty((0, 2))
         if previous is not None and keypoints is not None:
             before, after = match_in_box(previous, keypoints, self._box, self._settings.ratio)
-        climb = self._meanshift.climb(image, predict(centre, before, after))
+        climb = self._meanshift.climb(image, predict(self._box, before, after))
         self._box = np.append(climb.path[-1] - (size - 1) / 2, size)
         return Tracked(self._box, climb.similarity, len(climb.path) - 1, len(before))
 
@@ -60,9 +60,16 @@ def match_in_box(
     return own.xy[kept[:, 0]], current.xy[kept[:, 1]]
 
 
-def predict(centre: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Move by the matches' median displacement; with no match, stay."""
-    return centre + np.median(after - before, axis=0) if len(before) else centre
+def predict(box: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The box's centre, moved by the matches' median displacement; with no match, it stays.
+
+    Matches count by the histogram's kernel, because those near the rim are mostly on the background.
+    """
+    centre = centre_of(box)
+    weights = (1 - np.square((before - centre) / (box[2:] / 2)).sum(axis=1)).clip(0)
+    if not weights.any():
+        return centre
+    return centre + np.quantile(after - before, 0.5, axis=0, weights=weights, method="inverted_cdf")
 
 
 def centre_of(box: np.ndarray) -> np.ndarray:
