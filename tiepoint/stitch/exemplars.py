@@ -41,7 +41,7 @@ def find_sources(
     offsets = np.zeros((*known.shape, 2), np.int32)
 
     def urgency(y: int, x: int) -> int:
-        return np.count_nonzero(known[y : y + SIDE, x : x + SIDE])
+        return int(np.count_nonzero(known[y : y + SIDE, x : x + SIDE]))
 
     rows, columns = np.nonzero(open_)
     cells = np.unique(rows // CELL * known.shape[1] + columns // CELL)
