@@ -1,6 +1,6 @@
 # The one definition of the pipeline. docs/pipeline.md explains it.
 # `make deps` rewrites the files listed after each "# imports of" line.
-# `meta.gpu` marks the stages that run a network.
+# `meta.gpu` marks the stages that run a network, which the flows send to CUDA workers.
 
 stages:
   check:
@@ -9,11 +9,11 @@ stages:
       params.yaml,
       # imports of stages.check
       stages/check.py, stages/workspace.py, tiepoint/cull/rules.py, tiepoint/cull/settings.py,
-      tiepoint/detectors/base.py, tiepoint/detectors/coco.py, tiepoint/errors.py, tiepoint/features/base.py,
-      tiepoint/features/matching.py, tiepoint/features/registry.py, tiepoint/geometry/pixels.py,
-      tiepoint/odometry/settings.py, tiepoint/settings.py, tiepoint/stereo/matcher.py, tiepoint/stitch/settings.py,
-      tiepoint/stitch/training_settings.py, tiepoint/track/meanshift.py, tiepoint/track/settings.py,
-      tiepoint/track/tracker.py]
+      tiepoint/detectors/base.py, tiepoint/detectors/coco.py, tiepoint/downloads/catalogue.py, tiepoint/errors.py,
+      tiepoint/features/base.py, tiepoint/features/matching.py, tiepoint/features/registry.py,
+      tiepoint/geometry/pixels.py, tiepoint/odometry/settings.py, tiepoint/settings.py, tiepoint/stereo/matcher.py,
+      tiepoint/stitch/settings.py, tiepoint/stitch/training_settings.py, tiepoint/track/meanshift.py,
+      tiepoint/track/settings.py, tiepoint/track/tracker.py]
 
   render:
     foreach: ${rendered}
@@ -37,11 +37,22 @@ stages:
       deps: [
         # imports of stages.model
         stages/model.py, stages/workspace.py, tiepoint/detectors/base.py, tiepoint/detectors/coco.py,
-        tiepoint/detectors/darknet.py, tiepoint/detectors/darknet_network.py, tiepoint/detectors/hub.py,
-        tiepoint/detectors/onnx.py, tiepoint/detectors/registry.py, tiepoint/detectors/ssd300.py, tiepoint/device.py,
-        tiepoint/errors.py, tiepoint/outputs.py, tiepoint/settings.py]
+        tiepoint/detectors/hub.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/outputs.py, tiepoint/settings.py]
       outs:
         - data/${profile}/models/${key}
+
+  download:
+    foreach: ${downloads}
+    do:
+      cmd: python -m stages.download '${key}'
+      params: ["downloads.${key}"]
+      deps: [
+        # imports of stages.download
+        stages/download.py, stages/workspace.py, tiepoint/datasets/text.py, tiepoint/downloads/catalogue.py,
+        tiepoint/downloads/disk.py, tiepoint/downloads/fetch.py, tiepoint/downloads/mirrors.py,
+        tiepoint/downloads/remote.py, tiepoint/downloads/unpack.py, tiepoint/errors.py, tiepoint/settings.py]
+      outs:
+        - data/${profile}/raw/${item.set}/${item.name}: {persist: true}
 
   # 1. Cull keypoints on moving objects
 

@@ -4,6 +4,7 @@ device: auto
 rendered: [raw]
 models:
   detr-resnet-50: facebook/detr-resnet-50
+downloads: {}
 
 cull:
   sequences:

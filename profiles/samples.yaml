@@ -3,6 +3,7 @@ profile: samples
 device: auto
 rendered: []
 models: {}
+downloads: {}
 
 cull:
   sequences:

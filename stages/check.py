@@ -8,6 +8,7 @@ from stages.workspace import PARAMS, all_params, run
 from tiepoint.cull import rules
 from tiepoint.cull.settings import CullSettings
 from tiepoint.detectors.base import DetectorSettings
+from tiepoint.downloads.catalogue import SETS, find_source
 from tiepoint.features.registry import Count, FeatureType
 from tiepoint.odometry.settings import VARIANTS, FrameSize, OdometryTraining
 from tiepoint.settings import Settings, one_of
@@ -27,6 +28,16 @@ class Folder(Settings):
 
 class Source(Folder):
     frames: str | None = None
+
+
+class Download(Settings):
+    set: Annotated[str, one_of(SETS)]
+    name: str
+
+    @model_validator(mode="after")
+    def _is_in_the_set(self) -> Self:
+        find_source(self.set, self.name)
+        return self
 
 
 class Cull(CullSettings):
@@ -112,6 +123,7 @@ class Params(Settings):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
     rendered: list[Name]
     models: dict[Name, str]
+    downloads: dict[Name, Download]
     cull: Cull
     stereo: Stereo
     stitch: Stitch

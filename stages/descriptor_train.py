@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from stages.workspace import data, param, run, settings
+from stages.workspace import data, device, param, run, settings
 from tiepoint.stitch.training import train_descriptor
 from tiepoint.stitch.training_settings import DescriptorTraining
 
@@ -10,7 +10,7 @@ from tiepoint.stitch.training_settings import DescriptorTraining
 def descriptor_train() -> None:
     train, test = (Path(param("stitch", "descriptor", use)) for use in ("train", "test"))
     chosen = settings(DescriptorTraining, "stitch", "descriptor")
-    train_descriptor(train, test, data("weights/descriptor"), chosen, param("device"))
+    train_descriptor(train, test, data("weights/descriptor"), chosen, device())
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Detect objects in every view of a sequence."""
 
-from stages.workspace import data, frames_table, param, run, settings
+from stages.workspace import data, device, frames_table, run, settings
 from tiepoint.datasets.frames_table import read_footage
 from tiepoint.detectors.base import DetectorSettings, detect_each
 from tiepoint.detectors.registry import load_detector
@@ -11,7 +11,7 @@ from tiepoint.tables import TableWriter
 
 def detect(job: str, name: str) -> None:
     chosen, footage = settings(DetectorSettings, job, "detector"), read_footage(frames_table(job, name))
-    detector = load_detector(chosen, param("device"))
+    detector = load_detector(chosen, device())
     about = {"detector": detector.name, "settings": chosen.model_dump(exclude={"model"})}
     with (
         staged(data(job, name)) as folder,

@@ -1,16 +1,14 @@
-"""Fetch a detector that is known by name, so that DVC tracks its weights like any other input."""
+"""Fetch a Hugging Face detector, so that DVC tracks its weights like any other input."""
 
 from stages.workspace import data, param, run
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.detectors.hub import HubDetector
-from tiepoint.detectors.registry import SSD300
-from tiepoint.detectors.ssd300 import Ssd300Detector
 from tiepoint.outputs import staged
 
 
 def model(name: str) -> None:
     settings = DetectorSettings(model=param("models", name))
-    detector = Ssd300Detector(settings, "cpu") if settings.model == SSD300 else HubDetector(settings, "cpu")
+    detector = HubDetector(settings, "cpu")
     with staged(data("models", name)) as folder:
         detector.save(folder)
 

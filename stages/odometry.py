@@ -1,6 +1,6 @@
 """Estimate a sequence's trajectory, with each variant."""
 
-from stages.workspace import data, frames_table, param, run
+from stages.workspace import data, device, frames_table, param, run
 from tiepoint.datasets.frames_table import read_footage
 from tiepoint.odometry.run import estimate_trajectory
 from tiepoint.outputs import staged
@@ -11,7 +11,7 @@ def odometry(name: str) -> None:
     for variant in param("odometry", "variants"):
         weights = data("weights/odometry", variant, "weights.safetensors")
         with staged(data("odometry", name, "runs", variant)) as folder:
-            estimate_trajectory(footage, weights, folder, param("device"))
+            estimate_trajectory(footage, weights, folder, device())
 
 
 if __name__ == "__main__":

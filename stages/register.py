@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from stages.workspace import data, param, run, settings
+from stages.workspace import data, device, param, run, settings
 from tiepoint.datasets.oxford import list_pairs
 from tiepoint.outputs import staged
 from tiepoint.stitch.register_run import register_pairs
@@ -16,7 +16,7 @@ def register(name: str) -> None:
         weights = data("weights/descriptor/weights.safetensors")
         with staged(data("register", name, method)) as folder:
             register_pairs(
-                pairs, method_extractor(method, chosen.keypoints, weights, param("device")), folder, chosen
+                pairs, method_extractor(method, chosen.keypoints, weights, device()), folder, chosen
             )
 
 

@@ -1,5 +1,6 @@
 """What every stage needs: params.yaml, the profile's folders, and a way to be run."""
 
+import os
 import sys
 from collections.abc import Callable
 from functools import cache, reduce
@@ -8,10 +9,12 @@ from typing import Any, TypeVar
 
 from ruamel.yaml import YAML
 
-from tiepoint.errors import TiepointError
+from tiepoint.errors import TiepointError, TransientError
 from tiepoint.settings import Settings
 
 PARAMS = Path("params.yaml")
+TRY_AGAIN = 75  # EX_TEMPFAIL: the exit status that tells a flow to retry the stage.
+AUTO_DEVICE = "TIEPOINT_AUTO_DEVICE"
 Model = TypeVar("Model", bound=Settings)
 
 
@@ -30,6 +33,11 @@ def settings(model: type[Model], *keys: str) -> Model:
     return model.parse(own, f"{PARAMS}: {'.'.join(keys)}")
 
 
+def device() -> str:
+    """A CUDA worker says what `auto` means, so that nothing falls back to its CPU unnoticed."""
+    return os.environ.get(AUTO_DEVICE, "auto") if param("device") == "auto" else str(param("device"))
+
+
 def data(*parts: str) -> Path:
     return Path("data", param("profile"), *parts)
 
@@ -46,4 +54,5 @@ def run(stage: Callable[..., None]) -> None:
     try:
         stage(*sys.argv[1:])
     except (TiepointError, OSError) as error:
-        sys.exit(f"tiepoint: {error}")
+        print(f"tiepoint: {error}", file=sys.stderr)
+        sys.exit(TRY_AGAIN if isinstance(error, TransientError) else 1)

@@ -3,6 +3,7 @@ profile: tiny
 device: cpu
 rendered: []
 models: {detr: facebook/detr-resnet-50}
+downloads: {}
 cull:
   sequences: {room: {path: data/mine/room, frames: "0:3"}}
   methods: [paper, none]

@@ -1,8 +1,12 @@
-"""The error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 
 class TiepointError(Exception):
     """Input or settings that cannot be used. The message is one line naming the file and the cause."""
+
+
+class TransientError(TiepointError):
+    """A fault that may pass, such as a cut connection: the same work is worth another try."""
 
 
 def first_line(error: BaseException) -> str:

@@ -32,9 +32,6 @@ class Ssd300Detector:
             raise TiepointError(f"{path}: cannot load SSD300-VGG16 weights ({first_line(error)})") from None
         self._model.to(self._device).eval()
 
-    def save(self, folder: Path) -> None:
-        torch.save(self._model.state_dict(), folder / f"{self.name}.pth")
-
     @torch.inference_mode()
     def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
         rgb = [torch.from_numpy(image).to(self._device).flip(2).permute(2, 0, 1) / 255 for image in images]

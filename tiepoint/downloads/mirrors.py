@@ -1,0 +1,32 @@
+"""Stand-ins for public addresses: mirrors, local archives and unpacked folders."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+
+from tiepoint.datasets.text import read_text
+from tiepoint.errors import TiepointError
+
+MIRRORS = Path("mirrors.yaml")
+
+
+def read_mirrors(path: Path = MIRRORS) -> dict[str, str]:
+    """Starts of addresses, and what to put in their place."""
+    try:
+        mirrors = (yaml.safe_load(read_text(path)) if path.exists() else None) or {}
+    except yaml.YAMLError:  # Its message quotes the line, which may hold a password.
+        mirrors = None
+    if not isinstance(mirrors, dict) or not all(isinstance(value, str) for value in mirrors.values()):
+        raise TiepointError(f"{path}: each line must be `ADDRESS: STAND-IN`")
+    return {str(start): stand_in for start, stand_in in mirrors.items()}
+
+
+def locate(url: str, mirrors: Mapping[str, str]) -> str | Path:
+    """Where to get `url`: the longest start that is listed decides."""
+    start = max((start for start in mirrors if url.startswith(start)), key=len, default=None)
+    if start is None:
+        return url
+    rest = url.removeprefix(start).lstrip("/")
+    found = f"{mirrors[start].rstrip('/')}/{rest}" if rest else mirrors[start]
+    return found if found.startswith(("http://", "https://")) else Path(found).expanduser()
