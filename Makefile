@@ -1,4 +1,5 @@
 PROFILE ?= demo
+POOL ?= cpu
 PYTHON ?= python3
 VENV := .venv
 
@@ -7,12 +8,26 @@ VENV := .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath .)/$(BIN):$(PATH)
 
-.PHONY: repro test lint deps
+.PHONY: repro flow server deploy worker test test-cluster lint deps
 
 repro: $(VENV)/installed
 	$(BIN)/python -m tools.switch_profile '$(PROFILE)'
 	$(BIN)/dvc repro
 	@echo "Report: reports/$(PROFILE)/index.html"
+
+# A lab's workspace stays on its profile unless another is named.
+flow: $(VENV)/installed
+	$(if $(filter-out file,$(origin PROFILE)),$(BIN)/python -m tools.switch_profile '$(PROFILE)')
+	$(BIN)/python -m flows run $(ARGS)
+
+server deploy: $(VENV)/installed
+	$(BIN)/python -m flows $@ $(ARGS)
+
+worker: $(VENV)/installed
+	$(BIN)/python -m flows worker '$(POOL)' $(ARGS)
+
+test-cluster: $(VENV)/installed
+	$(BIN)/pytest -m cluster
 
 test: $(VENV)/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -1,89 +1,22 @@
 """The real dvc.yaml under real DVC, on a copy of the checkout with a very small profile."""
 
-import hashlib
 import json
-import os
 import re
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import cv2
 import pytest
+from checkout import ROOT, Checkout
 from ruamel.yaml import YAML
 
 from tiepoint import api
-from tiepoint.demo.scenes import write_hall, write_motorcycle, write_warps
-from tiepoint.media.video import write_video
-
-ROOT = Path(__file__).parents[1]
-
-
-class Checkout:
-    def __init__(self, folder):
-        self.folder = folder
-        self.environment = os.environ | {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "DVC_SITE_CACHE_DIR": str(folder.parent / "dvc-site"),
-        }
-
-    def run(self, command, fails=False):
-        done = subprocess.run(
-            command.split(), cwd=self.folder, env=self.environment, capture_output=True, text=True
-        )
-        assert bool(done.returncode) == fails, done.stdout + done.stderr
-        return done.stdout + done.stderr
-
-    def repro(self, flags=""):
-        """The stages that ran."""
-        return set(re.findall(r"^Running stage '(.+)':", self.run(f"dvc repro {flags}"), re.MULTILINE))
-
-    def edit(self, file, old, new):
-        text = (self.folder / file).read_text()
-        assert old in text
-        (self.folder / file).write_text(text.replace(old, new))
-
-    def hashes(self):
-        files = (
-            f for top in ("data/tiny", "reports/tiny") for f in (self.folder / top).rglob("*") if f.is_file()
-        )
-        return {str(f.relative_to(self.folder)): hashlib.md5(f.read_bytes()).hexdigest() for f in files}
 
 
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory, room, bird, street):
-    folder = tmp_path_factory.mktemp("pipeline") / "checkout"
-    for name in ("tiepoint", "stages", "tools"):
-        shutil.copytree(ROOT / name, folder / name)
-    for name in (
-        "dvc.yaml",
-        ".gitignore",
-        ".dvcignore",
-        ".dvc/config",
-        ".dvc/.gitignore",
-        "reports/by-method.json",
-    ):
-        (folder / name).parent.mkdir(exist_ok=True)
-        shutil.copy(ROOT / name, folder / name)
-    shutil.copy(ROOT / "tests/tiny.yaml", folder / "params.yaml")
-    raw = folder / "data/mine"
-    for name, source in {"room": room, "bird": bird, "kitti": street.parents[1]}.items():
-        shutil.copytree(source, raw / name)
-    write_motorcycle(raw / "stereo")
-    write_warps(raw / "warps", views=2)
-    write_hall(raw / "hall", frames=2)
-    frames = [
-        (n / 10, cv2.imread(str(path))) for n, path in enumerate(sorted((street / "image_2").iterdir())[:6])
-    ]
-    write_video(raw / "my drive.mp4", frames)
-
-    checkout = Checkout(folder)
-    for command in ("init", "config user.name test", "config user.email test@example.org"):
-        checkout.run(f"git {command}")
+    checkout = Checkout.tiny(tmp_path_factory.mktemp("pipeline") / "checkout", room, bird, street)
     checkout.stages = checkout.repro()
-    checkout.run("git add .")
-    checkout.run("git commit -m first")
+    checkout.commit()
     return checkout
 
 
@@ -153,6 +86,9 @@ def test_metrics_plots_and_experiments_work(checkout):
     assert "total_iterations" in (checkout.folder / "dvc_plots/index.html").read_text()
     checkout.run("dvc exp run -S track.meanshift.most_iterations=1")
     changes = json.loads(checkout.run("dvc metrics diff --json"))
+    [experiment] = checkout.run("dvc exp list --sha-only").split()[-1:]
+    kept = checkout.run(f"git ls-tree -r --name-only {experiment} data reports").splitlines()
+    assert {Path(file).suffix for file in kept} <= {".json", ".csv", ".html"}
     assert list(changes) == ["reports/tiny/results/track/bird/metrics.json"]
     assert changes["reports/tiny/results/track/bird/metrics.json"]["meanshift.iterations"]["new"] == 3
 

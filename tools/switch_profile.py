@@ -8,6 +8,7 @@ import os
 import sys
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 
 PARAMS, LOCK = Path("params.yaml"), Path("dvc.lock")
@@ -28,6 +29,11 @@ def switch(wanted: str) -> None:
         sys.exit(f"{source}: must say `profile: {wanted}`, or it would write over another profile's results")
     if parked.exists() and parked.read_bytes() != PARAMS.read_bytes():
         sys.exit(f"{parked}: differs from {PARAMS}, which is the same profile; delete or rename it")
+    try:
+        with FileLock(".dvc/tmp/flow.lock", timeout=0):
+            pass
+    except Timeout:
+        sys.exit(f"a flow is running the {active} profile in this workspace; switch when it has ended")
     PARAMS.replace(parked)
     source.replace(PARAMS)
     if LOCK.exists():

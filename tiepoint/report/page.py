@@ -35,16 +35,23 @@ class _Shown:
 
 def write_report(folder: Path, profile: str, studies: Sequence[str]) -> None:
     """Write `folder/index.html`. `studies` are folders under `folder/results`, as KIND or KIND/SEQUENCE."""
-    shown = [_read_study(folder, name) for name in studies]
-    sections = [_fill(section, shown) for section in SECTIONS]
-    _write_page(folder, "report.html", profile=profile, note=NOTES.get(profile, ""), sections=sections)
+    _write_page(folder, _render("report.html", profile=profile, **_content(folder, profile, studies)))
+
+
+def summarise(folder: Path, studies: Sequence[str]) -> str:
+    """The claims of the report in a profile's folder, as Markdown."""
+    return _render("summary.md", **_content(folder, folder.name, studies))
 
 
 def write_index(folder: Path) -> None:
     """A page that leads to the report of every profile that has been run."""
-    _write_page(
-        folder, "profiles.html", profiles=sorted(page.parent.name for page in folder.glob("*/index.html"))
-    )
+    profiles = sorted(page.parent.name for page in folder.glob("*/index.html"))
+    _write_page(folder, _render("profiles.html", profiles=profiles))
+
+
+def _content(folder: Path, profile: str, studies: Sequence[str]) -> dict[str, Any]:
+    shown = [_read_study(folder, name) for name in studies]
+    return {"note": NOTES.get(profile, ""), "sections": [_fill(section, shown) for section in SECTIONS]}
 
 
 def _read_study(folder: Path, name: str) -> _Shown:
@@ -66,7 +73,7 @@ def _fill(section: Section, shown: Sequence[_Shown]) -> dict[str, Any]:
     return {"text": section, "claims": list(section.claims(judged)), "studies": studies}
 
 
-def _write_page(folder: Path, template: str, **content: Any) -> None:
+def _render(template: str, **content: Any) -> str:
     pages = Environment(
         loader=PackageLoader("tiepoint", "report"),
         autoescape=True,
@@ -75,5 +82,9 @@ def _write_page(folder: Path, template: str, **content: Any) -> None:
     )
     pages.filters["figure"] = lambda value: f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
     pages.filters["settings"] = lambda about: json.dumps(about, ensure_ascii=False)
+    return pages.get_template(template).render(content)
+
+
+def _write_page(folder: Path, text: str) -> None:
     with staged(folder) as scratch:
-        (scratch / "index.html").write_text(pages.get_template(template).render(content), "utf-8")
+        (scratch / "index.html").write_text(text, "utf-8")

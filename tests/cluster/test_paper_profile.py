@@ -1,0 +1,149 @@
+"""The paper profile from its downloads to its report, with tiny archives and a few training steps."""
+
+import json
+
+import numpy as np
+import pytest
+from archive_server import archive_server, tarred, zipped
+from checkout import ROOT, Checkout
+from ruamel.yaml import YAML
+from test_detectors import ONE_CELL_YOLO
+
+from tiepoint.datasets.otb import read_boxes
+from tiepoint.demo.render import photo
+from tiepoint.demo.scenes import write_motorcycle
+from tiepoint.media.images import write_image
+from tiepoint.stitch.patch_run import write_patches
+from tiepoint.stitch.training_settings import PatchSetSettings
+
+pytestmark = pytest.mark.cluster
+KEPT = {"walking_xyz", "crowd", "kitti", "kitti-stereo", "notredame", "liberty", "kitti-00", "kitti-04"}
+KEPT |= {"chess-02", "blackswan", "Bird1", "yolov3"}
+
+
+def files_of(folder, prefix, pattern="*"):
+    return {
+        f"{prefix}/{f.relative_to(folder)}": f.read_bytes()
+        for f in sorted(folder.rglob(pattern))
+        if f.is_file()
+    }
+
+
+def archives(scratch, room, bird, street):
+    """In each data set's own layout."""
+    write_motorcycle(scratch / "stereo")
+    for name, image in (("notredame", "camera"), ("liberty", "gravel")):
+        write_image(scratch / f"{name}-photos/0.png", photo(image))
+        write_patches(
+            scratch / f"{name}-photos", scratch / name, PatchSetSettings(views=1, keypoints=200, pairs=200)
+        )
+    for number, (x, y, w, h) in enumerate(read_boxes(bird / "groundtruth_rect.txt").astype(int)):
+        mask = np.zeros((427, 640, 3), np.uint8)
+        mask[y : y + h, x : x + w, 2] = 128
+        write_image(scratch / f"masks/{number + 1:04}.png", mask)
+    drives = {}
+    for name in ("00", "04"):
+        drives |= files_of(street, f"dataset/sequences/{name}", "00000[0-2].png")
+        drives[f"dataset/sequences/{name}/times.txt"] = (street / "times.txt").read_bytes()
+    yolo = np.append([0, 0, 0, 0, 9, 9, *[-9] * 79], np.zeros(85 * 3)).astype("<f4")
+    walking = "rgbd_dataset_freiburg3_walking_xyz"
+    return {
+        f"{walking}.tgz": tarred(files_of(room, walking)),
+        "rgbd_bonn_crowd.zip": zipped(files_of(room, "rgbd_bonn_crowd")),
+        "data_scene_flow.zip": zipped(
+            files_of(scratch / "stereo", "training") | files_of(scratch / "stereo", "testing")
+        ),
+        "data_scene_flow_calib.zip": zipped({"training/calib_cam_to_cam/000000.txt": b""}),
+        "notredame.zip": zipped(files_of(scratch / "notredame", "notredame")),
+        "liberty.zip": zipped(files_of(scratch / "liberty", "liberty")),
+        "data_odometry_color.zip": zipped(drives),
+        "data_odometry_calib.zip": zipped(
+            {f"dataset/sequences/{n}/calib.txt": (street / "calib.txt").read_bytes() for n in ("00", "04")}
+        ),
+        "data_odometry_poses.zip": zipped(
+            {
+                f"dataset/poses/{n}.txt": (street.parents[1] / "poses/00.txt").read_bytes()
+                for n in ("00", "04")
+            }
+        ),
+        "chess.zip": zipped({"chess/seq-02.zip": zipped({"seq-02/frame-000000.color.png": b""})}),
+        "DAVIS-2017-trainval-480p.zip": zipped(
+            files_of(bird / "img", "DAVIS/JPEGImages/480p/blackswan")
+            | files_of(scratch / "masks", "DAVIS/Annotations/480p/blackswan")
+        ),
+        "Bird1.zip": zipped(files_of(bird, "Bird1")),
+        "yolov3.cfg": ONE_CELL_YOLO.replace("filters=8", "filters=85")
+        .replace("classes=3", "classes=80")
+        .encode(),
+        "yolov3.weights": np.array([0, 2, 0, 0, 0], "<i4").tobytes() + yolo.tobytes(),
+    }
+
+
+def few_steps(path):
+    """One sequence of each data set. The networks keep their full size."""
+    params = YAML().load(path)
+    lists = [
+        params["downloads"],
+        params["odometry"]["train"],
+        params["odometry"]["truth"],
+        params["track"]["truth"],
+    ]
+    for listed in lists + [params[job]["sequences"] for job in ("cull", "stereo", "odometry", "track")]:
+        for name in set(listed) - KEPT:
+            del listed[name]
+    params["cull"]["detector"] = dict(params["stereo"]["detector"])  # No stand-in has SSD300's checksum.
+    params["stitch"]["descriptor"].update(train_pairs=40, test_pairs=10, iterations=2, batch=4)
+    params["odometry"]["variants"] = ["deepca-cons"]
+    params["odometry"]["training"].update(window=1, epochs=1, batch=1, learning_rate=1e-5)
+    YAML().dump(params, path)
+
+
+@pytest.fixture(scope="module")
+def paper(tmp_path_factory, room, bird, street):
+    profile = next(file for file in (ROOT / "profiles/paper.yaml", ROOT / "params.yaml") if file.exists())
+    checkout = Checkout.of_the_code(tmp_path_factory.mktemp("paper") / "checkout", profile)
+    few_steps(checkout.folder / "params.yaml")
+    with archive_server() as server:
+        server.files = archives(tmp_path_factory.mktemp("archives"), room, bird, street)
+        (checkout.folder / "mirrors.yaml").write_text(json.dumps(server.mirrors))
+        yield checkout, server
+
+
+def test_one_result_fetches_only_what_it_needs(paper):
+    checkout, server = paper
+    checkout.repro("track_score@Bird1")
+    assert {path.rpartition("/")[2] for path in server.requests} == {"Bird1.zip"}
+
+
+def test_a_failed_stage_fails_the_flow_and_blocks_only_its_descendants(paper):
+    checkout, server = paper
+    bonn = server.files.pop("rgbd_bonn_crowd.zip")
+    output = checkout.run("python -m flows run", fails=True)
+    server.files["rgbd_bonn_crowd.zip"] = bonn
+    assert "tiepoint: 6 blocked, 1 failed" in output
+    assert "can stand in" in output.splitlines()[-1]
+    assert sum("bonn" in path for path in server.requests) == 1, "a lasting fault is not retried"
+    changed = json.loads(checkout.run("dvc status --json"))
+    assert all(name.endswith("@crowd") or name == "report" for name in changed)
+
+
+def test_a_passing_fault_is_retried_and_the_run_reaches_its_report(paper):
+    checkout, server = paper
+    checkout.edit("tiepoint/downloads/remote.py", "(1.0, 2.0, 5.0, 15.0, 30.0)", "()")
+    server.requests.clear()
+    server.busy_for = 1
+    assert "Retry 1/1" in checkout.run("python -m flows run")
+    assert {path.rpartition("/")[2] for path in server.requests} == {"rgbd_bonn_crowd.zip"}
+    page = (checkout.folder / "reports/paper/index.html").read_text()
+    for study in ("cull/crowd", "cull/walking_xyz", "stereo/kitti", "odometry/kitti-04", "track/blackswan"):
+        assert f"<h3>{study}</h3>" in page
+    assert checkout.repro() == set()
+
+
+def test_a_forced_rerun_neither_deletes_nor_fetches(paper):
+    checkout, server = paper
+    note = checkout.folder / "data/paper/raw/otb/Bird1/note.txt"
+    note.write_text("mine")
+    server.requests.clear()
+    assert checkout.repro("--force download@Bird1") == {"download@Bird1"}
+    assert (note.read_text(), server.requests) == ("mine", [])
