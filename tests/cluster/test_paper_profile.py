@@ -121,7 +121,7 @@ def test_a_failed_stage_fails_the_flow_and_blocks_only_its_descendants(paper):
     output = checkout.run("python -m flows run", fails=True)
     server.files["rgbd_bonn_crowd.zip"] = bonn
     assert "tiepoint: 6 blocked, 1 failed" in output
-    assert "can stand in" in output.splitlines()[-1]
+    assert "can stand in" in output.partition("tiepoint: 6 blocked")[2]
     assert sum("bonn" in path for path in server.requests) == 1, "a lasting fault is not retried"
     changed = json.loads(checkout.run("dvc status --json"))
     assert all(name.endswith("@crowd") or name == "report" for name in changed)
