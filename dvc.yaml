@@ -8,12 +8,17 @@ stages:
     deps: [
       params.yaml,
       # imports of stages.check
-      stages/check.py, stages/workspace.py, tiepoint/cull/rules.py, tiepoint/cull/settings.py,
-      tiepoint/detectors/base.py, tiepoint/detectors/coco.py, tiepoint/downloads/catalogue.py, tiepoint/errors.py,
-      tiepoint/features/base.py, tiepoint/features/matching.py, tiepoint/features/registry.py,
-      tiepoint/geometry/pixels.py, tiepoint/odometry/settings.py, tiepoint/settings.py, tiepoint/stereo/matcher.py,
-      tiepoint/stitch/settings.py, tiepoint/stitch/training_settings.py, tiepoint/track/meanshift.py,
-      tiepoint/track/settings.py, tiepoint/track/tracker.py]
+      stages/check.py, stages/workspace.py, tiepoint/cull/methods.py, tiepoint/cull/motion.py,
+      tiepoint/cull/objects.py, tiepoint/cull/odometry.py, tiepoint/cull/rule_culler.py, tiepoint/cull/rules.py,
+      tiepoint/cull/scene_culler.py, tiepoint/cull/segmenter.py, tiepoint/cull/settings.py, tiepoint/cull/small.py,
+      tiepoint/cull/verdicts.py, tiepoint/detectors/base.py, tiepoint/detectors/coco.py,
+      tiepoint/downloads/catalogue.py, tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/matching.py,
+      tiepoint/features/registry.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
+      tiepoint/geometry/pixels.py, tiepoint/geometry/poses.py, tiepoint/geometry/times.py, tiepoint/mapping/adjust.py,
+      tiepoint/mapping/history.py, tiepoint/mapping/map.py, tiepoint/mapping/points.py, tiepoint/mapping/sensor.py,
+      tiepoint/mapping/settings.py, tiepoint/mapping/tracker.py, tiepoint/odometry/settings.py, tiepoint/settings.py,
+      tiepoint/stereo/matcher.py, tiepoint/stitch/settings.py, tiepoint/stitch/training_settings.py,
+      tiepoint/track/meanshift.py, tiepoint/track/settings.py, tiepoint/track/tracker.py]
 
   render:
     foreach: ${rendered}
@@ -114,21 +119,26 @@ stages:
     foreach: ${cull.sequences}
     do:
       cmd: python -m stages.cull '${key}'
-      params: [cull.methods, cull.movable, cull.odometry]
+      params: [cull.methods, cull.movable, cull.detect_every, cull.mapping, cull.odometry]
       deps: [
         "${item.path}",
         "data/${profile}/cull/${key}/input/frames.parquet",
         "data/${profile}/cull/${key}/detections.parquet",
         "data/${profile}/cull/${key}/features",
         # imports of stages.cull
-        stages/cull.py, stages/workspace.py, tiepoint/cull/culler.py, tiepoint/cull/odometry.py,
-        tiepoint/cull/rules.py, tiepoint/cull/run.py, tiepoint/cull/settings.py, tiepoint/datasets/footage.py,
+        stages/cull.py, stages/workspace.py, tiepoint/cull/checks.py, tiepoint/cull/methods.py,
+        tiepoint/cull/motion.py, tiepoint/cull/objects.py, tiepoint/cull/odometry.py, tiepoint/cull/rule_culler.py,
+        tiepoint/cull/rules.py, tiepoint/cull/run.py, tiepoint/cull/scene_culler.py, tiepoint/cull/segmenter.py,
+        tiepoint/cull/settings.py, tiepoint/cull/small.py, tiepoint/cull/verdicts.py, tiepoint/datasets/footage.py,
         tiepoint/datasets/frames_table.py, tiepoint/datasets/text.py, tiepoint/datasets/trajectories.py,
         tiepoint/detectors/base.py, tiepoint/detectors/coco.py, tiepoint/detectors/table.py, tiepoint/errors.py,
         tiepoint/features/base.py, tiepoint/features/matching.py, tiepoint/features/registry.py,
-        tiepoint/features/table.py, tiepoint/geometry/camera.py, tiepoint/geometry/pixels.py,
-        tiepoint/geometry/poses.py, tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/outputs.py, tiepoint/settings.py, tiepoint/tables.py]
+        tiepoint/features/table.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
+        tiepoint/geometry/pixels.py, tiepoint/geometry/poses.py, tiepoint/geometry/times.py,
+        tiepoint/mapping/adjust.py, tiepoint/mapping/history.py, tiepoint/mapping/map.py, tiepoint/mapping/points.py,
+        tiepoint/mapping/sensor.py, tiepoint/mapping/settings.py, tiepoint/mapping/tracker.py,
+        tiepoint/media/images.py, tiepoint/media/ply.py, tiepoint/media/video.py, tiepoint/outputs.py,
+        tiepoint/settings.py, tiepoint/tables.py]
       outs:
         - data/${profile}/cull/${key}/runs
 

@@ -48,13 +48,17 @@ cull:
     sitting_rpy: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_sitting_rpy}
     sitting_halfsphere: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_sitting_halfsphere}
     crowd: {path: data/paper/raw/bonn/rgbd_bonn_crowd}
-  methods: [paper, box, none]
+  methods: [default, paper, box, none, assume-static]
   detector:
     model: data/paper/raw/models/ssd300-vgg16/ssd300_vgg16_coco-b556d3b4.pth
     score: 0.3
     batch: 16
   features: {type: orb, count: 1000}
   movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
+  detect_every: 5
+  mapping:
+    {cell_px: 24, pixel_noise: 0.5, disparity_noise: 0.3, least_inliers: 20, keyframe_share: 0.45, window: 6,
+     patience_s: 2, seed: 0}
   odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, fastest_m_s: 3, patience_frames: 10}
 
 stereo:

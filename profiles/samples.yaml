@@ -9,13 +9,17 @@ cull:
   sequences:
     crowd: {path: data/samples/raw/tum/rgbd_bonn_crowd}
     fr1_rpy: {path: data/samples/raw/tum/rgbd_dataset_freiburg1_rpy}
-  methods: [paper, box, none]
+  methods: [default, paper, box, none, assume-static]
   detector:
     model: data/samples/raw/models/ssd-mobilenet-v2-fpnlite/ssd_mobilenet_v2_fpnlite_10_256_int8.onnx
     score: 0.3
     batch: 4
   features: {type: orb, count: 1000}
   movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
+  detect_every: 5
+  mapping:
+    {cell_px: 24, pixel_noise: 0.5, disparity_noise: 0.3, least_inliers: 20, keyframe_share: 0.45, window: 6,
+     patience_s: 2, seed: 0}
   odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, fastest_m_s: 3, patience_frames: 10}
 
 stereo:

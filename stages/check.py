@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from stages.workspace import PARAMS, all_params, run
-from tiepoint.cull import rules
+from tiepoint.cull import methods as cull_methods
 from tiepoint.cull.settings import CullSettings
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.downloads.catalogue import SETS, find_source
@@ -42,7 +42,7 @@ class Download(Settings):
 
 class Cull(CullSettings):
     sequences: dict[Name, Source]
-    methods: list[Annotated[str, one_of(rules.METHODS)]] = Field(min_length=1)
+    methods: list[Annotated[str, one_of(cull_methods.METHODS)]] = Field(min_length=1)
 
 
 class Budgets(Settings):

@@ -30,7 +30,7 @@ def files(tmp_path_factory, room, bird, street):
         ("cull {f}/nowhere", "nowhere: no such file or folder"),
         ("cull {bird}", "has no registered depth"),
         ("cull {f}/uncalibrated", "intrinsics are unknown"),
-        ("cull {room} --method gmm", "choose from paper, box, none"),
+        ("cull {room} --method gmm", "choose from default, paper, box, none"),
         ("cull {room} --detector {f}/cat.jpg", "cat.jpg: not a detector"),
         ("cull {room} --keypoints 0", "features.count"),
         ("match {f}/cat.jpg {f}/small.png", "small.png: is 9x9"),

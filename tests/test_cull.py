@@ -6,7 +6,7 @@ from evo.core import metrics, sync
 from evo.tools import file_interface
 
 from tiepoint.api import CullSettings, cull
-from tiepoint.cull.culler import Culler
+from tiepoint.cull.methods import METHODS
 from tiepoint.cull.rules import cull_by_depth
 from tiepoint.datasets.layouts import open_footage
 from tiepoint.datasets.truth import find_true_poses
@@ -60,21 +60,21 @@ def test_culling_keeps_a_walker_from_dragging_the_camera_along(room):
     footage, truth, extract = open_footage(room), find_true_poses(room), orb.extractor(1000)
     errors = {}
     for method in ("paper", "none"):
-        culler = Culler(method, footage.camera, CullSettings())
+        culler = METHODS[method].make(footage.camera, CullSettings())
         for frame, (_, mask) in zip(footage.frames(), read_motion_masks(room), strict=True):
             rows, columns = np.nonzero(mask)
             box = np.array([[columns.min(), rows.min(), columns.max(), rows.max()]], np.float32)
             found = Detections(box, np.ones(1), np.array(["person"], object))
-            culled = culler.step(frame.time, extract(frame.image), found, frame.depth_m)
+            culled = culler.step(frame.time, frame.image, frame.depth_m, extract(frame.image), found)
         errors[method] = np.linalg.norm(culled.world_from_camera[:3, 3] - truth.positions[-1])
     assert errors["paper"] < 0.04 < 0.1 < errors["none"]
 
 
 def test_a_blank_frame_is_lost_and_the_next_is_found_again(room):
     footage, extract = open_footage(room), orb.extractor(1000)
-    culler, frame = Culler("none", footage.camera, CullSettings()), footage.frame(0)
+    culler, frame = METHODS["none"].make(footage.camera, CullSettings()), footage.frame(0)
     steps = [
-        culler.step(n / 30, extract(i), Detections.none(), frame.depth_m)
+        culler.step(n / 30, i, frame.depth_m, extract(i), None)
         for n, i in enumerate([frame.image, 0 * frame.image, frame.image])
     ]
     assert [step.tracked for step in steps] == [True, False, True]
@@ -83,7 +83,9 @@ def test_a_blank_frame_is_lost_and_the_next_is_found_again(room):
 
 def test_the_papers_rule_meets_its_figures_on_crowd(samples, models, tmp_path):
     crowd = samples / "tum/rgbd_bonn_crowd"
-    result = cull(crowd, tmp_path, settings=CullSettings().changed(detector={"model": models["ssd"]}))
+    result = cull(
+        crowd, tmp_path, method="paper", settings=CullSettings().changed(detector={"model": models["ssd"]})
+    )
     scores = result["scores"]
     assert scores["moving_culled"] >= 0.85
     assert scores["static_kept"] >= 0.95
@@ -106,7 +108,7 @@ def test_the_result_is_the_same_without_the_truth(room, models, tmp_path):
     settings = CullSettings().changed(detector={"model": models["yolox"]})
     seen = cull(room, tmp_path / "a", settings=settings, frames="2:7", video=True)["scores"]
     blind = cull(tmp_path / "blind", tmp_path / "b", settings=settings, frames="2:7")["scores"]
-    assert set(seen) - set(blind) == {"moving_culled", "static_kept", "ate_m"}
+    assert set(seen) - set(blind) == {"moving_culled", "static_kept", "ate_m", "step_error_deg"}
     for file in ("keypoints.parquet", "trajectory.txt"):
         assert (tmp_path / "a" / file).read_bytes() == (tmp_path / "b" / file).read_bytes()
     assert len(list(open_footage(tmp_path / "a/annotated.mp4").frames())) == 5

@@ -59,7 +59,7 @@ def test_the_demo_reports_all_five_jobs_with_their_pictures(installed):
     assert all((demo / picture).stat().st_size > 5000 for picture in pictures)
     assert "rendered" in page
     cull = json.loads((demo / "results/cull/room/metrics.json").read_text())
-    assert cull["paper"]["ate_m"] < cull["none"]["ate_m"] / 3
+    assert max(cull["default"]["ate_m"], cull["paper"]["ate_m"]) < cull["none"]["ate_m"] / 3
 
 
 def test_the_readmes_commands_run_on_the_demos_data(installed):

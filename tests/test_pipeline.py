@@ -63,8 +63,8 @@ def test_the_commands_give_the_stages_answers(checkout, tmp_path):
     )
     api.track(raw / "bird", tmp_path, box="20,150,80,56", frames="0:4")
     for ours, staged in {
-        "keypoints.parquet": "cull/room/runs/paper",
-        "trajectory.txt": "cull/room/runs/paper",
+        "keypoints.parquet": "cull/room/runs/default",
+        "trajectory.txt": "cull/room/runs/default",
         "match/matches.parquet": "stereo/pair/runs/paper/100",
         "panorama.mp4": "stitch/hall/runs/paper",
         "vo/poses.txt": "odometry/drive/runs/deepca",

@@ -6,10 +6,12 @@ models: {detr: facebook/detr-resnet-50}
 downloads: {}
 cull:
   sequences: {room: {path: data/mine/room, frames: "0:3"}}
-  methods: [paper, none]
+  methods: [default, paper]
   detector: {model: data/tiny/models/detr, size: 160, score: 0.3}
   features: {type: orb, count: 1000}
   movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
+  detect_every: 5
+  mapping: {seed: 0}
   odometry: {inlier_px: 2.5}
 stereo:
   sequences: {pair: {path: data/mine/stereo}}

@@ -9,7 +9,7 @@ import cv2
 import typer
 from typer import Argument, Option
 
-from tiepoint.cull.rules import METHODS as CULL_METHODS
+from tiepoint.cull.methods import METHODS as CULL_METHODS
 from tiepoint.detectors.base import DEFAULT_MODEL
 from tiepoint.detectors.registry import describe_detectors
 from tiepoint.errors import TiepointError
@@ -41,13 +41,14 @@ def _method(table: Iterable[str]) -> Any:
 
 @app.command()
 def cull(
-    sequence: Annotated[Path, Argument(help="An RGB-D folder in the TUM layout.")],
+    sequence: Annotated[Path, Argument(help="A folder with rgb and depth.")],
     output: Output,
-    method: Annotated[str, _method(CULL_METHODS)] = "paper",
+    method: Annotated[str, _method(CULL_METHODS)] = "default",
     detector: Detector = DEFAULT_MODEL,
     keypoints: Keypoints = None,
     camera: Annotated[str | None, Option(help="Intrinsics: a YAML file, or FX,FY,CX,CY.")] = None,
-    depth_scale: Annotated[float | None, Option(help="Depth units per metre; TUM's is 5000.")] = None,
+    depth_scale: Annotated[float | None, Option(help="Depth units per metre: 1000 for millimetres.")] = None,
+    seed: Annotated[int, Option(min=0, help="Seeds the default method's RANSAC.")] = 0,
     frames: Frames = None,
     device: Device = "auto",
     video: Video = False,
@@ -56,7 +57,9 @@ def cull(
     from tiepoint.cull import command
     from tiepoint.cull.settings import CullSettings
 
-    settings = CullSettings().changed(detector={"model": detector}, features={"count": keypoints})
+    settings = CullSettings().changed(
+        detector={"model": detector}, features={"count": keypoints}, mapping={"seed": seed}
+    )
     metrics = command.cull(
         sequence,
         output,

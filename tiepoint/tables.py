@@ -27,7 +27,15 @@ SCHEMAS: dict[str, dict[str, pa.DataType]] = {
     "frames": {**_WHEN, "image": pa.string(), "depth": pa.string(), "right": pa.string()},
     "detections": {**_WHERE, **_OBJECT},
     "features": {**_WHERE, **_pixels("x", "y", "size", "angle_deg"), "descriptor": pa.binary()},
-    "keypoints": {**_WHEN, **_pixels("x", "y"), "depth_m": pa.float32(), "dynamic": pa.bool_()},
+    "keypoints": {
+        **_WHEN,
+        **_pixels("x", "y"),
+        "depth_m": pa.float32(),
+        "dynamic": pa.bool_(),
+        "probability": pa.float32(),
+        "reason": pa.string(),
+        "topped_up": pa.bool_(),
+    },
     "poses": {**_WHEN, "world_from_camera": pa.list_(pa.float64(), 16), "tracked": pa.bool_()},
     "matches": {
         "frame": pa.int32(),

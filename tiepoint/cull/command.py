@@ -4,12 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from tiepoint.cull.checks import require_rgbd
+from tiepoint.cull.methods import METHODS
 from tiepoint.cull.pictures import annotate, before_and_after, telling_frame
-from tiepoint.cull.rules import METHODS
-from tiepoint.cull.run import cull_frames, require_rgbd
+from tiepoint.cull.run import cull_frames
 from tiepoint.cull.scoring import score_run
 from tiepoint.cull.settings import CullSettings
-from tiepoint.datasets.footage import one_size
+from tiepoint.datasets.footage import Frame, one_size
 from tiepoint.datasets.layouts import open_footage
 from tiepoint.detectors.base import detect_each
 from tiepoint.detectors.registry import load_detector
@@ -26,7 +29,7 @@ def cull(
     sequence: str | Path,
     output: str | Path,
     *,
-    method: str = "paper",
+    method: str = "default",
     settings: CullSettings | None = None,
     camera: str | Path | None = None,
     depth_scale: float | None = None,
@@ -49,8 +52,12 @@ def cull(
     require_rgbd(footage)
     detector = load_detector(settings.detector, device)
     extract = load_extractor(settings.features.type, settings.features.count)
-    detected = detect_each(detector, one_size(footage), lambda frame: [frame.image], settings.detector.batch)
-    inputs = ((frame, extract(frame.image), found) for frame, [found] in detected)
+
+    def to_detect_in(frame: Frame) -> list[np.ndarray]:
+        return [frame.image] if METHODS[method].detects(frame.index - footage.span[0], settings) else []
+
+    detected = detect_each(detector, one_size(footage), to_detect_in, settings.detector.batch)
+    inputs = ((frame, extract(frame.image), found[0] if found else None) for frame, found in detected)
     with staged(output) as run:
         cull_frames(footage, inputs, run, method=method, settings=settings, detector=detector.name)
         write_image(run / "preview.jpg", before_and_after(run, telling_frame(run, footage)))

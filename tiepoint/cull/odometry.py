@@ -7,14 +7,11 @@ import cv2
 import numpy as np
 from scipy.optimize import least_squares
 
-from tiepoint.cull.settings import OdometrySettings
+from tiepoint.cull.settings import SENSOR_BASELINE_M, OdometrySettings
 from tiepoint.features.base import Keypoints
 from tiepoint.features.matching import match_mutual
 from tiepoint.geometry.camera import Camera
 from tiepoint.geometry.poses import from_vector, transform
-
-# A depth camera measures disparity. This baseline turns its depth errors into comparable pixels.
-SENSOR_BASELINE_M = 0.075
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tiepoint.datasets.footage import Footage, Frame
 from tiepoint.detectors.table import to_detections
-from tiepoint.drawing import SKY, VERMILION, YELLOW, draw_boxes, draw_points, panels
+from tiepoint.drawing import GREEN, SKY, VERMILION, YELLOW, draw_boxes, draw_points, panels
 from tiepoint.tables import FrameReader, read_table, stack
 
 
@@ -21,14 +21,15 @@ def telling_frame(run: Path, footage: Footage) -> Frame:
 
 
 def annotate(run: Path, frames: Iterable[Frame]) -> Iterator[tuple[float, np.ndarray]]:
-    """Each frame with its movable objects, kept keypoints in blue and culled ones in red."""
+    """Each frame with its movable objects, and keypoints kept (blue), topped up (green) and culled (red)."""
     keypoints = FrameReader(run / "keypoints.parquet", "keypoints")
     detections = FrameReader(run / "detections.parquet", "detections")
     for frame in frames:
         image, rows = frame.image.copy(), keypoints.take(frame.index)
         movable = to_detections(detections.take(frame.index))
         draw_boxes(image, movable.boxes, YELLOW, movable.labels)
-        draw_points(image, stack(rows, "x", "y")[~rows["dynamic"]], SKY)
+        draw_points(image, stack(rows, "x", "y")[~rows["dynamic"] & ~rows["topped_up"]], SKY)
+        draw_points(image, stack(rows, "x", "y")[rows["topped_up"]], GREEN)
         draw_points(image, stack(rows, "x", "y")[rows["dynamic"]], VERMILION)
         yield frame.time, image
 
@@ -38,13 +39,16 @@ def before_and_after(run: Path, frame: Frame) -> np.ndarray:
     movable = to_detections(FrameReader(run / "detections.parquet", "detections").take(frame.index))
     regions, before, after = (frame.image.copy() for _ in range(3))
     draw_boxes(regions, movable.boxes, YELLOW, movable.labels)
-    draw_points(before, stack(rows, "x", "y"), SKY)
-    draw_points(after, stack(rows, "x", "y")[~rows["dynamic"]], SKY)
+    xy, added = stack(rows, "x", "y"), rows["topped_up"]
+    kept = ~rows["dynamic"] & ~added
+    draw_points(before, xy[~added], SKY)
+    draw_points(after, xy[kept], SKY)
+    draw_points(after, xy[added], GREEN)
     return panels(
         {
             f"frame {frame.index}: movable objects": regions,
-            f"before: {len(rows['x'])} keypoints": before,
-            f"after: {(~rows['dynamic']).sum()} keypoints": after,
+            f"before: {(~added).sum()} keypoints": before,
+            f"after: {kept.sum()} kept, {added.sum()} topped up": after,
         },
         width=1920,
     )

@@ -10,6 +10,7 @@ import numpy as np
 
 from tiepoint.geometry.pixels import inside, sample
 
+Rule = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 COMPONENTS = 3
 CENTRE_SHARE = 0.1
 LEAST_SPREAD_M = 0.1
@@ -35,13 +36,6 @@ def cull_boxes(xy: np.ndarray, depth_m: np.ndarray, boxes: np.ndarray) -> np.nda
 
 def cull_nothing(xy: np.ndarray, depth_m: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return np.zeros(len(xy), bool)
-
-
-METHODS: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]] = {
-    "paper": cull_by_depth,
-    "box": cull_boxes,
-    "none": cull_nothing,
-}
 
 
 def _cluster(depths_m: np.ndarray) -> np.ndarray:

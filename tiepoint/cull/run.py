@@ -1,59 +1,70 @@
-"""Run the culler over a sequence, and write its tables."""
+"""Run a culler over a sequence, and write its files."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from tiepoint.cull.culler import Culler
+from tiepoint.cull.checks import require_rgbd
+from tiepoint.cull.methods import METHODS
 from tiepoint.cull.settings import CullSettings
+from tiepoint.cull.verdicts import PROBABILITIES, REASONS, Culled
 from tiepoint.datasets.footage import Footage, Frame
 from tiepoint.datasets.trajectories import read_poses, write_tum
 from tiepoint.detectors.base import Detections
 from tiepoint.detectors.table import detection_rows
-from tiepoint.errors import TiepointError
 from tiepoint.features.base import Keypoints
-from tiepoint.geometry.camera import Camera
-from tiepoint.tables import TableWriter, unstack
-
-
-def require_rgbd(footage: Footage) -> Camera:
-    if not any(shot.depth for shot in footage.shots or ()):
-        raise TiepointError(f"{footage.path}: has no registered depth; culling needs rgb.txt and depth.txt")
-    if footage.camera is None:
-        raise TiepointError(f"{footage.path}: its intrinsics are unknown; add a camera.yaml or give --camera")
-    return footage.camera
+from tiepoint.media.images import write_image
+from tiepoint.media.ply import write_ply
+from tiepoint.tables import Columns, TableWriter, unstack
 
 
 def cull_frames(
     footage: Footage,
-    frames: Iterable[tuple[Frame, Keypoints, Detections]],
+    frames: Iterable[tuple[Frame, Keypoints, Detections | None]],
     folder: Path,
     *,
     method: str,
     settings: CullSettings,
     detector: str,
 ) -> None:
+    """Detections on frames that the method skips are ignored, so the command and the stage agree."""
     camera = require_rgbd(footage)
-    culler = Culler(method, camera, settings)
+    culler = METHODS[method].make(camera, settings)
     about = {
         "method": method,
         "detector": detector,
         "camera": camera.model_dump() | {"depth_scale": footage.depth_scale},
         "settings": settings.model_dump(exclude={"detector": {"model"}}),
     }
+    path = []
     with (
         TableWriter(folder / "keypoints.parquet", "keypoints", about) as keypoints_table,
         TableWriter(folder / "detections.parquet", "detections", about) as detections_table,
-        TableWriter(folder / "poses.parquet", "poses", about) as poses_table,
     ):
-        for frame, keypoints, detections in frames:
-            culled = culler.step(frame.time, keypoints, detections, frame.depth_or_zeros())
-            when = {"frame": frame.index, "time": frame.time}
-            known_depths_m = np.where(culled.depths_m > 0, culled.depths_m, np.nan)
-            keypoints_table.add(
-                **when, **unstack(culled.xy, "x", "y"), depth_m=known_depths_m, dynamic=culled.dynamic
-            )
+        for count, (frame, keypoints, detections) in enumerate(frames):
+            detections = detections if METHODS[method].detects(count, settings) else None
+            culled = culler.step(frame.time, frame.image, frame.depth_or_zeros(), keypoints, detections)
+            keypoints_table.add(frame=frame.index, time=frame.time, **_keypoint_rows(culled))
             detections_table.add(frame=frame.index, view=0, **detection_rows(culled.movable))
-            poses_table.add(**when, world_from_camera=culled.world_from_camera[None], tracked=culled.tracked)
+            path.append((frame.index, frame.time, culled.tracked))
+            if culled.moving is not None and footage.shots:
+                usable = np.where(culled.moving, np.uint8(0), np.uint8(255))
+                write_image(folder / "masks" / f"{footage.shots[frame.index].image.name}.png", usable)
+
+    numbers, times, tracked = map(np.array, zip(*path, strict=True))
+    with TableWriter(folder / "poses.parquet", "poses", about) as table:
+        table.add(frame=numbers, time=times, world_from_camera=culler.finish(), tracked=tracked)
     write_tum(folder / "trajectory.txt", read_poses(folder / "poses.parquet"))
+    if cloud := culler.static_map():
+        write_ply(folder / "map.ply", *cloud)
+
+
+def _keypoint_rows(culled: Culled) -> Columns:
+    return unstack(culled.xy, "x", "y") | {
+        "depth_m": np.where(culled.depths_m > 0, culled.depths_m, np.nan),
+        "dynamic": culled.dynamic,
+        "probability": PROBABILITIES[culled.reasons],
+        "reason": np.array(list(REASONS), object)[culled.reasons],
+        "topped_up": culled.topped_up,
+    }

@@ -17,8 +17,10 @@ MOVING, STATIC = 255, 0
 
 
 def score_run(run: Path, sequence: Path) -> Scores:
+    """Topped-up keypoints are left out, so that every method is scored on the same ones."""
     poses = read_table(run / "poses.parquet", "poses")
-    dynamic = read_table(run / "keypoints.parquet", "keypoints", ["dynamic"])["dynamic"]
+    rows = read_table(run / "keypoints.parquet", "keypoints", ["dynamic", "topped_up"])
+    dynamic = rows["dynamic"][~rows["topped_up"]]
     scores: Scores = {
         "frames": len(poses["frame"]),
         "tracked_share": poses["tracked"].mean(),
@@ -26,7 +28,8 @@ def score_run(run: Path, sequence: Path) -> Scores:
     }
     scores |= _culling_rates(run, sequence, poses["frame"], poses["time"])
     if truth := find_true_poses(sequence):
-        scores["ate_m"] = score_trajectory(read_poses(run / "poses.parquet"), truth, "rigid").get("ate_m")
+        errors = score_trajectory(read_poses(run / "poses.parquet"), truth, "rigid")
+        scores |= {name: errors.get(name) for name in ("ate_m", "step_error_deg")}
     return scores
 
 
@@ -37,7 +40,7 @@ def _culling_rates(run: Path, sequence: Path, frames: np.ndarray, times: np.ndar
         [row] = nearest_in_time(np.array([time]), times, 1e-3)
         if row >= 0:
             rows = keypoints.take(frames[row])
-            labels = np.append(labels, sample(mask, stack(rows, "x", "y")))
-            dynamic = np.append(dynamic, rows["dynamic"])
+            labels = np.append(labels, sample(mask, stack(rows, "x", "y")[~rows["topped_up"]]))
+            dynamic = np.append(dynamic, rows["dynamic"][~rows["topped_up"]])
     verdicts = {"moving_culled": dynamic[labels == MOVING], "static_kept": ~dynamic[labels == STATIC]}
     return {name: right.mean() for name, right in verdicts.items() if len(right)}

@@ -7,8 +7,11 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.detectors.coco import coco_name
 from tiepoint.features.registry import FeatureSettings
+from tiepoint.mapping.settings import MappingSettings
 from tiepoint.settings import Settings, Share
 
+# A depth camera measures disparity. This baseline turns its depth errors into comparable pixels.
+SENSOR_BASELINE_M = 0.075
 MOVABLE = ("person", "bicycle", "car", "motorcycle", "bus", "truck", "bird", "cat", "dog", "horse")
 
 
@@ -27,4 +30,7 @@ class CullSettings(Settings):
     detector: DetectorSettings = DetectorSettings(size=320, score=0.3)
     features: FeatureSettings = FeatureSettings(type="orb", count=1000)
     movable: tuple[Annotated[str, AfterValidator(coco_name)], ...] = MOVABLE
+    detect_every: PositiveInt = 5
+    """With `mapping`, for the default method. `odometry` is for the paper's and its baselines."""
+    mapping: MappingSettings = MappingSettings()
     odometry: OdometrySettings = OdometrySettings()

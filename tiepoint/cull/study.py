@@ -27,7 +27,11 @@ def study_runs(runs: Mapping[str, Path], footage: Footage) -> Study:
         "culling.jpg", "Detected regions, and keypoints before and after", before_and_after(lead, frame)
     )
     views = {method: next(annotate(run, [frame]))[1] for method, run in runs.items()}
-    study.show("methods.jpg", "Kept (blue) and culled (red) by each method", panels(views, width=1920))
+    study.show(
+        "methods.jpg",
+        "Kept (blue), topped up (green) and culled (red) by each method",
+        panels(views, width=1920),
+    )
     estimates = {method: read_poses(run / "poses.parquet") for method, run in runs.items()}
     chart = paths_chart(estimates, find_true_poses(footage.path), "rigid")
     study.show("trajectories.png", "Camera paths, rigidly aligned to the truth where there is one", chart)

@@ -47,12 +47,15 @@ class Frame:
 
 @dataclass(frozen=True)
 class Footage:
-    """Image files listed in `shots`, or else the video at `path`. `depth_scale` is units per metre."""
+    """Image files listed in `shots`, or else the video at `path`. `depth_scale` is units per metre.
+
+    Depth is read only where its unit is known.
+    """
 
     path: Path
     shots: tuple[Shot, ...] | None = None
     camera: Camera | None = None
-    depth_scale: float = 5000.0
+    depth_scale: float | None = None
     span: Span = WHOLE
 
     def frames(self) -> Iterator[Frame]:
@@ -76,7 +79,9 @@ class Footage:
 
     def _load(self, index: int, shot: Shot) -> Frame:
         image = read_image(shot.image)
-        depth_m = read_16bit(shot.depth, "depth") / np.float32(self.depth_scale) if shot.depth else None
+        depth_m = None
+        if shot.depth and self.depth_scale:
+            depth_m = read_16bit(shot.depth, "depth") / np.float32(self.depth_scale)
         right = read_image(shot.right) if shot.right else None
         for path, other in ((shot.depth, depth_m), (shot.right, right)):
             if other is not None and other.shape[:2] != image.shape[:2]:

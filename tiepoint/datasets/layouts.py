@@ -13,6 +13,7 @@ from tiepoint.media.images import list_images
 # The first whose pattern finds something in the folder reads it. DAVIS is a plain folder of images.
 LAYOUTS: dict[str, Callable[[Path], Footage]] = {
     "rgb.txt": tum.read_footage,
+    "rgb": tum.read_unlisted_footage,
     "times.txt": kitti.read_odometry_footage,
     "image_3": lambda folder: kitti.read_stereo_footage(folder / "image_2", folder / "image_3"),
     "right": lambda folder: kitti.read_stereo_footage(folder / "left", folder / "right"),

@@ -1,33 +1,43 @@
 """The TUM RGB-D layout, which Bonn RGB-D Dynamic shares."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from tiepoint.datasets.footage import Footage, Shot
+from tiepoint.datasets.footage import Footage, Shot, untimed
 from tiepoint.datasets.text import read_rows, to_number, to_seconds
 from tiepoint.errors import TiepointError
 from tiepoint.geometry.camera import Camera
 from tiepoint.geometry.times import nearest_in_time
 from tiepoint.media.images import list_images, read_image
 
+UNITS_PER_METRE = 5000.0
 DEPTH_TOLERANCE_S = 0.04  # One dropped depth frame at 30 fps leaves its neighbours in reach.
+
+READOUT_S = 0.026  # Taken for all of these PrimeSense cameras. The data sets do not state it.
 
 # The published calibrations, by the word in a sequence folder's name.
 CAMERAS = {
     "freiburg1": Camera(
-        fx=517.3, fy=516.5, cx=318.6, cy=255.3, distortion=(0.2624, -0.9531, -0.0054, 0.0026, 1.1633)
+        fx=517.3,
+        fy=516.5,
+        cx=318.6,
+        cy=255.3,
+        distortion=(0.2624, -0.9531, -0.0054, 0.0026, 1.1633),
+        readout_s=READOUT_S,
     ),
-    "freiburg2": Camera(fx=520.9, fy=521.0, cx=325.1, cy=249.7),
-    "freiburg3": Camera(fx=535.4, fy=539.2, cx=320.1, cy=247.6),
+    "freiburg2": Camera(fx=520.9, fy=521.0, cx=325.1, cy=249.7, readout_s=READOUT_S),
+    "freiburg3": Camera(fx=535.4, fy=539.2, cx=320.1, cy=247.6, readout_s=READOUT_S),
     "rgbd_bonn": Camera(
         fx=542.822841,
         fy=542.576870,
         cx=315.593520,
         cy=237.756098,
         distortion=(0.039903, -0.099343, -0.000730, -0.000144, 0),
+        readout_s=READOUT_S,
     ),
 }
 
@@ -45,7 +55,20 @@ def read_footage(folder: Path) -> Footage:
         for time, image, partner in zip(times, images, partners, strict=True)
     )
     names = f"{folder.name} {folder.resolve().name}".lower()
-    return Footage(folder, shots, next((camera for word, camera in CAMERAS.items() if word in names), None))
+    camera = next((camera for word, camera in CAMERAS.items() if word in names), None)
+    return Footage(folder, shots, camera, UNITS_PER_METRE if camera else None)
+
+
+def read_unlisted_footage(folder: Path) -> Footage:
+    """Folders `rgb` and `depth` with no lists: files are paired by name, and have no times."""
+    images, depths = list_images(folder / "rgb"), {path.stem: path for path in list_images(folder / "depth")}
+    if not any(image.stem in depths for image in images):
+        raise TiepointError(
+            f"{folder}: no names in rgb and depth agree; list their times in rgb.txt and depth.txt"
+        )
+    return Footage(
+        folder, tuple(replace(shot, depth=depths.get(shot.image.stem)) for shot in untimed(images))
+    )
 
 
 def read_motion_masks(folder: Path) -> Iterator[tuple[float, np.ndarray]]:

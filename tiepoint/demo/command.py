@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from tiepoint.cull import rules
+from tiepoint.cull import methods as cull_methods
 from tiepoint.cull import study as cull_study
 from tiepoint.cull.command import cull
 from tiepoint.cull.settings import CullSettings
@@ -82,7 +82,7 @@ def demo(
 def _cull(root: Path, detector: str, device: str) -> Studies:
     room = root / "data/tum/room"
     settings = CullSettings().changed(detector={"model": detector, "size": 240})
-    runs = {method: root / "cull" / method for method in rules.METHODS}
+    runs = {method: root / "cull" / method for method in cull_methods.METHODS if method != "assume-static"}
     for method, run in runs.items():
         cull(room, run, method=method, settings=settings, device=device)
     return {"cull/room": cull_study.study_runs(runs, open_footage(room))}

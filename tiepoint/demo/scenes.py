@@ -59,7 +59,9 @@ def write_room(folder: Path, frames: int = 40) -> None:
     for kind, suffix in (("rgb", "jpg"), ("depth", "png")):
         (folder / f"{kind}.txt").write_text("".join(f"{t:.6f} {kind}/{t:.6f}.{suffix}\n" for t in times))
     write_tum(folder / "groundtruth.txt", truth)
-    (folder / "camera.yaml").write_text(yaml.safe_dump(camera.model_dump(exclude={"distortion"})))
+    (folder / "camera.yaml").write_text(
+        yaml.safe_dump(camera.model_dump(exclude_defaults=True) | {"depth_scale": 5000})
+    )
 
 
 def write_motorcycle(folder: Path) -> None:

@@ -78,6 +78,7 @@ def detect_each(
     """Stream items with the detections in each of their images, `batch` items at a time."""
     items = iter(items)
     while chunk := list(islice(items, batch)):
-        found = iter(detector([image for item in chunk for image in images_of(item)]))
+        images = [image for item in chunk for image in images_of(item)]
+        found = iter(detector(images) if images else [])
         for item in chunk:
             yield item, [next(found) for _ in images_of(item)]

@@ -37,7 +37,8 @@ def read_16bit(path: Path, meaning: str) -> np.ndarray:
     """A depth or disparity map, (H, W) uint16."""
     image = read_image(path, cv2.IMREAD_UNCHANGED)
     if image.dtype != np.uint16 or image.ndim != 2:
-        raise TiepointError(f"{path}: {meaning} must be one 16-bit channel, not {image.dtype} {image.shape}")
+        found = "in colour, as a picture of it would be" if image.ndim == 3 else f"{8 * image.itemsize}-bit"
+        raise TiepointError(f"{path}: is {found}; {meaning} must be one 16-bit channel")
     return image
 
 

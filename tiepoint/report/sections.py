@@ -22,7 +22,9 @@ SECTIONS = (
     Section(
         "Culling moving keypoints",
         "Su and Luo cluster the depths in each detected box, and cull the cluster at the box's centre. The"
-        " baselines cull whole boxes, or nothing. ATE is after rigid alignment.",
+        " baselines cull whole boxes, or nothing. The default adds geometry and a keyframe map, and"
+        " assume-static is that map with culling off. All are scored on the same keypoints."
+        " ATE is after rigid alignment.",
         ("cull",),
         "cull",
         claims.cull_claims,

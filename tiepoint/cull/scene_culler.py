@@ -1,0 +1,134 @@
+"""The default method: track against a map, judge every pixel with that pose, and map only what is static."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from tiepoint.cull.motion import Backdrop
+from tiepoint.cull.segmenter import Segmenter, with_outlines
+from tiepoint.cull.settings import SENSOR_BASELINE_M, CullSettings
+from tiepoint.cull.small import Reducer, Small, depth_tolerance_m
+from tiepoint.cull.verdicts import CODES, IS_MOVING, Culled
+from tiepoint.detectors.base import Detections
+from tiepoint.features.base import Keypoints, to_grey
+from tiepoint.geometry.camera import Camera
+from tiepoint.geometry.homography import size_of
+from tiepoint.geometry.pixels import sample
+from tiepoint.geometry.poses import relative, transform
+from tiepoint.mapping.history import refine_path
+from tiepoint.mapping.map import Keyframe
+from tiepoint.mapping.points import spread_corners
+from tiepoint.mapping.sensor import Sensor
+from tiepoint.mapping.tracker import Located, MapTracker, View
+
+CLOUD_STRIDE = 4
+CLOUD_VOXEL_M = 0.02
+
+
+class SceneCuller:
+    def __init__(self, camera: Camera, settings: CullSettings, culls: bool = True) -> None:
+        """With `culls` off, everything counts as static: the same back end, for comparison."""
+        self._camera, self._settings, self._culls = camera, settings, culls
+        self._tracker = MapTracker(Sensor(camera, SENSOR_BASELINE_M, settings.mapping))
+        self._backdrops: dict[Keyframe, Backdrop] = {}
+        self._clouds: dict[Keyframe, tuple[np.ndarray, np.ndarray]] = {}
+        self._times: list[float] = []
+        self._path: list[Located] = []
+
+    def step(
+        self,
+        time: float,
+        image: np.ndarray,
+        depth_m: np.ndarray,
+        keypoints: Keypoints,
+        detections: Detections | None,
+    ) -> Culled:
+        """`detections` is None on the frames that the detector skips."""
+        if not self._path:
+            self._reducer = Reducer(self._camera, size_of(image))
+            self._segmenter = Segmenter(self._reducer)
+        view = View(time, to_grey(image), keypoints, lambda xy: _steady_depths_m(depth_m, xy))
+        small = self._reducer.reduce(view.grey, depth_m)
+
+        located = self._tracker.locate(view)
+        small_reasons = self._judge(view, small, located, detections)
+        reasons = cv2.resize(small_reasons, size_of(image), interpolation=cv2.INTER_NEAREST_EXACT)
+        moving = IS_MOVING[reasons]
+        located = self._tracker.keep(view, located, ~moving)
+        self._times.append(time)
+        self._path.append(located)
+        self._remember(image, small, ~IS_MOVING[small_reasons])
+
+        added = located.sightings.xy
+        xy = np.vstack([keypoints.xy, added])
+        return Culled(
+            xy=xy,
+            depths_m=sample(depth_m, xy),
+            reasons=sample(reasons, xy),
+            topped_up=np.arange(len(xy)) >= len(keypoints),
+            movable=self._segmenter.objects.as_detections(self._reducer.scale),
+            world_from_camera=located.world_from_camera,
+            tracked=bool(len(located.sightings)),
+            moving=moving,
+        )
+
+    def finish(self) -> np.ndarray:
+        """Every frame's `world_from_camera`, refined against the whole map."""
+        return refine_path(self._tracker, np.array(self._times), self._path)
+
+    def static_map(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points (N, 3) in the world, one in each small voxel, and their BGR colours."""
+        placed = [
+            (transform(k.world_from_camera, points), colours) for k, (points, colours) in self._clouds.items()
+        ]
+        points = np.vstack([np.empty((0, 3)), *(points for points, _ in placed)])
+        colours = np.vstack([np.empty((0, 3), np.uint8), *(colours for _, colours in placed)])
+        first = np.unique(np.floor(points / CLOUD_VOXEL_M).astype(np.int32), axis=0, return_index=True)[1]
+        return points[first], colours[first]
+
+    def _judge(self, view: View, small: Small, located: Located, detections: Detections | None) -> np.ndarray:
+        if not self._culls:
+            return np.full(small.grey.shape, CODES["no evidence"], np.uint8)
+        pose = located.world_from_camera
+        if detections is not None:
+            detections = detections[np.isin(detections.labels, self._settings.movable)]
+            detections = replace(detections, boxes=(detections.boxes + 0.5) * self._reducer.scale - 0.5)
+        backdrops = [
+            (self._backdrops[k], relative(k.world_from_camera, pose))
+            for k in self._tracker.neighbours
+            if k in self._backdrops
+        ]
+        runs_on = len(located.sightings) and len(self._path[-1].sightings)
+        motion = relative(self._path[-1].world_from_camera, pose) if runs_on else None
+        bare = self._segmenter.step(small, detections, backdrops, motion)
+        reasons = with_outlines(bare, small)
+        if self._segmenter.objects.tracked and self._has_little_left(view, reasons):
+            reasons = with_outlines(self._segmenter.release_still_objects(bare, bool(self._backdrops)), small)
+        return reasons
+
+    def _has_little_left(self, view: View, reasons: np.ndarray) -> bool:
+        static = cv2.resize(
+            (~IS_MOVING[reasons]).view(np.uint8), size_of(view.grey), interpolation=cv2.INTER_NEAREST_EXACT
+        )
+        corners = spread_corners(view.grey, static, self._settings.mapping.cell_px)
+        return np.count_nonzero(view.depths_at(corners)) < 2 * self._settings.mapping.least_inliers
+
+    def _remember(self, image: np.ndarray, small: Small, static: np.ndarray) -> None:
+        """Keep a new keyframe's static surfaces, and let go of the pixels of those out of use."""
+        for keyframe in self._tracker.world.keyframes[len(self._clouds) :]:
+            self._backdrops = {k: backdrop for k, backdrop in self._backdrops.items() if k.image is not None}
+            self._backdrops[keyframe] = Backdrop(small, static)
+            chosen = np.zeros_like(static)
+            chosen[::CLOUD_STRIDE, ::CLOUD_STRIDE] = (static & (small.depth_m > 0))[
+                ::CLOUD_STRIDE, ::CLOUD_STRIDE
+            ]
+            colours = cv2.resize(image, self._reducer.size, interpolation=cv2.INTER_AREA)
+            self._clouds[keyframe] = self._reducer.rays[chosen] * small.depth_m[chosen, None], colours[chosen]
+
+
+def _steady_depths_m(depth_m: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """The depth at points, or 0 on an edge in depth, where a corner may belong to either side."""
+    around = np.array([sample(depth_m, xy + step) for step in np.indices((3, 3)).reshape(2, -1).T * 2 - 2])
+    middle = np.median(around, axis=0)
+    return np.where(np.ptp(around, axis=0) < depth_tolerance_m(middle), middle, 0)

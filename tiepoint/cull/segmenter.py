@@ -1,0 +1,95 @@
+"""Decide for every pixel whether it moves, from the detector's prior, depth and geometry."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from tiepoint.cull.motion import Backdrop, against_backdrops, against_previous, whole_surfaces
+from tiepoint.cull.objects import Objects
+from tiepoint.cull.small import Reducer, Small, depth_tolerance_m, grow, look_up, without_specks
+from tiepoint.cull.verdicts import CODES, IS_MOVING
+from tiepoint.detectors.base import Detections
+
+OUTLINE_PX = 3
+HOLE_PX = 10
+MEMORY_FRAMES = 8
+STILL_FRAMES = 5
+LOST_SLACK_PX = 12
+
+
+class Segmenter:
+    def __init__(self, reducer: Reducer) -> None:
+        self.objects, self._reducer = Objects(), reducer
+        self._flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self._flow.setFinestScale(1)
+        self._previous: Small | None = None
+        self._memory = np.zeros(
+            reducer.size[::-1], np.uint8
+        )  # Frames for which a pixel still counts as moving.
+
+    def step(
+        self,
+        frame: Small,
+        found: Detections | None,
+        backdrops: Iterable[tuple[Backdrop, np.ndarray]],
+        previous_from_camera: np.ndarray | None,
+    ) -> np.ndarray:
+        """Each pixel's reason. `found` is None on frames without a detector, and the motion when lost."""
+        grid, previous, self._previous = self._reducer.grid, self._previous, frame
+        drifts = strays = np.zeros(frame.grey.shape, bool)
+        slack_px = LOST_SLACK_PX
+        if previous is not None:
+            flowed = grid + self._flow.calc(frame.grey, previous.grey, None)
+            self.objects.carry(flowed, grid)
+            same_surface = np.abs(
+                frame.filled_m - look_up(previous.filled_m, flowed)
+            ) < 2 * depth_tolerance_m(frame.filled_m)
+            self._memory = look_up(self._memory, flowed) * same_surface
+            if previous_from_camera is not None:
+                rigid, _ = self._reducer.carry(frame, previous_from_camera)
+                drifts, strays = against_previous(frame, previous, flowed, rigid, grid)
+                # Colour and depth are not taken at one instant, so their edges part as the camera turns.
+                slack_px = 2 + min(round(float(np.abs(rigid - grid)[::16, ::16].mean())), LOST_SLACK_PX)
+        intrudes, confirmed = against_backdrops(frame, self._reducer, backdrops, slack_px)
+        surfaces = whole_surfaces(frame, intrudes | strays, intrudes | drifts, confirmed)
+        strays = without_specks(strays & ~confirmed, 1, 40) | surfaces
+        confirmed &= ~surfaces
+
+        self._memory = cv2.subtract(self._memory * ~confirmed, 1)
+        lately = without_specks(self._memory > 0, 1, 30)
+        self._memory[intrudes | strays] = MEMORY_FRAMES
+
+        if found is not None:
+            self.objects.update(found)
+        self.objects.cut_out(frame, confirmed)
+        reasons = np.where(confirmed, CODES["background"], CODES["no evidence"]).astype(np.uint8)
+        reasons[lately] = CODES["moved lately"]
+        in_motion = (intrudes | strays | lately).ravel()
+        for each in self.objects.tracked:
+            reasons.flat[each.pixels] = CODES["detected"]
+            is_still = previous_from_camera is not None and in_motion[each.pixels].sum() <= 0.1 * len(
+                each.pixels
+            )
+            each.still_frames = each.still_frames + 1 if is_still else 0
+        reasons[strays], reasons[intrudes] = CODES["optical flow"], CODES["free space"]
+        return reasons
+
+    def release_still_objects(self, reasons: np.ndarray, has_map: bool) -> np.ndarray:
+        """Let objects be used that have not been seen to move. Before there is a map, none has."""
+        reasons = reasons.copy()
+        for each in self.objects.tracked:
+            if each.still_frames >= STILL_FRAMES or not has_map:
+                reasons.flat[each.pixels[reasons.flat[each.pixels] == CODES["detected"]]] = CODES[
+                    "still object"
+                ]
+        return reasons
+
+
+def with_outlines(reasons: np.ndarray, frame: Small) -> np.ndarray:
+    """Corners on a mover's outline move with it, and depth is often missing or wrong just there."""
+    moving = without_specks(IS_MOVING[reasons], 1, 30)
+    in_hole = (frame.gap_px > 0) & (frame.gap_px <= HOLE_PX) & moving.ravel()[frame.nearest]
+    covered = grow(moving | (in_hole & (reasons != CODES["background"])), OUTLINE_PX)
+    calm = np.where(IS_MOVING[reasons], CODES["no evidence"], reasons)
+    return np.where(covered, np.maximum(reasons, CODES["outline"]), calm).astype(np.uint8)

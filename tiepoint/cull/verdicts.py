@@ -1,0 +1,44 @@
+"""One frame's result, whichever method gave it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiepoint.detectors.base import Detections
+
+# Why a keypoint is thought to move, and how likely that makes it. Later reasons outrank earlier ones.
+# The figures rank the evidence; they are not fitted to data.
+REASONS = {
+    "background": 0.02,
+    "no evidence": 0.15,
+    "still object": 0.4,
+    "outline": 0.6,
+    "moved lately": 0.7,
+    "detected": 0.8,
+    "optical flow": 0.9,
+    "free space": 0.98,
+}
+CODES = {reason: code for code, reason in enumerate(REASONS)}
+PROBABILITIES = np.array(list(REASONS.values()), np.float32)
+IS_MOVING = PROBABILITIES > 0.5
+
+
+@dataclass(frozen=True)
+class Culled:
+    """Keypoints (N, 2) with their depths and reasons (as `CODES`), the movable objects, and the live pose.
+
+    `topped_up` marks the keypoints that the method added. `moving` is a mask of the whole image.
+    """
+
+    xy: np.ndarray
+    depths_m: np.ndarray
+    reasons: np.ndarray
+    topped_up: np.ndarray
+    movable: Detections
+    world_from_camera: np.ndarray
+    tracked: bool
+    moving: np.ndarray | None = None
+
+    @property
+    def dynamic(self) -> np.ndarray:
+        return IS_MOVING[self.reasons]

@@ -1,0 +1,1 @@
+"""Track a camera against a map of keyframes and landmarks."""

@@ -1,0 +1,62 @@
+"""The map: landmarks, and the keyframes that saw them."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from tiepoint.features.base import Keypoints
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """Landmarks `ids` (N,) seen at pixels `xy` (N, 2). `measured` (N, 3) is as `Sensor.measure` gives it."""
+
+    ids: np.ndarray
+    xy: np.ndarray
+    measured: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, chosen: np.ndarray) -> Self:
+        return type(self)(self.ids[chosen], self.xy[chosen], self.measured[chosen])
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            np.append(self.ids, other.ids),
+            np.vstack([self.xy, other.xy]),
+            np.vstack([self.measured, other.measured]),
+        )
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.empty(0, int), np.empty((0, 2), np.float32), np.empty((0, 3)))
+
+
+@dataclass(eq=False)
+class Keyframe:
+    """`keypoints` and their `points` in the camera's frame serve to find the place again.
+
+    Only the keyframes in recent use keep their `image`, so memory does not grow with the frames' pixels.
+    """
+
+    world_from_camera: np.ndarray
+    sightings: Sightings
+    keypoints: Keypoints
+    points: np.ndarray
+    image: np.ndarray | None
+    is_anchor: bool
+    """The first of a map, which fixes where that map lies."""
+
+
+@dataclass
+class Map:
+    """Landmarks' positions (M, 3) in the world."""
+
+    points: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    keyframes: list[Keyframe] = field(default_factory=list)
+
+    def add_landmarks(self, points: np.ndarray) -> np.ndarray:
+        self.points = np.vstack([self.points, points])
+        return np.arange(len(self.points) - len(points), len(self.points))
