@@ -118,6 +118,7 @@ def test_boxes_read_the_same_however_they_were_saved(tmp_path, text):
     [
         ("1,2,3,4\n1,2,3\n", "line 2 has 3 values"),
         ("l1,2,3,4\n1,2,3,4\n", "line 1: 'l1' is not a number"),
+        ("#N/A,2,3,4\n1,2,3,4\n", "line 1: '#N/A' is not a number"),
         ("x,y,w,h\n", "no rows"),
     ],
 )

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from tiepoint.errors import TiepointError
 
+_PLAINER = {"extra_forbidden": "unknown key", "model_type": "expected keys with values"}
 Share = Annotated[float, Field(gt=0, le=1)]
 
 
@@ -21,7 +22,7 @@ class Settings(BaseModel):
         except ValidationError as error:
             faults = (
                 f"{'.'.join(map(str, fault['loc'])) or 'the content'}: "
-                + ("unknown key" if fault["type"] == "extra_forbidden" else fault["msg"])
+                + _PLAINER.get(fault["type"], fault["msg"])
                 for fault in error.errors()
             )
             raise TiepointError(f"{source}: {'; '.join(faults)}") from None

@@ -11,6 +11,8 @@ from tiepoint.errors import TiepointError
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
 
+_COMMENT = re.compile(r"#(?!N/A|NAME\?|[A-Z/0]+!)")  # A spreadsheet's #N/A or #DIV/0! is a broken value.
+
 
 def read_text(path: Path) -> str:
     try:
@@ -34,7 +36,7 @@ def read_rows(path: Path) -> list[tuple[int, list[str]]]:
     rows: list[tuple[int, list[str]]] = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         fields = split_fields(line)
-        if fields and not fields[0].startswith("#") and (rows or _is_data(fields)):
+        if fields and not _COMMENT.match(fields[0]) and (rows or _is_data(fields)):
             rows.append((number, fields))
     if not rows:
         raise TiepointError(f"{path}: holds no rows that start with a number")

@@ -24,5 +24,5 @@ def score_run(run: Path, truth: np.ndarray | None) -> Scores:
         stack(rows, "x", "y", "w", "h")[covered].astype(np.float64),
         truth[rows["frame"][covered]],
     )
-    visible = (partners[:, 2:] > 0).all(axis=1)
+    visible = (partners[:, 2:] > 0).all(axis=1) & np.isfinite(partners).all(axis=1)
     return scores | score_boxes(boxes[visible], partners[visible]) if visible.any() else scores
