@@ -84,7 +84,7 @@ def test_a_still_person_is_used_only_when_little_else_is_left(alone):
     culler = METHODS["default"].make(CAMERA, CullSettings())
     wall = [Surface(np.full((2, 2, 3), 150, np.uint8), (-4, -3, 3), (8, 0, 0), (0, 6, 0))] if alone else HALL
     sitter = Surface(person(), (-0.5, -0.5, 1.4), (0.9, 0, 0.2), (0, 1.2, 0))
-    for number in range(9):
+    for number in range(29 if alone else 9):  # With nothing else in view, the map starts at frame 20.
         image, depth_m, seen = render(
             [sitter, *wall], CAMERA, from_vector([0.01 * number, 0, 0, 0, 0, 0]), (640, 480)
         )
@@ -111,6 +111,13 @@ def test_the_default_meets_its_figures_on_crowd(samples, models, tmp_path):
     assert scores["moving_culled"] >= 0.98
     assert scores["static_kept"] >= 0.97
     assert scores["ate_m"] <= 0.02
+
+
+def test_a_start_among_walkers_does_not_take_one_for_the_world(samples, models, tmp_path):
+    settings = CullSettings().changed(detector={"model": models["ssd"]})
+    scores = cull(samples / "tum/rgbd_bonn_crowd", tmp_path, settings=settings, frames="200:260")["scores"]
+    assert scores["ate_m"] <= 0.03
+    assert scores["moving_culled"] >= 0.95
 
 
 def test_a_fast_turn_is_tracked_through_its_blur(samples, models, tmp_path):

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from tiepoint.cull.motion import Backdrop
-from tiepoint.cull.segmenter import Segmenter, with_outlines
+from tiepoint.cull.segmenter import OUTLINE_PX, Segmenter, with_outlines
 from tiepoint.cull.settings import SENSOR_BASELINE_M, CullSettings
-from tiepoint.cull.small import Reducer, Small, depth_tolerance_m
+from tiepoint.cull.small import Reducer, Small, depth_tolerance_m, grow
 from tiepoint.cull.verdicts import CODES, IS_MOVING, Culled
 from tiepoint.detectors.base import Detections
 from tiepoint.features.base import Keypoints, to_grey
@@ -22,6 +22,7 @@ from tiepoint.mapping.points import spread_corners
 from tiepoint.mapping.sensor import Sensor
 from tiepoint.mapping.tracker import Located, MapTracker, View
 
+FRAMES_WITHOUT_MAP = 20
 CLOUD_STRIDE = 4
 CLOUD_VOXEL_M = 0.02
 
@@ -58,7 +59,7 @@ class SceneCuller:
         located = self._tracker.keep(view, located, ~moving)
         self._times.append(time)
         self._path.append(located)
-        self._remember(image, small, ~IS_MOVING[small_reasons])
+        self._remember(image, small, small_reasons < CODES["still object"])
 
         added = located.sightings.xy
         xy = np.vstack([keypoints.xy, added])
@@ -104,15 +105,19 @@ class SceneCuller:
         bare = self._segmenter.step(small, detections, backdrops, motion)
         reasons = with_outlines(bare, small)
         if self._segmenter.objects.tracked and self._has_little_left(view, reasons):
-            reasons = with_outlines(self._segmenter.release_still_objects(bare, bool(self._backdrops)), small)
+            # A map begun on a walker would call the room moving, so the room gets time to show itself.
+            unproven = not self._backdrops and len(self._path) >= FRAMES_WITHOUT_MAP
+            reasons = with_outlines(self._segmenter.release_still_objects(bare, unproven), small)
         return reasons
 
     def _has_little_left(self, view: View, reasons: np.ndarray) -> bool:
+        """Optical flow is not counted: it would blame the room if the pose were following an object."""
+        taken = grow(np.isin(reasons, [CODES["detected"], CODES["free space"]]), OUTLINE_PX)
         static = cv2.resize(
-            (~IS_MOVING[reasons]).view(np.uint8), size_of(view.grey), interpolation=cv2.INTER_NEAREST_EXACT
+            (~taken).view(np.uint8), size_of(view.grey), interpolation=cv2.INTER_NEAREST_EXACT
         )
         corners = spread_corners(view.grey, static, self._settings.mapping.cell_px)
-        return np.count_nonzero(view.depths_at(corners)) < 2 * self._settings.mapping.least_inliers
+        return int(np.count_nonzero(view.depths_at(corners))) < 2 * self._settings.mapping.least_inliers
 
     def _remember(self, image: np.ndarray, small: Small, static: np.ndarray) -> None:
         """Keep a new keyframe's static surfaces, and let go of the pixels of those out of use."""

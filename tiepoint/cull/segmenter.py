@@ -68,18 +68,19 @@ class Segmenter:
         in_motion = (intrudes | strays | lately).ravel()
         for each in self.objects.tracked:
             reasons.flat[each.pixels] = CODES["detected"]
-            is_still = previous_from_camera is not None and in_motion[each.pixels].sum() <= 0.1 * len(
-                each.pixels
-            )
-            each.still_frames = each.still_frames + 1 if is_still else 0
+            if in_motion[each.pixels].sum() > 0.1 * len(each.pixels):
+                each.still_frames = 0
+            elif previous_from_camera is not None:
+                each.still_frames += 1
         reasons[strays], reasons[intrudes] = CODES["optical flow"], CODES["free space"]
         return reasons
 
-    def release_still_objects(self, reasons: np.ndarray, has_map: bool) -> np.ndarray:
-        """Let objects be used that have not been seen to move. Before there is a map, none has."""
+    def release_still_objects(self, reasons: np.ndarray, unproven: bool) -> np.ndarray:
+        """Let objects be used that were seen to stand still, and with `unproven` the others too."""
         reasons = reasons.copy()
         for each in self.objects.tracked:
-            if each.still_frames >= STILL_FRAMES or not has_map:
+            each.still_frames = STILL_FRAMES if unproven else each.still_frames
+            if each.still_frames >= STILL_FRAMES:
                 reasons.flat[each.pixels[reasons.flat[each.pixels] == CODES["detected"]]] = CODES[
                     "still object"
                 ]

@@ -17,6 +17,7 @@ from tiepoint.mapping.sensor import Sensor
 NEIGHBOURS = 3
 WITH_IMAGES = 24
 RELOCATION_TRIES = 4
+YOUNG_MAP_FRAMES = 5  # A map that is lost sooner is not worth waiting for.
 
 
 class View:
@@ -53,7 +54,7 @@ class MapTracker:
         self._last = Located(np.eye(4), Sightings.none())
         self._last_image: np.ndarray | None = None
         self._step, self._spin = np.eye(4), np.zeros(3)
-        self._tracked_at = -np.inf
+        self._tracked_at, self._frames_on_map = -np.inf, 0
 
     def locate(self, view: View) -> Located:
         """A rough pose from the last frame, or else from descriptors; then an exact one from keyframes."""
@@ -85,7 +86,9 @@ class MapTracker:
                 self._last.world_from_camera, Sightings.none()
             )
         is_tracked = len(located.sightings) > 0
-        starts_map = not is_tracked and view.time - self._tracked_at > self._settings.patience_s
+        starts_map = not is_tracked and (
+            self._frames_on_map < YOUNG_MAP_FRAMES or view.time - self._tracked_at > self._settings.patience_s
+        )
         if is_tracked or starts_map:
             corners = spread_corners(view.grey, static, self._settings.cell_px)
             corners = corners[view.depths_at(corners) > 0]
@@ -94,7 +97,7 @@ class MapTracker:
             if len(new) >= max(self._settings.keyframe_share * len(corners), self._settings.least_inliers):
                 located = self._add_keyframe(view, located, new, static, starts_map)
         if len(located.sightings):
-            self._tracked_at = view.time
+            self._tracked_at, self._frames_on_map = view.time, 1 if starts_map else self._frames_on_map + 1
         runs_on = len(self._last.sightings) and len(located.sightings)
         self._step = (
             relative(self._last.world_from_camera, located.world_from_camera) if runs_on else np.eye(4)
