@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tiepoint.datasets import brown, otb
-from tiepoint.datasets.calibration import read_calibration
+from tiepoint.datasets.calibration import Calibration, read_calibration
 from tiepoint.datasets.frames_table import read_footage, write_footage
 from tiepoint.datasets.layouts import open_footage
 from tiepoint.datasets.oxford import find_homography, list_pairs
@@ -136,7 +136,9 @@ def test_nanosecond_stamps_become_seconds(tmp_path):
 def test_a_camera_is_four_numbers_or_a_file_without_unknown_keys(tmp_path):
     file = tmp_path / "camera.yaml"
     file.write_text("fx: 500\nFY: 501\ncx: 320\ncy: 240\ndepth_scale: 1000\n")
-    assert read_calibration(file) == (read_calibration("500, 501, 320, 240")[0], 1000)
+    assert read_calibration(file) == Calibration(
+        read_calibration("500, 501, 320, 240").camera, depth_scale=1000
+    )
     file.write_text(file.read_text().replace("depth_scale", "depthscale"))
     with pytest.raises(TiepointError, match="depthscale: unknown key"):
         read_calibration(file)

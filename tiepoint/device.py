@@ -15,3 +15,10 @@ def torch_device(name: str) -> torch.device:
     if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
         raise TiepointError(f"device {name}: PyTorch finds {torch.cuda.device_count()} CUDA devices here")
     return torch.device(name)
+
+
+def half_precision(device: torch.device) -> torch.autocast:
+    """On CUDA: float16 to infer. To train, bfloat16 where the GPU has it: it needs no loss scaling."""
+    trains = torch.is_grad_enabled()
+    is_able = device.type == "cuda" and (not trains or torch.cuda.get_device_capability(device)[0] >= 8)
+    return torch.autocast(device.type, torch.bfloat16 if trains else torch.float16, enabled=is_able)

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from tiepoint.charts import save_plots
 from tiepoint.datasets.trajectories import read_trajectory
 from tiepoint.datasets.truth import read_true_poses
 from tiepoint.errors import TiepointError
-from tiepoint.media.images import write_image
 from tiepoint.metrics.trajectory import ALIGNMENTS, score_trajectory
 from tiepoint.outputs import staged, write_metrics
 from tiepoint.settings import check_name
@@ -26,7 +26,7 @@ def evaluate(
     if "ate_m" not in scores:
         raise TiepointError(f"{estimate}: fewer than two of its poses have a partner in {truth}")
     with staged(output) as folder:
-        write_image(folder / "preview.png", paths_chart({"estimate": estimated}, true, align))
-        if (chart := drift_charts({"estimate": estimated}, true, align)) is not None:
-            write_image(folder / "drift.png", chart)
+        save_plots(folder / "preview.png", paths_chart({"estimate": estimated}, true, align))
+        if plots := drift_charts({"estimate": estimated}, true, align):
+            save_plots(folder / "drift.png", *plots)
         return write_metrics(folder, scores, {"alignment": align})

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tiepoint.charts import Plot, save_plots
 from tiepoint.media.images import write_image
 from tiepoint.outputs import Scores, rounded, staged, write_csv, write_json
 
@@ -18,9 +19,10 @@ class Study:
     results: dict[str, Scores]
     about: Mapping[str, Any]
     plot: Mapping[str, Sequence[Any] | np.ndarray] | None = None
-    pictures: dict[str, tuple[str, np.ndarray]] = field(default_factory=dict)
+    pictures: dict[str, tuple[str, np.ndarray | Sequence[Plot]]] = field(default_factory=dict)
 
-    def show(self, file: str, caption: str, image: np.ndarray) -> None:
+    def show(self, file: str, caption: str, image: np.ndarray | Sequence[Plot]) -> None:
+        """Plots go into a PNG, and into a PDF of the same name."""
         self.pictures[file] = caption, image
 
     def write(self, folder: Path) -> None:
@@ -33,7 +35,12 @@ class Study:
             if self.plot is not None:
                 write_csv(scratch / "plot.csv", self.plot)
             for file, (_, image) in self.pictures.items():
-                write_image(scratch / "pictures" / file, image)
+                path = scratch / "pictures" / file
+                if isinstance(image, np.ndarray):
+                    write_image(path, image)
+                else:
+                    save_plots(path, *image)
+                    save_plots(path.with_suffix(".pdf"), *image)
 
 
 def long_form(series: Mapping[str, Mapping[str, Any]]) -> dict[str, np.ndarray]:

@@ -13,6 +13,7 @@ from tiepoint.errors import TiepointError, first_line
 
 FORMAT_VERSION = 1
 ROW_GROUP = 50_000
+MOST_PENDING = 5_000
 Columns = dict[str, np.ndarray]
 
 
@@ -42,14 +43,27 @@ SCHEMAS: dict[str, dict[str, pa.DataType]] = {
         "view0": pa.int16(),
         "view1": pa.int16(),
         **_pixels("x0", "y0", "x1", "y1"),
+        "object": pa.int16(),
     },
-    "objects": {"frame": pa.int32(), **_OBJECT, "support": pa.int32(), "disparity": pa.float32()},
+    "objects": {
+        "frame": pa.int32(),
+        "object": pa.int16(),
+        **_OBJECT,
+        **_pixels("right_x0", "right_y0", "right_x1", "right_y1"),
+        "support": pa.int32(),
+        **_pixels("disparity", "disparity_sigma"),
+        **dict.fromkeys(("distance_m", "distance_sigma_m", "x_m", "y_m", "z_m"), pa.float32()),
+    },
     "homographies": {**_WHERE, "reference_from_view": pa.list_(pa.float64(), 9)},
-    "overlaps": {**_WHEN, "overlap_px": pa.int64(), "squared_error": pa.float64(), "ghost_px": pa.int64()},
+    "overlaps": {**_WHEN, "overlap_px": pa.int64(), "ghost_px": pa.int64()},
+    "cameras": {**_WHEN, "view": pa.int16(), "state": pa.string()},
     "boxes": {
         **_WHEN,
+        "target": pa.int16(),
         **_pixels("x", "y", "w", "h"),
-        "similarity": pa.float32(),
+        "confidence": pa.float32(),
+        "lost": pa.bool_(),
+        **_pixels("path_x", "path_y", "speed_px_s"),
         "iterations": pa.int32(),
         "matches": pa.int32(),
     },
@@ -62,25 +76,27 @@ class TableWriter:
     def __init__(self, path: Path, kind: str, about: Mapping[str, Any]) -> None:
         header = json.dumps({"kind": kind, "version": FORMAT_VERSION, "about": about})
         self._schema = pa.schema(SCHEMAS[kind], metadata={"tiepoint": header})
-        self._file = pq.ParquetWriter(path, self._schema)
-        self._pending: list[pa.RecordBatch] = []
+        self._file, self._names = pq.ParquetWriter(path, self._schema), set(SCHEMAS[kind])
+        self._pending: list[tuple[int, dict[str, Any]]] = []
         self._pending_rows = 0
 
     def add(self, **columns: Any) -> None:
         """Add a row per array element. Scalars repeat down the rows; a column left out is null."""
-        lengths = [len(value) for value in columns.values() if isinstance(value, np.ndarray | list)]
-        rows = lengths[0] if lengths else 1
-        arrays = [_arrow(columns.pop(field.name, None), rows, field.type) for field in self._schema]
-        if columns:
-            raise KeyError(f"not in the schema: {', '.join(columns)}")
-        self._pending.append(pa.record_batch(arrays, schema=self._schema))
+        if strays := columns.keys() - self._names:
+            raise KeyError(f"not in the schema: {', '.join(strays)}")
+        rows = next((len(value) for value in columns.values() if isinstance(value, np.ndarray | list)), 1)
+        self._pending += [(rows, columns)] if rows else []
         self._pending_rows += rows
-        if self._pending_rows >= ROW_GROUP:
+        if self._pending_rows >= ROW_GROUP or len(self._pending) >= MOST_PENDING:
             self._flush()
 
     def _flush(self) -> None:
-        if self._pending_rows:
-            self._file.write_table(pa.Table.from_batches(self._pending))
+        if self._pending:
+            arrays = [
+                _arrow([(rows, columns.get(field.name)) for rows, columns in self._pending], field.type)
+                for field in self._schema
+            ]
+            self._file.write_table(pa.table(arrays, schema=self._schema))
         self._pending, self._pending_rows = [], 0
 
     def __enter__(self) -> Self:
@@ -144,12 +160,16 @@ def _open(path: Path, kind: str) -> tuple[pq.ParquetFile, dict[str, Any]]:
     return file, header["about"]
 
 
-def _arrow(value: Any, rows: int, kind: pa.DataType) -> pa.Array:
-    if not isinstance(value, np.ndarray | list):
-        return pa.repeat(pa.scalar(value, kind), rows)
+def _arrow(parts: list[tuple[int, Any]], kind: pa.DataType) -> pa.Array:
+    """From counts of rows with their values. None and NaN become null."""
     if pa.types.is_fixed_size_list(kind):
-        return pa.FixedSizeListArray.from_arrays(pa.array(np.ravel(value), kind.value_type), type=kind)
-    return pa.array(value, kind, from_pandas=True)  # NaN becomes null
+        values = np.concatenate([np.ravel(value) for _, value in parts])
+        return pa.FixedSizeListArray.from_arrays(pa.array(values, kind.value_type), type=kind)
+    if all(value is None for _, value in parts):
+        return pa.nulls(sum(rows for rows, _ in parts), kind)
+    element = object if kind in (pa.string(), pa.binary()) else None
+    columns = [np.broadcast_to(np.asarray(value, element), rows) for rows, value in parts]
+    return pa.array(np.concatenate(columns), kind, from_pandas=True)
 
 
 def _numpy(table: pa.Table) -> Columns:

@@ -4,15 +4,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tiepoint.charts import TRUTH, line_chart
-from tiepoint.drawing import below, beside
+from tiepoint.charts import TRUTH, Plot
 from tiepoint.geometry.poses import Trajectory
 from tiepoint.metrics.trajectory import compare
 
 SPEED_STEP_M_S = 2
 
 
-def paths_chart(estimates: Mapping[str, Trajectory], truth: Trajectory | None, alignment: str) -> np.ndarray:
+def paths_chart(
+    estimates: Mapping[str, Trajectory], truth: Trajectory | None, alignment: str, unit: str = "m"
+) -> Plot:
     """The paths on the two axes along which they spread most: the truth's, if it overlaps them."""
     paths = {name: estimate.positions for name, estimate in estimates.items()}
     comparisons = {name: compare(estimate, truth) for name, estimate in estimates.items()} if truth else {}
@@ -22,15 +23,15 @@ def paths_chart(estimates: Mapping[str, Trajectory], truth: Trajectory | None, a
     guide = paths.get(TRUTH, next(iter(paths.values())))
     across, up = sorted(np.argsort(np.ptp(guide, axis=0), kind="stable")[1:])
     series = {name: (path[:, across], path[:, up]) for name, path in paths.items()}
-    return line_chart(series, f"{'xyz'[across]} (m)", f"{'xyz'[up]} (m)", equal=True)
+    return Plot(series, f"{'xyz'[across]} ({unit})", f"{'xyz'[up]} ({unit})", equal=True)
 
 
-def drift_charts(estimates: Mapping[str, Trajectory], truth: Trajectory, alignment: str) -> np.ndarray | None:
-    """KITTI's four charts; None for a path shorter than its shortest stretch."""
+def drift_charts(estimates: Mapping[str, Trajectory], truth: Trajectory, alignment: str) -> list[Plot]:
+    """KITTI's four charts; none for a path shorter than its shortest stretch."""
     comparisons = {name: compare(estimate, truth) for name, estimate in estimates.items()}
     drifts = {name: each.drift(alignment) for name, each in comparisons.items() if len(each.rows) > 1}
     if not any(len(drift.length_m) for drift in drifts.values()):
-        return None
+        return []
     bins = {
         "length (m)": {name: drift.length_m for name, drift in drifts.items()},
         "speed (m/s)": {n: np.rint(d.speed_m_s / SPEED_STEP_M_S) * SPEED_STEP_M_S for n, d in drifts.items()},
@@ -39,14 +40,11 @@ def drift_charts(estimates: Mapping[str, Trajectory], truth: Trajectory, alignme
         "translation error (%)": {name: drift.translation_pct for name, drift in drifts.items()},
         "rotation error (° per 100 m)": {name: drift.rotation_deg_per_100m for name, drift in drifts.items()},
     }
-    rows = [
-        [
-            line_chart({n: _means(x[n], y[n]) for n in drifts}, x_label, y_label)
-            for y_label, y in errors.items()
-        ]
+    return [
+        Plot({name: _means(x[name], y[name]) for name in drifts}, x_label, y_label)
         for x_label, x in bins.items()
+        for y_label, y in errors.items()
     ]
-    return below([beside(row) for row in rows])
 
 
 def _means(bins: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, list[float]]:

@@ -43,6 +43,12 @@ def read_pairs(folder: Path, count: int, matching_share: float, seed: int) -> Pa
     return PatchPairs(_read_patches(folder, used), pairs.reshape(-1, 2), matching[order])
 
 
+def read_points(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Every patch (P, 64, 64), and the id of the point that each shows."""
+    points = read_numbers(folder / "info.txt", [2])[:, 0].astype(int)
+    return _read_patches(folder, np.arange(len(points))), points
+
+
 def write_set(folder: Path, patches: np.ndarray, points: np.ndarray, pairs: np.ndarray) -> None:
     """Write patches (P, 64, 64), their point ids (P,) and pairs (N, 2) of patch numbers."""
     for number, start in enumerate(range(0, len(patches), PER_SHEET)):

@@ -1,16 +1,21 @@
 """A sequence's frames and calibration. It holds no ground truth."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from tiepoint.datasets.together import together
 from tiepoint.errors import TiepointError
 from tiepoint.geometry.camera import Camera
+from tiepoint.geometry.stereo import RightCamera
 from tiepoint.media.images import read_16bit, read_image
 from tiepoint.media.video import NOMINAL_FPS, read_video
+from tiepoint.progress import counted
+from tiepoint.threads import ahead
 
 Span = tuple[int, int | None]
 """Frame numbers from the first, up to but not including the second."""
@@ -49,7 +54,8 @@ class Frame:
 class Footage:
     """Image files listed in `shots`, or else the video at `path`. `depth_scale` is units per metre.
 
-    Depth is read only where its unit is known.
+    Depth is read only where its unit is known. `right` calibrates a second camera, and `right_video`
+    is what it filmed. `height_m` is the camera's over the road.
     """
 
     path: Path
@@ -57,11 +63,23 @@ class Footage:
     camera: Camera | None = None
     depth_scale: float | None = None
     span: Span = WHOLE
+    right: RightCamera | None = None
+    right_video: Path | None = None
+    height_m: float | None = None
+
+    @property
+    def count(self) -> int | None:
+        """The span's frames, where that is known without decoding."""
+        return None if self.shots is None else len(self.shots[slice(*self.span)])
+
+    @property
+    def is_stereo(self) -> bool:
+        return bool(self.right_video or (self.shots and self.shots[0].right))
 
     def frames(self) -> Iterator[Frame]:
-        """Decode the span's frames one at a time. They keep their numbers in the whole sequence."""
+        """Decode the span's frames, a few ahead of use. They keep their numbers in the whole sequence."""
         frame = None
-        for frame in self._decode():
+        for frame in ahead(self._decode()):
             yield frame
         if frame is None:
             raise TiepointError(f"{self.path}: has no frame {self.span[0]}")
@@ -69,8 +87,24 @@ class Footage:
     def frame(self, index: int) -> Frame:
         return next(replace(self, span=(index, index + 1)).frames())
 
-    def _decode(self) -> Iterator[Frame]:
+    def frames_at(self, numbers: Collection[int]) -> Iterator[Frame]:
+        """In rising order. A video is decoded once."""
         if self.shots is None:
+            return (frame for frame in self.frames() if frame.index in numbers)
+        return (self._load(number, self.shots[number]) for number in sorted(numbers))
+
+    def _decode(self) -> Iterator[Frame]:
+        if self.right_video:
+            instants = together(
+                [read_video(self.path), read_video(self.right_video)],
+                alike=self.path.suffix == self.right_video.suffix,
+                strict=True,
+            )
+            pairs = ((time, a, b) for time, (a, b) in instants if a is not None and b is not None)
+            for index, (time, image, right) in islice(enumerate(pairs), *self.span):
+                _check_alike(self.right_video, right, self.path, image)
+                yield Frame(index, time, image, right=right)
+        elif self.shots is None:
             for index, (time, image) in islice(enumerate(read_video(self.path)), *self.span):
                 yield Frame(index, time, image)
         else:
@@ -81,23 +115,28 @@ class Footage:
         image = read_image(shot.image)
         depth_m = None
         if shot.depth and self.depth_scale:
-            depth_m = read_16bit(shot.depth, "depth") / np.float32(self.depth_scale)
+            depth_m = read_16bit(shot.depth, "depth").astype(np.float32)
+            depth_m /= np.float32(self.depth_scale)
         right = read_image(shot.right) if shot.right else None
-        for path, other in ((shot.depth, depth_m), (shot.right, right)):
-            if other is not None and other.shape[:2] != image.shape[:2]:
-                raise TiepointError(f"{path}: is {_size(other)}, but {shot.image} is {_size(image)}")
+        _check_alike(shot.depth, depth_m, shot.image, image)
+        _check_alike(shot.right, right, shot.image, image)
         return Frame(index, shot.time, image, depth_m, right)
 
 
 def untimed(images: Iterable[Path]) -> tuple[Shot, ...]:
-    """Images without timestamps, at the nominal frame rate."""
-    return tuple(Shot(index / NOMINAL_FPS, image) for index, image in enumerate(images))
+    """Images without a list of times: at the nominal frame rate, unless their names are timestamps."""
+    images = list(images)
+    times = [index / NOMINAL_FPS for index in range(len(images))]
+    if all(re.fullmatch(r"1\d{9}(\.\d+|\d{3}|\d{6}|\d{9})", image.stem) for image in images):
+        # Since 1970, in seconds or in any thousandth part of them.
+        times = [float(f"{image.stem[:10]}.{image.stem[10:].lstrip('.')}") for image in images]
+    return tuple(map(Shot, times, images))
 
 
 def one_size(footage: Footage) -> Iterator[Frame]:
     """The frames, for a job that carries pixel positions from one to the next."""
     size = None
-    for frame in footage.frames():
+    for frame in counted(footage.frames(), footage.path.name, footage.count):
         size = size or _size(frame.image)
         if _size(frame.image) != size:
             raise TiepointError(f"{footage.path}: frame {frame.index} is {_size(frame.image)}, not {size}")
@@ -112,6 +151,11 @@ def parse_span(text: str | None) -> Span:
         if stop is None or start < stop:
             return start, stop
     raise TiepointError(f"frames {text!r}: expected A:B with A below B, as in 0:100")
+
+
+def _check_alike(path: Path | None, other: np.ndarray | None, own_path: Path, own: np.ndarray) -> None:
+    if other is not None and other.shape[:2] != own.shape[:2]:
+        raise TiepointError(f"{path}: is {_size(other)}, but {own_path} is {_size(own)}")
 
 
 def _size(image: np.ndarray) -> str:

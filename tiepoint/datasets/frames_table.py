@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tiepoint.datasets.footage import Footage, Shot
 from tiepoint.geometry.camera import Camera
+from tiepoint.geometry.stereo import RightCamera
 from tiepoint.media.video import read_video
 from tiepoint.tables import TableWriter, read_about, read_table
 
@@ -16,7 +17,9 @@ def write_footage(path: Path, footage: Footage) -> None:
         "path": footage.path.as_posix(),
         "video": footage.shots is None,
         "camera": footage.camera.model_dump() if footage.camera else None,
+        "right": footage.right.model_dump() if footage.right else None,
         "depth_scale": footage.depth_scale,
+        "height_m": footage.height_m,
         "span": footage.span,
     }
     shots = footage.shots or [Shot(time, footage.path) for time, _ in read_video(footage.path)]
@@ -37,6 +40,14 @@ def read_footage(path: Path) -> Footage:
     )
     camera = Camera(**about["camera"]) if about["camera"] else None
     start, stop = about["span"]
+    right = RightCamera(**about["right"]) if about["right"] else None
+    listed = None if about["video"] else shots
     return Footage(
-        Path(about["path"]), None if about["video"] else shots, camera, about["depth_scale"], (start, stop)
+        Path(about["path"]),
+        listed,
+        camera,
+        about["depth_scale"],
+        (start, stop),
+        right,
+        height_m=about["height_m"],
     )

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from tiepoint.datasets import kitti, otb, seven_scenes, tum
 from tiepoint.datasets.calibration import read_calibration
-from tiepoint.datasets.footage import Footage, parse_span, untimed
+from tiepoint.datasets.footage import Footage, Shot, parse_span, untimed
 from tiepoint.errors import TiepointError
-from tiepoint.media.images import list_images
+from tiepoint.media.addresses import is_address, without_secrets
+from tiepoint.media.images import is_image, list_images
 
 # The first whose pattern finds something in the folder reads it. DAVIS is a plain folder of images.
 LAYOUTS: dict[str, Callable[[Path], Footage]] = {
@@ -22,21 +23,43 @@ LAYOUTS: dict[str, Callable[[Path], Footage]] = {
 }
 
 
-def open_footage(path: str | Path, frames: str | None = None, camera: str | Path | None = None) -> Footage:
-    """A benchmark sequence, a folder of images or a video.
+def open_footage(
+    path: str | Path,
+    frames: str | None = None,
+    camera: str | Path | None = None,
+    right: str | Path | None = None,
+) -> Footage:
+    """A benchmark sequence, a folder of images or a video. With `right`, two images, folders or videos.
 
     Calibration comes from `camera`, else from a `camera.yaml` in the folder, else from the benchmark.
     """
     path = Path(path)
-    if not path.exists():
-        raise TiepointError(f"{path}: no such file or folder")
-    footage = replace(_read_folder(path) if path.is_dir() else Footage(path), span=parse_span(frames))
+    for each in (path, Path(right or path)):
+        if is_address(each):
+            raise TiepointError(f"{without_secrets(each)}: only stitch takes live cameras; record it first")
+        if not each.exists():
+            raise TiepointError(f"{each}: no such file or folder")
+    footage = (
+        _read_pair(path, Path(right)) if right else _read_folder(path) if path.is_dir() else Footage(path)
+    )
+    footage = replace(footage, span=parse_span(frames))
     if camera is None and (path / "camera.yaml").is_file():
         camera = path / "camera.yaml"
     if camera is None:
         return footage
-    intrinsics, depth_scale = read_calibration(camera)
-    return replace(footage, camera=intrinsics, depth_scale=depth_scale or footage.depth_scale)
+    given = read_calibration(camera, kitti.left_camera(path))
+    depth_scale = given.depth_scale or footage.depth_scale
+    return replace(footage, camera=given.camera, right=given.right, depth_scale=depth_scale)
+
+
+def _read_pair(left: Path, right: Path) -> Footage:
+    if left.is_dir() != right.is_dir() or is_image(left) != is_image(right):
+        raise TiepointError(f"{left} and {right}: give two images, two folders or two videos")
+    if left.is_dir():
+        return kitti.read_stereo_footage(left, right)
+    return (
+        Footage(left, (Shot(0.0, left, right=right),)) if is_image(left) else Footage(left, right_video=right)
+    )
 
 
 def _read_folder(folder: Path) -> Footage:

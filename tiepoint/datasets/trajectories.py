@@ -1,6 +1,8 @@
 """Trajectory files: TUM and KITTI text, and the poses table."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -8,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from tiepoint.datasets.text import read_numbers, to_seconds
 from tiepoint.errors import TiepointError
 from tiepoint.geometry.poses import Trajectory, rigid
-from tiepoint.tables import read_table
+from tiepoint.tables import TableWriter, read_table
 
 
 def read_trajectory(path: Path) -> Trajectory:
@@ -35,6 +37,17 @@ def write_tum(path: Path, trajectory: Trajectory) -> None:
 
 def write_kitti(path: Path, trajectory: Trajectory) -> None:
     np.savetxt(path, trajectory.world_from_camera[:, :3].reshape(-1, 12), "%.9e")
+
+
+def write_trajectory(
+    folder: Path, trajectory: Trajectory, tracked: np.ndarray | bool, about: Mapping[str, Any]
+) -> None:
+    """As the poses table, and in both text formats."""
+    with TableWriter(folder / "poses.parquet", "poses", about) as table:
+        poses = trajectory.world_from_camera
+        table.add(frame=trajectory.frames, time=trajectory.times, world_from_camera=poses, tracked=tracked)
+    write_kitti(folder / "poses.txt", trajectory)
+    write_tum(folder / "trajectory.txt", trajectory)
 
 
 def read_poses(path: Path) -> Trajectory:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tiepoint.device import half_precision
 from tiepoint.errors import TiepointError, first_line
 
 ACTIVATIONS = {"linear": nn.Identity(), "leaky": nn.LeakyReLU(0.1), "relu": nn.ReLU(), "mish": nn.Mish()}
@@ -46,8 +47,9 @@ class Darknet(nn.Module):
             elif section["type"] == "shortcut":
                 maps = maps + others[0]
             elif section["type"] == "yolo":
-                heads.append(_decode(maps, section, images.shape[2:]))
-            maps = layer(maps)
+                heads.append(_decode(maps.float(), section, images.shape[2:]))
+            with half_precision(images.device):
+                maps = layer(maps)
             if index in self._reused:
                 kept[index] = maps
         return torch.cat([boxes for boxes, _ in heads], 1), torch.cat([scores for _, scores in heads], 1)

@@ -10,7 +10,7 @@ import transformers
 
 from tiepoint.detectors.base import Detections, DetectorSettings
 from tiepoint.detectors.coco import coco_name
-from tiepoint.device import torch_device
+from tiepoint.device import half_precision, torch_device
 from tiepoint.errors import TiepointError, first_line
 
 
@@ -53,7 +53,9 @@ class HubDetector:
     def _detect(self, images: list[np.ndarray]) -> list[Detections]:
         rgb = [np.ascontiguousarray(image[..., ::-1]) for image in images]
         inputs = self._processor(rgb, return_tensors="pt", input_data_format="channels_last", **self._resize)
-        outputs = self._model(**inputs.to(self._device))
+        with half_precision(self._device):
+            outputs = self._model(**inputs.to(self._device))
+        outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
         results = self._processor.post_process_object_detection(outputs, self._score, [(1, 1)] * len(images))
         return [
             Detections.in_image(

@@ -18,6 +18,7 @@ from tiepoint.downloads.remote import RemoteFile
 from tiepoint.errors import TiepointError, first_line
 
 COPIES = 2  # DVC's cache holds each file again.
+MOST_BYTES = 100e9  # For one sequence. The largest, KITTI 02 in colour, is under 5 GB.
 
 
 class DamagedFileError(TiepointError):
@@ -39,6 +40,10 @@ def unpack(source: Path | RemoteFile, keep: str, folder: Path) -> list[Path]:
             chosen = _choose(entries, keep, name)
             missing = {path: entry for path, entry in chosen.items() if not (folder / path).exists()}
             size = sum(entry.size for entry in missing.values())
+            if size > MOST_BYTES:
+                raise TiepointError(
+                    f"{name}: unpacks to {size / 1e9:.0f} GB, past the limit of {MOST_BYTES / 1e9:.0f} GB"
+                )
             require_space(folder, COPIES * size)
             with progress(name.rpartition("/")[2], size) as bar:
                 for path, entry in missing.items():

@@ -6,8 +6,8 @@ import numpy as np
 def sample(image: np.ndarray, xy: np.ndarray) -> np.ndarray:
     """The values of the pixels nearest to points (N, 2)."""
     height, width = image.shape[:2]
-    columns, rows = np.rint(xy).astype(int).clip(0, [width - 1, height - 1]).T
-    return image[rows, columns]
+    columns, rows = np.maximum(np.rint(xy), 0).astype(int).T
+    return image[np.minimum(rows, height - 1), np.minimum(columns, width - 1)]
 
 
 def inside(xy: np.ndarray, boxes: np.ndarray) -> np.ndarray:

@@ -1,14 +1,20 @@
 """Image files. Colour images are (H, W, 3) uint8 in BGR order."""
 
+import io
 import re
+import struct
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
+import imagesize
 import numpy as np
 
 from tiepoint.errors import TiepointError
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+MOST_PIXELS = 250_000_000
+MOST_SIDE_PX = 32_000
 
 
 def is_image(path: Path) -> bool:
@@ -26,11 +32,22 @@ def list_images(folder: Path) -> list[Path]:
 
 
 def read_image(path: Path, mode: int = cv2.IMREAD_COLOR) -> np.ndarray:
-    content = np.fromfile(path, np.uint8)  # cv2.imread cannot open non-Latin paths on Windows.
-    image = cv2.imdecode(content, mode) if content.size else None
+    content = path.read_bytes()  # cv2.imread cannot open non-Latin paths on Windows.
+    with suppress(ValueError, struct.error):  # What has no readable header is left for the decoder to refuse.
+        width, height = imagesize.get(io.BytesIO(content))
+        check_size(width, height, path)
+    image = cv2.imdecode(np.frombuffer(content, np.uint8), mode) if content else None
     if image is None:
         raise TiepointError(f"{path}: not an image, or cut short")
     return image
+
+
+def check_size(width: float, height: float, name: object) -> None:
+    if width * height > MOST_PIXELS or max(width, height) > MOST_SIDE_PX:
+        raise TiepointError(
+            f"{name}: is {width:.0f}x{height:.0f}, past the limit of {MOST_PIXELS // 10**6} megapixels"
+            f" and {MOST_SIDE_PX:,} pixels a side"
+        )
 
 
 def read_16bit(path: Path, meaning: str) -> np.ndarray:

@@ -49,6 +49,14 @@ class Comparison:
     def ate_m(self, alignment: str) -> float:
         return _rms(np.linalg.norm((self.aligned(alignment) - self.partners)[:, :3, 3], axis=1))
 
+    def end_error_pct(self, alignment: str) -> float:
+        """The last position's error over the true path's length."""
+        truth = self.partners[:, :3, 3]
+        length_m = np.linalg.norm(np.diff(truth, axis=0), axis=1).sum()
+        return float(
+            100 * np.linalg.norm(self.aligned(alignment)[-1, :3, 3] - truth[-1]) / (length_m or np.nan)
+        )
+
     def step_error(self, alignment: str) -> tuple[float, float]:
         """RMS error of the motion between consecutive poses, in metres and degrees."""
         estimate, truth = self.aligned(alignment), self.partners
@@ -93,6 +101,8 @@ def score_trajectory(estimate: Trajectory, truth: Trajectory, alignment: str) ->
         return scores
     scores["ate_m"] = comparison.ate_m(alignment)
     scores["step_error_m"], scores["step_error_deg"] = comparison.step_error(alignment)
+    if alignment == "none":
+        scores["end_error_pct"] = comparison.end_error_pct(alignment)
     drift = comparison.drift(alignment)
     if len(drift.length_m):
         scores["drift_pct"] = float(drift.translation_pct.mean())

@@ -1,0 +1,37 @@
+"""The compiled loops of `Camera.project`. `numbers` are fx, fy, cx, cy and eight coefficients."""
+
+import numpy as np
+from numba import njit
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def through_pinhole(points: np.ndarray, numbers: np.ndarray, widest_rad: float, nowhere: float) -> np.ndarray:
+    fx, fy, cx, cy, k1, k2, p1, p2, k3, k4, k5, k6 = numbers
+    # Flat arrays, and constants of the points' own type, let the loop run on vectors.
+    one, widest, nowhere = np.array([1, np.tan(widest_rad) ** 2, nowhere]).astype(points.dtype)
+    xyz, uv = points.ravel(), np.empty(2 * len(points), points.dtype)
+    for row in range(len(points)):
+        nearness = one / xyz[3 * row + 2]
+        x, y = xyz[3 * row] * nearness, xyz[3 * row + 1] * nearness
+        r2 = x * x + y * y
+        radial = (one + r2 * (k1 + r2 * (k2 + r2 * k3))) / (one + r2 * (k4 + r2 * (k5 + r2 * k6)))
+        u = (x * radial + p1 * (x + x) * y + p2 * (r2 + (x + x) * x)) * fx + cx
+        v = (y * radial + p2 * (x + x) * y + p1 * (r2 + (y + y) * y)) * fy + cy
+        is_seen = (nearness > 0) & (r2 < widest)
+        uv[2 * row], uv[2 * row + 1] = (u if is_seen else nowhere), (v if is_seen else nowhere)
+    return uv.reshape(-1, 2)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def through_fisheye(points: np.ndarray, numbers: np.ndarray, widest_rad: float, nowhere: float) -> np.ndarray:
+    fx, fy, cx, cy, k1, k2, k3, k4 = numbers[:8]
+    pixels = np.full((len(points), 2), nowhere, points.dtype)
+    for row in range(len(points)):
+        x, y = points[row, 0], points[row, 1]
+        aside = max(np.sqrt(x * x + y * y), 1e-12)
+        angle = np.arctan2(aside, points[row, 2])
+        if angle < widest_rad:
+            a2 = angle * angle
+            scale = angle * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4)))) / aside
+            pixels[row, 0], pixels[row, 1] = x * scale * fx + cx, y * scale * fy + cy
+    return pixels
