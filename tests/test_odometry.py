@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,12 +8,17 @@ import torch
 from tiepoint.api import TiepointError, odometry
 from tiepoint.datasets.layouts import open_footage
 from tiepoint.datasets.truth import find_true_poses
+from tiepoint.demo.render import Surface, photo, render
+from tiepoint.geometry.camera import Camera
 from tiepoint.geometry.poses import from_vector
-from tiepoint.odometry.clips import read_clip, write_clip
-from tiepoint.odometry.network import ChannelAttention, DeepCaVo
-from tiepoint.odometry.odometer import Odometer
-from tiepoint.odometry.settings import VARIANTS, FrameSize, OdometryTraining
-from tiepoint.odometry.training import train_odometry, true_motions
+from tiepoint.odometry.deepca import training
+from tiepoint.odometry.deepca.batches import augmented_batch, list_windows, plain_batch
+from tiepoint.odometry.deepca.clips import Clip, read_clip, write_clip
+from tiepoint.odometry.deepca.flownet import extract_encoder
+from tiepoint.odometry.deepca.network import ChannelAttention, DeepCaVo
+from tiepoint.odometry.deepca.odometer import Odometer
+from tiepoint.odometry.deepca.settings import VARIANTS, Augmentation, FrameSize, OdometryTraining
+from tiepoint.odometry.deepca.training import new_optimiser, train_epoch, train_odometry
 from tiepoint.weights import load_weights
 
 SMALL = OdometryTraining(channels=4, hidden=32, window=3, optimiser="adam", learning_rate=0.003, epochs=12)
@@ -29,7 +35,7 @@ def clip(street, tmp_path_factory):
 def trained(clip, tmp_path_factory):
     folder = tmp_path_factory.mktemp("weights")
     for variant in VARIANTS:
-        train_odometry([clip], folder / variant, variant, SMALL, "cpu")
+        train_odometry([clip], [clip], folder / variant, variant, SMALL, "cpu")
     return folder
 
 
@@ -45,7 +51,7 @@ def test_the_default_network_has_the_papers_shapes():
 def test_labels_chain_into_the_true_path_in_both_directions(clip):
     for rows in (np.arange(20, 26), np.arange(25, 19, -1)):
         pose = clip.world_from_camera[rows[0]]
-        for step in from_vector(true_motions([(clip, rows)])[0]):
+        for step in from_vector(plain_batch([(clip, rows)], "cpu").motions[0]):
             pose = pose @ step
         assert pose == pytest.approx(clip.world_from_camera[rows[-1]], abs=1e-6)
 
@@ -73,7 +79,12 @@ def test_frame_by_frame_and_in_batches_give_one_trajectory(trained, street):
 
 def test_the_command_writes_a_pose_for_each_frame_and_drives_forward(trained, street, tmp_path):
     result = odometry(
-        street, tmp_path, weights=trained / "deepca/weights.safetensors", frames="10:30", video=True
+        street,
+        tmp_path,
+        method="paper",
+        weights=trained / "deepca/weights.safetensors",
+        frames="10:30",
+        video=True,
     )
     poses, timed = np.loadtxt(tmp_path / "poses.txt"), np.loadtxt(tmp_path / "trajectory.txt")
     assert poses[0] == pytest.approx(np.eye(4)[:3].ravel())
@@ -85,3 +96,90 @@ def test_the_command_writes_a_pose_for_each_frame_and_drives_forward(trained, st
 def test_weights_of_another_network_are_refused(trained):
     with pytest.raises(TiepointError, match="holds odometry weights, not descriptor weights"):
         load_weights(trained / "deepca/weights.safetensors", "descriptor", dict)
+
+
+def test_the_full_size_network_takes_a_training_step(clip):
+    settings = OdometryTraining(window=1, batch=1)
+    large = replace(
+        clip,
+        images=np.stack([np.resize(image, (384, 1280, 3)) for image in clip.images[:2]]),
+        frames=np.arange(2),
+    )
+    network = training.new_network(large, "deepca", settings)
+    before = network.encoder.get_parameter("conv1.0.weight").clone()
+    assert np.isfinite(
+        train_epoch(
+            network, new_optimiser(network, settings), list_windows([large], 1), "deepca", settings, 1
+        )
+    )
+    assert not torch.equal(network.encoder.get_parameter("conv1.0.weight"), before)
+
+
+def test_an_augmented_frame_is_what_a_camera_at_its_label_would_see():
+    camera, poses = (
+        Camera(fx=120, fy=120, cx=60, cy=36),
+        from_vector(np.arange(7)[:, None] * [0.1, 0, 0.2, 0, 0.02, 0]),
+    )
+    worlds = [
+        [Surface(photo("coffee")[::12, ::12], (-6 * way, -4, 7), (12 * way, 0, 1), (0, 8, 0))]
+        for way in (1, -1)
+    ]
+    clip = Clip(
+        "wall",
+        np.stack([render(worlds[0], camera, p, (128, 64))[0] for p in poses]),
+        np.arange(7),
+        poses,
+        camera,
+    )
+    batch = augmented_batch(
+        list_windows([clip], 2) * 4, Augmentation(turn_deg=(3, 3, 3)), np.random.default_rng(0), "cpu"
+    )
+    mirrored = []
+    for frames, labels in zip(batch.frames.numpy(), batch.world_from_camera, strict=True):
+        seen = [np.stack([render(world, camera, pose, (128, 64))[0] for pose in labels]) for world in worlds]
+        errors = [np.abs(frames - each)[:, 18:-18, 25:-25].mean() for each in seen]
+        assert min(errors) < 3
+        mirrored.append(errors[1] < errors[0])
+    assert 0 < sum(mirrored) < len(mirrored)
+    assert np.ptp(np.linalg.norm(batch.motions[..., :3], axis=2)) > 0.2, "some windows skip frames"
+
+
+def test_a_killed_training_resumes_to_the_same_bytes(clip, tmp_path, monkeypatch):
+    settings, checkpoint, epochs = SMALL.changed(epochs=4), tmp_path / "checkpoint.safetensors", []
+    train_odometry([clip], [clip], tmp_path / "whole", "deepca", settings, "cpu")
+
+    def dies_once(*arguments):
+        epochs.append(arguments[-1])
+        if epochs == [1, 2, 3]:
+            raise KeyboardInterrupt
+        return train_epoch(*arguments)
+
+    monkeypatch.setattr(training, "train_epoch", dies_once)
+    with pytest.raises(KeyboardInterrupt):
+        train_odometry([clip], [clip], tmp_path / "resumed", "deepca", settings, "cpu", checkpoint=checkpoint)
+    stale = checkpoint.read_bytes()
+    train_odometry([clip], [clip], tmp_path / "resumed", "deepca", settings, "cpu", checkpoint=checkpoint)
+    assert epochs == [1, 2, 3, 3, 4]
+    for file in ("weights.safetensors", "training.json"):
+        assert (tmp_path / "resumed" / file).read_bytes() == (tmp_path / "whole" / file).read_bytes()
+
+    checkpoint.write_bytes(stale)
+    train_odometry(
+        [clip], [clip], tmp_path / "other", "deepca", settings.changed(beta=5), "cpu", checkpoint=checkpoint
+    )
+    assert epochs[5:] == [1, 2, 3, 4]
+
+
+def test_the_encoder_starts_from_a_flownet_checkpoint(clip, tmp_path):
+    encoder = training.new_network(clip, "deepca", SMALL.changed(seed=7)).encoder.state_dict()
+    torch.save(
+        {"epoch": 9, "state_dict": encoder | {"deconv5.0.weight": torch.ones(1)}}, tmp_path / "flownets.pth"
+    )
+    extract_encoder(tmp_path / "flownets.pth", tmp_path / "encoder.safetensors")
+    still = SMALL.changed(epochs=1, learning_rate=1e-9)
+    train_odometry([clip], [clip], tmp_path, "deepca", still, "cpu", encoder=tmp_path / "encoder.safetensors")
+    network = load_weights(tmp_path / "weights.safetensors", "odometry", lambda shape: DeepCaVo(**shape))
+    torch.testing.assert_close(network.encoder.state_dict(), encoder)
+    torch.save({"conv1.0.weight": torch.ones(1)}, tmp_path / "other.pth")
+    with pytest.raises(TiepointError, match="give a FlowNet-S"):
+        extract_encoder(tmp_path / "other.pth", tmp_path / "encoder.safetensors")

@@ -36,27 +36,31 @@ class Sightings:
 
 @dataclass(eq=False)
 class Keyframe:
-    """`keypoints` and their `points` in the camera's frame serve to find the place again.
+    """`place` holds keypoints and their points in the camera's frame, which serve to find the place again.
 
-    Only the keyframes in recent use keep their `image`, so memory does not grow with the frames' pixels.
+    Only the keyframes in recent use keep that and their `image`, so memory does not grow with pixels.
     """
 
     world_from_camera: np.ndarray
     sightings: Sightings
-    keypoints: Keypoints
-    points: np.ndarray
-    image: np.ndarray | None
     is_anchor: bool
     """The first of a map, which fixes where that map lies."""
+    image: np.ndarray | None = None
+    place: tuple[Keypoints, np.ndarray] | None = None
 
 
 @dataclass
 class Map:
-    """Landmarks' positions (M, 3) in the world."""
+    """Landmarks' positions (M, 3) in the world; NaN for those that have none yet."""
 
     points: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    count: int = 0
     keyframes: list[Keyframe] = field(default_factory=list)
 
     def add_landmarks(self, points: np.ndarray) -> np.ndarray:
-        self.points = np.vstack([self.points, points])
-        return np.arange(len(self.points) - len(points), len(self.points))
+        ids = np.arange(self.count, self.count + len(points))
+        self.count += len(points)
+        if self.count > len(self.points):  # Room to spare keeps a long run's time linear.
+            self.points = np.pad(self.points, ((0, len(points) + self.count // 4), (0, 0)))
+        self.points[ids] = points
+        return ids

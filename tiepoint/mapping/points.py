@@ -8,7 +8,8 @@ from tiepoint.geometry.homography import project, size_of
 CORNER_CONTRAST = 9
 BORDER_PX = 8
 MOST_PATCH_ERROR = 12.0
-_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.02)
+LEAST_STRETCH = 0.02
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.03)
 
 
 def level(grey: np.ndarray) -> np.ndarray:
@@ -16,23 +17,26 @@ def level(grey: np.ndarray) -> np.ndarray:
     return cv2.addWeighted(grey, 1, cv2.blur(grey, (31, 31)), -1, 128)
 
 
-def spread_corners(grey: np.ndarray, allowed: np.ndarray, cell_px: int) -> np.ndarray:
-    """The strongest corner (N, 2) in each cell of a grid, where the mask allows one."""
-    found = cv2.FastFeatureDetector_create(CORNER_CONTRAST).detect(
-        cv2.GaussianBlur(grey, (3, 3), 0), allowed.view(np.uint8)
-    )
-    rows = np.array([(*corner.pt, corner.response) for corner in found], np.float32).reshape(-1, 3)
-    xy = rows[np.argsort(-rows[:, 2], kind="stable"), :2]
-    xy = xy[in_view(xy, grey)]
+def find_corners(grey: np.ndarray) -> np.ndarray:
+    """(N, 2), the strongest first."""
+    found = cv2.FastFeatureDetector_create(CORNER_CONTRAST).detect(cv2.GaussianBlur(grey, (3, 3), 0))
+    xy = np.array(cv2.KeyPoint.convert(found), np.float32).reshape(-1, 2)
+    xy = xy[np.argsort([-corner.response for corner in found], kind="stable")]
+    return xy[in_view(xy, grey)]
+
+
+def one_per_cell(xy: np.ndarray, cell_px: int) -> np.ndarray:
+    """The first point in each cell of a grid."""
     return xy[np.unique(cells(xy, cell_px), return_index=True)[1]]
 
 
 def cells(xy: np.ndarray, cell_px: int) -> np.ndarray:
-    return (xy // cell_px).astype(int) @ [1, 1 << 16]
+    return xy[:, 0].astype(int) // cell_px + (xy[:, 1].astype(int) // cell_px << 16)
 
 
 def in_view(xy: np.ndarray, image: np.ndarray) -> np.ndarray:
-    return np.all((xy >= BORDER_PX) & (xy < np.array(size_of(image)) - BORDER_PX), axis=1)
+    (x, y), (width, height) = xy.T, size_of(image)
+    return (x >= BORDER_PX) & (y >= BORDER_PX) & (x < width - BORDER_PX) & (y < height - BORDER_PX)
 
 
 def follow(
@@ -42,17 +46,22 @@ def follow(
 
     The old image is first warped as the guesses say, so a turn or a zoom does not drag the points.
     """
-    new_from_old = cv2.findHomography(old_xy, guess_xy)[0] if len(old_xy) >= 8 else None
-    if new_from_old is None:
+    if len(old_xy) < 8:
         return guess_xy, np.zeros(len(old_xy), bool)
-    warped = cv2.warpPerspective(old, new_from_old, size_of(new), borderValue=128)
-    start = project(new_from_old, old_xy).astype(np.float32)
+    warped, start = old, old_xy.astype(np.float32)
+    stretch = np.linalg.lstsq(old_xy - old_xy.mean(axis=0), guess_xy - old_xy)[0]
+    if (
+        np.abs(stretch).max() > LEAST_STRETCH
+        and (warp := cv2.findHomography(old_xy, guess_xy)[0]) is not None
+    ):
+        warped = cv2.warpPerspective(old, warp, size_of(new), borderValue=128)
+        start = project(warp, old_xy).astype(np.float32)
     xy, found, errors = cv2.calcOpticalFlowPyrLK(
         warped,
         new,
         start,
         guess_xy.astype(np.float32),
-        winSize=(17, 17),
+        winSize=(16, 16),
         maxLevel=levels,
         criteria=_STOP,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,

@@ -7,11 +7,18 @@ import numpy as np
 
 from tiepoint.geometry.camera import NOWHERE, Camera
 from tiepoint.geometry.poses import from_vector, transform
+from tiepoint.mapping.pose import refine_pose
 from tiepoint.mapping.settings import MappingSettings
 
 INLIER_SIGMAS = 4.0
 ROBUST_SIGMAS = 2.0
-ITERATIONS = 8
+# A depth camera measures disparity. This baseline turns its depth errors into comparable pixels.
+DEPTH_BASELINE_M = 0.075
+
+
+def depth_tolerance_m(depth_m: np.ndarray) -> np.ndarray:
+    """A depth camera's error grows with the square of the distance."""
+    return 0.05 + 0.015 * depth_m**2
 
 
 @dataclass(frozen=True)
@@ -53,15 +60,9 @@ class Sensor:
         self, guess: np.ndarray, points: np.ndarray, measured: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """`world_from_camera` by Gauss-Newton under a Cauchy loss, and which measurements agree with it."""
-        pose = guess
-        for _ in range(ITERATIONS if len(points) >= 3 else 0):
-            errors = self.errors(pose, points, measured)
-            slopes = self._slopes(transform(np.linalg.inv(pose), points)) * np.isfinite(measured)[..., None]
-            weights = (1 + np.square(errors).sum(axis=1, keepdims=True) / ROBUST_SIGMAS**2) ** -0.5
-            step = np.linalg.lstsq((slopes * weights[..., None]).reshape(-1, 6), -(errors * weights).ravel())[
-                0
-            ]
-            pose = pose @ np.linalg.inv(from_vector(step))
+        numbers = np.array([self.camera.fx, self.camera.fy, self.camera.cx, self.camera.cy, self.baseline_m])
+        start, points, measured = map(np.ascontiguousarray, (np.linalg.inv(guess), points, measured))
+        pose = np.linalg.inv(refine_pose(start, points, measured, numbers, self.sigmas, ROBUST_SIGMAS))
         return pose, np.linalg.norm(self.errors(pose, points, measured), axis=1) <= INLIER_SIGMAS
 
     def search(
@@ -89,17 +90,10 @@ class Sensor:
 
         Left in, a rolling shutter's skew in a fast turn is mistaken for a translation.
         """
-        delays_s = (xy[:, 1:] / self.camera.cy - 1) * self.camera.readout_s / 2
-        rays = self.camera.lift(xy, np.ones(len(xy)))
-        turned = rays + delays_s * np.cross(spin, rays)
-        return (turned[:, :2] / turned[:, 2:] - rays[:, :2]) * [self.camera.fx, self.camera.fy]
-
-    def _slopes(self, local: np.ndarray) -> np.ndarray:
-        """(N, 3, 6): how the errors change as the points (N, 3) shift and turn in the camera's frame."""
-        x, y, z = local[:, 0], local[:, 1], local[:, 2].clip(1e-3)
-        fx, fy, zero = self.camera.fx / z, self.camera.fy / z, np.zeros(len(z))
-        by_point = np.array(
-            [[fx, zero, -fx * x / z], [zero, fy, -fy * y / z], [zero, zero, -fx * self.baseline_m / z]]
-        )
-        by_point = by_point.transpose(2, 0, 1) / self.sigmas[:, None]
-        return np.concatenate([by_point, np.cross(local[:, None], by_point)], axis=2)
+        if not self.camera.readout_s or not spin.any():
+            return np.zeros(xy.shape)
+        camera, (pitch, yaw, roll) = self.camera, spin.tolist()
+        x, y = (xy[:, 0] - camera.cx) / camera.fx, (xy[:, 1] - camera.cy) / camera.fy
+        delays_s, closing = y * (camera.fy / camera.cy * camera.readout_s / 2), pitch * y - yaw * x
+        flows = (yaw - roll * y - closing * x) * camera.fx, (roll * x - pitch - closing * y) * camera.fy
+        return np.column_stack(flows) * delays_s[:, None]

@@ -1,37 +1,50 @@
 """Locate each frame against the keyframes that see most of the same scene, and grow the map."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from tiepoint.features import orb
 from tiepoint.features.base import Keypoints
 from tiepoint.features.matching import match_mutual
 from tiepoint.geometry.pixels import sample
-from tiepoint.geometry.poses import relative, to_vector, transform
+from tiepoint.geometry.poses import angle_rad, relative, to_vector, transform
 from tiepoint.mapping.adjust import adjust
 from tiepoint.mapping.map import Keyframe, Map, Sightings
-from tiepoint.mapping.points import cells, follow, in_view, level, spread_corners
-from tiepoint.mapping.sensor import Sensor
+from tiepoint.mapping.points import cells, find_corners, follow, in_view, level, one_per_cell
+from tiepoint.mapping.sensor import Sensor, depth_tolerance_m
 
-NEIGHBOURS = 3
+NEIGHBOURS = 2
 WITH_IMAGES = 24
-RELOCATION_TRIES = 4
+RELOCATION_TRIES, KEYPOINTS = 4, 1000
+STEADY_RAD = 0.015
 YOUNG_MAP_FRAMES = 5  # A map that is lost sooner is not worth waiting for.
+_AROUND = np.indices((3, 3)).reshape(2, -1).T * 2 - 2
 
 
 class View:
-    """A grey image, its keypoints, and a way to look up the depth at any points (0 where unknown)."""
+    """A grey image with its depth, 0 where unknown. Keypoints are found only where they are needed."""
 
-    def __init__(
-        self,
-        time: float,
-        grey: np.ndarray,
-        keypoints: Keypoints,
-        depths_at: Callable[[np.ndarray], np.ndarray],
-    ):
-        self.time = time
-        self.grey, self.levelled, self.keypoints, self.depths_at = grey, level(grey), keypoints, depths_at
+    def __init__(self, time: float, grey: np.ndarray, depth_m: np.ndarray):
+        self.time, self.grey, self.levelled = time, grey, level(grey)
+        self._depth_m = depth_m
+
+    @cached_property
+    def keypoints(self) -> Keypoints:
+        return orb.extractor(KEYPOINTS)(self.grey)
+
+    @cached_property
+    def corners(self) -> np.ndarray:
+        return find_corners(self.grey)
+
+    def depths_at(self, xy: np.ndarray) -> np.ndarray:
+        """0 also on an edge in depth, where a corner may belong to either side."""
+        around = np.sort(
+            sample(self._depth_m, (xy[:, None] + _AROUND).reshape(-1, 2)).reshape(-1, len(_AROUND))
+        )
+        middle = around[:, len(_AROUND) // 2]
+        return np.where(around[:, -1] - around[:, 0] < depth_tolerance_m(middle), middle, 0)
 
 
 @dataclass(frozen=True)
@@ -58,6 +71,8 @@ class MapTracker:
 
     def locate(self, view: View) -> Located:
         """A rough pose from the last frame, or else from descriptors; then an exact one from keyframes."""
+        if steady := self._if_steady(view):
+            return steady
         rough = self._from_last_frame(view)
         self._spin = np.zeros(3)
         if rough and view.time > self._tracked_at:
@@ -89,12 +104,20 @@ class MapTracker:
         starts_map = not is_tracked and (
             self._frames_on_map < YOUNG_MAP_FRAMES or view.time - self._tracked_at > self._settings.patience_s
         )
-        if is_tracked or starts_map:
-            corners = spread_corners(view.grey, static, self._settings.cell_px)
+        # Looking for new corners can wait a few frames, unless landmarks are being lost.
+        is_thin = is_tracked and len(located.sightings) < 2 * self._settings.least_inliers
+        is_due = (
+            is_thin
+            or self._frames_on_map % 3 == 0
+            or len(located.sightings) < 0.9 * len(self._last.sightings)
+        )
+        if (is_tracked and is_due) or starts_map:
+            corners = one_per_cell(view.corners[sample(static, view.corners)], self._settings.cell_px)
             corners = corners[view.depths_at(corners) > 0]
             grid = self._settings.cell_px
             new = corners[~np.isin(cells(corners, grid), cells(located.sightings.xy, grid))]
-            if len(new) >= max(self._settings.keyframe_share * len(corners), self._settings.least_inliers):
+            enough = max(self._settings.keyframe_share * len(corners), self._settings.least_inliers)
+            if len(new) >= (self._settings.least_inliers / 2 if is_thin else enough):
                 located = self._add_keyframe(view, located, new, static, starts_map)
         if len(located.sightings):
             self._tracked_at, self._frames_on_map = view.time, 1 if starts_map else self._frames_on_map + 1
@@ -104,6 +127,22 @@ class MapTracker:
         )
         self._last, self._last_image = located, view.levelled
         return located
+
+    def _if_steady(self, view: View) -> Located | None:
+        """A camera that turns slowly and evenly is where its last step says, which saves the rough pose."""
+        turn = to_vector(self._step)[3:]
+        if (
+            not len(self._last.sightings)
+            or np.linalg.norm(turn) > STEADY_RAD
+            or view.time <= self._tracked_at
+        ):
+            return None
+        guess, self._spin = self._last.world_from_camera @ self._step, turn / (view.time - self._tracked_at)
+        self.neighbours = self._choose_neighbours(guess, view)
+        exact = self._from_keyframes(view, guess)
+        if exact is None or len(exact.sightings) < 0.8 * len(self._last.sightings):
+            return None
+        return exact if angle_rad(relative(guess, exact.world_from_camera)) < STEADY_RAD else None
 
     def _from_last_frame(self, view: View) -> Located | None:
         if self._last_image is None:
@@ -132,8 +171,11 @@ class MapTracker:
         measured = self._measure(view, view.keypoints.xy)
         guesses = []
         for keyframe in dict.fromkeys(tried):
-            pairs = match_mutual(keyframe.keypoints.descriptors, view.keypoints.descriptors)
-            points = transform(keyframe.world_from_camera, keyframe.points[pairs[:, 0]])
+            if keyframe.place is None:
+                continue
+            keypoints, points = keyframe.place
+            pairs = match_mutual(keypoints.descriptors, view.keypoints.descriptors)
+            points = transform(keyframe.world_from_camera, points[pairs[:, 0]])
             if found := self.sensor.search(points, measured[pairs[:, 1]], self._random):
                 guesses.append(found)
         return [pose for pose, _ in sorted(guesses, key=lambda found: -found[1].sum())[:2]]
@@ -150,10 +192,11 @@ class MapTracker:
 
     def _choose_neighbours(self, guess: np.ndarray, view: View) -> list[Keyframe]:
         """One by one, the keyframe that adds most landmarks in view. An older one wins a near tie."""
-        candidates = {}
-        for keyframe in (each for each in self.world.keyframes if each.image is not None):
-            seen = keyframe.sightings
-            candidates[keyframe] = set(seen.ids[in_view(self._pixels(guess, seen), view.grey)].tolist())
+        candidates, camera_from_world = {}, np.linalg.inv(guess)
+        for keyframe in sorted(self._recent, key=lambda each: each.sightings.ids[-1]):
+            ids = keyframe.sightings.ids
+            xy = self.sensor.camera.project(transform(camera_from_world, self.world.points[ids]))
+            candidates[keyframe] = set(ids[in_view(xy, view.grey)].tolist())
         chosen: list[Keyframe] = []
         while len(chosen) < NEIGHBOURS and (most := max(map(len, candidates.values()), default=0)):
             chosen.append(next(keyframe for keyframe, ids in candidates.items() if len(ids) >= 0.8 * most))
@@ -171,12 +214,12 @@ class MapTracker:
         ]
         points = self.sensor.lift(self._measure(view, keypoints.xy))
         sightings = located.sightings + Sightings(ids, new, measured)
-        keyframe = Keyframe(pose, sightings, keypoints, points, view.levelled, is_anchor)
+        keyframe = Keyframe(pose, sightings, is_anchor, view.levelled, (keypoints, points))
         self.world.keyframes.append(keyframe)
         # A new map's place is only a guess, so the old one's keyframes must not be mixed with it.
         dropped = len(self._recent) if is_anchor else max(0, len(self._recent) + 1 - WITH_IMAGES)
         for old in self._recent[:dropped]:
-            old.image = None
+            old.image = old.place = None
         self._recent = [*self._recent[dropped:], keyframe]
         self.neighbours = [keyframe] if is_anchor else self.neighbours
         free = self.world.keyframes[-self._settings.window :]

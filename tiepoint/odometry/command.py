@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tiepoint.charts import save_plots
 from tiepoint.datasets.footage import Footage
 from tiepoint.datasets.layouts import open_footage
 from tiepoint.datasets.trajectories import read_poses
@@ -13,10 +14,10 @@ from tiepoint.datasets.truth import find_true_poses
 from tiepoint.drawing import ORANGE, SKY, draw_path, draw_points
 from tiepoint.errors import TiepointError
 from tiepoint.geometry.poses import Trajectory
-from tiepoint.media.images import write_image
 from tiepoint.media.video import write_video
-from tiepoint.metrics.trajectory import score_trajectory
-from tiepoint.odometry.settings import METHODS
+from tiepoint.odometry.run import estimate_trajectory
+from tiepoint.odometry.scoring import alignment_of, score_run
+from tiepoint.odometry.settings import METHODS, OdometrySettings
 from tiepoint.outputs import staged, write_metrics
 from tiepoint.settings import check_name
 from tiepoint.tables import read_about
@@ -27,37 +28,50 @@ def odometry(
     sequence: str | Path,
     output: str | Path,
     *,
-    method: str = "paper",
+    method: str = "default",
+    settings: OdometrySettings | None = None,
+    camera: str | Path | None = None,
+    camera_height: float | None = None,
+    right: str | Path | None = None,
     weights: str | Path | None = None,
     frames: str | None = None,
     device: str = "auto",
     video: bool = False,
 ) -> dict[str, Any]:
-    """Estimate one camera's trajectory through a sequence, a video or a folder of images.
+    """Estimate a camera's trajectory through a sequence, a video or a folder of images.
 
-    `frames` is a range "A:B". Returns the content of `metrics.json`.
+    `camera` is a calibration file or "FX,FY,CX,CY", `camera_height` is over the road in metres, `right` is a
+    second camera's footage, and `frames` a range "A:B". Returns the content of `metrics.json`.
     """
     check_name(method, METHODS, "method")
-    footage, truth = open_footage(sequence, frames), find_true_poses(Path(sequence))
-    if weights is None:
+    footage, truth = open_footage(sequence, frames, camera, right), find_true_poses(Path(sequence))
+    if (method == "paper") != (weights is not None):
         raise TiepointError(
-            f"method {method} needs --weights trained on footage like yours: `make repro` in a checkout"
-            " trains data/PROFILE/weights/odometry/deepca-cons/weights.safetensors, and `tiepoint demo`"
-            " trains a toy, demo/weights/odometry/deepca-cons/weights.safetensors"
+            "--method paper needs --weights, which only it takes: `make repro` in a checkout"
+            " trains them in data/PROFILE/weights/odometry, and `tiepoint demo` trains a toy"
+            " in demo/weights/odometry"
         )
-    from tiepoint.odometry.run import estimate_trajectory
-
     with staged(output) as run:
-        estimate_trajectory(footage, Path(weights), run, device)
-        estimate = read_poses(run / "poses.parquet")
-        write_image(run / "preview.png", paths_chart({method: estimate}, truth, "none"))
+        if weights is None:
+            estimate_trajectory(footage, run, settings or OdometrySettings(), camera_height)
+        else:
+            from tiepoint.odometry.deepca.run import infer_trajectory
+
+            infer_trajectory(footage, Path(weights), run, device)
+        estimate, alignment = read_poses(run / "poses.parquet"), alignment_of(run)
+        about = read_about(run / "poses.parquet", "poses") | {"alignment": alignment}
+        if is_arbitrary := about["scale"] == "arbitrary":
+            cause = (
+                "no road was seen"
+                if camera_height or footage.height_m
+                else "--camera-height would give metres"
+            )
+            about["notes"] = [f"the scale is arbitrary: {cause}"]
+        unit = "arbitrary unit" if is_arbitrary and not truth else "m"
+        save_plots(run / "preview.png", paths_chart({method: estimate}, truth, alignment, unit))
         if video:
             write_video(run / "annotated.mp4", _annotate(footage, estimate))
-        scores = {
-            "frames": len(estimate.positions),
-            **(score_trajectory(estimate, truth, "none") if truth else {}),
-        }
-        return write_metrics(run, scores, read_about(run / "poses.parquet", "poses") | {"alignment": "none"})
+        return write_metrics(run, score_run(run, truth, alignment), about)
 
 
 def _annotate(footage: Footage, estimate: Trajectory) -> Iterator[tuple[float, np.ndarray]]:

@@ -1,42 +1,19 @@
-"""The odometry network's variants, and how it is trained. The defaults are the paper's sizes."""
-
-from dataclasses import dataclass
-from typing import Literal
+"""Settings and methods of `tiepoint odometry`."""
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from tiepoint.mapping.settings import MappingSettings
 from tiepoint.settings import Settings
 
-METHODS = ("paper",)
+METHODS = ("default", "paper")
 
 
-@dataclass(frozen=True)
-class Variant:
-    attention: bool
-    both_ways: bool
+class OdometrySettings(Settings):
+    """Of the default method."""
 
-
-VARIANTS = {
-    "deepca-cons": Variant(attention=True, both_ways=True),
-    "deepca": Variant(attention=True, both_ways=False),
-    "cnn-lstm": Variant(attention=False, both_ways=False),
-}
-
-
-class FrameSize(Settings):
-    width: int = Field(default=1280, ge=64)
-    height: int = Field(default=384, ge=64)
-
-
-class OdometryTraining(Settings):
-    channels: PositiveInt = 64
-    """Of the first convolution. The last has 16 times as many."""
-    hidden: PositiveInt = 1000
-    window: PositiveInt = 5
-    """Pairs of frames that the LSTM sees in a row."""
-    beta: PositiveFloat = 100.0
-    optimiser: Literal["sgd", "adam"] = "sgd"
-    learning_rate: PositiveFloat = 0.001
-    batch: PositiveInt = 4
-    epochs: PositiveInt = 100
-    seed: int = 0
+    keypoints: int = Field(default=700, ge=50, le=100_000)
+    """The image is divided into this many cells, which hold a track each."""
+    keyframe_parallax_deg: PositiveFloat = 1.2
+    ground_keyframes: PositiveInt = 20
+    """The road's scale is smoothed over this many keyframes to each side."""
+    mapping: MappingSettings = MappingSettings(window=3, pixel_noise=0.4)

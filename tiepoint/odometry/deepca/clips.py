@@ -8,24 +8,31 @@ import numpy as np
 from tiepoint.datasets.footage import Footage
 from tiepoint.datasets.trajectories import read_poses
 from tiepoint.errors import TiepointError
+from tiepoint.geometry.camera import Camera
+from tiepoint.geometry.homography import size_of
 from tiepoint.geometry.poses import Trajectory, partner_rows
-from tiepoint.odometry.inputs import to_input
+from tiepoint.odometry.deepca.inputs import to_input
 from tiepoint.tables import TableWriter, read_about
 
 
 @dataclass(frozen=True)
 class Clip:
-    """RGB frames (N, H, W, 3), mapped from disk, their numbers in the sequence, and poses (N, 4, 4)."""
+    """RGB frames (N, H, W, 3), mapped from disk, their numbers in the sequence, and poses (N, 4, 4).
+
+    `camera` is for the resized frames.
+    """
 
     name: str
     images: np.ndarray
     frames: np.ndarray
     world_from_camera: np.ndarray
+    camera: Camera | None
 
 
 def write_clip(folder: Path, footage: Footage, truth: Trajectory, size: tuple[int, int]) -> None:
     """Frames without a true pose are left out."""
-    about = {"width": size[0], "height": size[1]}
+    camera = footage.camera and footage.camera.resized(size_of(footage.frame(footage.span[0]).image), size)
+    about = {"width": size[0], "height": size[1], "camera": camera and camera.model_dump()}
     kept = 0
     with (
         (folder / "frames.rgb").open("wb") as pixels,
@@ -45,7 +52,8 @@ def write_clip(folder: Path, footage: Footage, truth: Trajectory, size: tuple[in
 
 
 def read_clip(folder: Path) -> Clip:
-    size, poses = read_about(folder / "poses.parquet", "poses"), read_poses(folder / "poses.parquet")
-    images = np.memmap(folder / "frames.rgb", np.uint8, "r").reshape(-1, size["height"], size["width"], 3)
+    about, poses = read_about(folder / "poses.parquet", "poses"), read_poses(folder / "poses.parquet")
+    images = np.memmap(folder / "frames.rgb", np.uint8, "r").reshape(-1, about["height"], about["width"], 3)
     assert poses.frames is not None
-    return Clip(folder.name, images, poses.frames, poses.world_from_camera)
+    camera = Camera(**about["camera"]) if about["camera"] else None
+    return Clip(folder.name, images, poses.frames, poses.world_from_camera, camera)

@@ -6,8 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from tiepoint.device import half_precision
+
 WEIGHTS_KIND = "odometry"
 ATTENTION_REDUCTION = 16
+ROTATION_UNIT_RAD = 0.05  # The last layer's unit, so that one learning rate suits metres and radians.
 State = tuple[Tensor, Tensor]
 
 # FlowNet-S's convolutions by name: kernel, stride, and channels as a multiple of the first one's.
@@ -58,6 +61,7 @@ class DeepCaVo(nn.Module):
             nn.init.kaiming_normal_(convolution.weight)  # torch's default fades out over ten layers.
             self.encoder.add_module(name, nn.Sequential(convolution, nn.ReLU()))
             incoming = channels * multiple
+        self._start_with_differences()
         self.encoder.add_module("pool", nn.MaxPool2d(2, ceil_mode=True))
         cells = math.ceil(width / TOTAL_STRIDE) * math.ceil(height / TOTAL_STRIDE)
         self.lstm = nn.LSTM(incoming * cells, hidden, batch_first=True)
@@ -66,10 +70,19 @@ class DeepCaVo(nn.Module):
         self.attention = ChannelAttention(incoming) if attention else nn.Identity()
 
     def forward(self, frames: Tensor, state: State | None = None) -> tuple[Tensor, State]:
-        """uint8 RGB (B, T + 1, H, W, 3) to `previous_from_current` (B, T, 6): metres, rotation vector."""
+        """RGB (B, T + 1, H, W, 3) to `previous_from_current` (B, T, 6): metres, then a rotation vector."""
         images = frames.float() / 255
         images = images - images.mean(dim=(2, 3), keepdim=True)
         pairs = torch.cat([images[:, :-1], images[:, 1:]], dim=-1)
-        features = self.attention(self.encoder(pairs.flatten(0, 1).permute(0, 3, 1, 2)))
-        outputs, final = self.lstm(features.reshape(*pairs.shape[:2], -1), state)
-        return self.pose(outputs), final
+        with half_precision(frames.device):  # Eight bits of mantissa would show in the LSTM's poses.
+            features = self.attention(self.encoder(pairs.flatten(0, 1).permute(0, 3, 1, 2)))
+        outputs, final = self.lstm(features.float().reshape(*pairs.shape[:2], -1), state)
+        translations, rotations = self.pose(outputs).split(3, dim=-1)
+        return torch.cat([translations, rotations * ROTATION_UNIT_RAD], dim=-1), final
+
+    @torch.no_grad()
+    def _start_with_differences(self) -> None:
+        """Start half of the first filters on the two frames' difference, where motion shows."""
+        filters = self.encoder.get_parameter("conv1.0.weight")
+        filters[::2, 3:] = -filters[::2, :3]
+        filters.mul_(2)

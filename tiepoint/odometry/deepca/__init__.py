@@ -1,0 +1,1 @@
+"""DeepCA-VO, the paper's network, and its training."""
