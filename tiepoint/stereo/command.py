@@ -1,16 +1,21 @@
 """`tiepoint match` as a function."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tiepoint.datasets.footage import Footage, Shot
+from tiepoint.datasets.layouts import open_footage
+from tiepoint.detectors.base import detect_each
 from tiepoint.detectors.registry import load_detector
+from tiepoint.errors import TiepointError
 from tiepoint.features.registry import load_extractor
 from tiepoint.media.images import write_image
+from tiepoint.media.video import write_video
 from tiepoint.outputs import staged, write_metrics
 from tiepoint.settings import check_name
-from tiepoint.stereo.matcher import METHODS, View
+from tiepoint.stereo.methods import METHODS
 from tiepoint.stereo.pictures import match_lines
+from tiepoint.stereo.results import View
 from tiepoint.stereo.run import match_pairs
 from tiepoint.stereo.scoring import judge_run, score_pairs
 from tiepoint.stereo.settings import StereoSettings
@@ -22,23 +27,47 @@ def match(
     right: str | Path,
     output: str | Path,
     *,
-    method: str = "paper",
+    method: str = "default",
     settings: StereoSettings | None = None,
+    camera: str | Path | None = None,
+    frames: str | None = None,
     device: str = "auto",
+    video: bool = False,
 ) -> dict[str, Any]:
-    """Match keypoints between the two images of a stereo pair. Returns the content of `metrics.json`."""
+    """Match two images, two folders or two videos, and range the objects in them.
+
+    `camera` is a stereo calibration file, and `frames` a range "A:B". Returns the content of `metrics.json`.
+    """
     check_name(method, METHODS, "method")
-    settings = settings or StereoSettings()
-    footage = Footage(Path(left), (Shot(0.0, Path(left), right=Path(right)),))
-    frame = footage.frame(0)
+    settings, footage = settings or StereoSettings(), open_footage(left, frames, camera, right)
+    if footage.camera and not footage.right:
+        raise TiepointError(f"{camera or left}: calibrates one camera, but distances need both")
+    first = footage.frame(footage.span[0])
     detector = load_detector(settings.detector, device)
     extract = load_extractor(settings.features.type, settings.features.count)
-    left_view, right_view = map(View, map(extract, frame.views), detector(frame.views))
+
+    def pairs() -> Iterator[tuple[int, View, View]]:
+        for frame, found in detect_each(
+            detector, footage.frames(), lambda each: each.views, settings.detector.batch
+        ):
+            left_view, right_view = (
+                View(image, detections, extract(image) if METHODS[method].takes_keypoints else None)
+                for image, detections in zip(frame.views, found, strict=True)
+            )
+            yield frame.index, left_view, right_view
+
     with staged(output) as run:
-        match_pairs(
-            [(0, left_view, right_view)], run, method=method, settings=settings, detector=detector.name
-        )
-        write_image(run / "preview.jpg", match_lines(run, frame))
-        [pair] = judge_run(run, footage)
-        scores = {"objects": pair.objects, **score_pairs([pair])}
-        return write_metrics(run, scores, read_about(run / "matches.parquet", "matches"))
+        refused = match_pairs(footage, pairs(), run, method=method, settings=settings, detector=detector.name)
+        write_image(run / "preview.jpg", next(match_lines(run, [first]))[1])
+        if video:
+            write_video(run / "annotated.mp4", match_lines(run, footage.frames()))
+        scores = score_pairs(list(judge_run(run, footage)))
+        about = read_about(run / "matches.parquet", "matches")
+        if refused:
+            about["notes"] = [
+                f"{len(refused)} pairs, from frame {refused[0]}, do not line up and have no rows"
+            ]
+        elif not scores["matches"]:
+            cause = "no object was found in both views" if method == "paper" else "the views share no texture"
+            about["notes"] = [f"no matches: {cause}"]
+        return write_metrics(run, scores, about)

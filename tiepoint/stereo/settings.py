@@ -2,9 +2,12 @@
 
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.features.registry import FeatureSettings
-from tiepoint.settings import Settings
+from tiepoint.settings import Settings, Share
 
 
 class StereoSettings(Settings):
     detector: DetectorSettings = DetectorSettings(size=416)
     features: FeatureSettings = FeatureSettings(type="orb", count=2000)
+    """The default method chooses its own points, and takes only the `count`."""
+    nearest_share: Share = 0.3
+    """The largest disparity that the default method looks for, as a share of the image's width."""

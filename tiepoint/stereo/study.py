@@ -45,7 +45,7 @@ def study_runs(runs: Mapping[tuple[str, int], Path], footage: Footage) -> Study:
             study.results |= {f"{m}/{count}/{group}": score_pairs(members[m, count]) for m in methods}
         if group != ALL_PAIRS:
             frame = footage.frame(max(members[methods[0], shown], key=lambda pair: pair.matches).frame)
-            lines = {method: match_lines(runs[method, shown], frame) for method in methods}
+            lines = {method: next(match_lines(runs[method, shown], [frame]))[1] for method in methods}
             caption = (
                 f"The pair with {group} and most matches, at {shown} keypoints. Red ones leave their row"
             )

@@ -1,0 +1,1 @@
+"""Calibrate cameras from views of a chessboard."""

@@ -1,0 +1,169 @@
+"""Find points of a rectified left image on their row in the right one, to a fraction of a pixel."""
+
+import cv2
+import numpy as np
+from numba import njit
+
+REACH = 5  # A window reaches this far to each side of its point.
+SLOPE_CAP = 31
+BEHIND_PX = 2  # The search starts this far past infinity.
+AMBIGUOUS = 0.92
+SHEARS = (0.0, 0.3)  # Disparity gained per row: on an upright surface, and on the ground.
+BESIDE = ((7, 3), (-7, 3), (7, -3), (-7, -3))
+BESIDE_RANGE = 16
+PAD = 64
+
+
+class RowMatcher:
+    """Compares horizontal slopes, which two cameras' exposures barely change."""
+
+    def __init__(self, left: np.ndarray, right: np.ndarray) -> None:
+        self.greys = left, right
+        self.left_slopes = _slopes(left)
+        self._padded = [
+            cv2.copyMakeBorder(slopes, PAD, PAD, PAD, PAD, cv2.BORDER_CONSTANT)
+            for slopes in (self.left_slopes, _slopes(right))
+        ]
+        self._padded.append(cv2.flip(self._padded[1], 1))
+
+    def disparities(self, xy: np.ndarray, least: float, most: float, strict: bool = True) -> np.ndarray:
+        """`x_left - x_right` at the pixels nearest to points (N, 2), or NaN.
+
+        A match must be the clear best in both directions. A `strict` one is not on an edge in depth.
+        """
+        pixels = np.ascontiguousarray(np.rint(xy), np.int64)
+        own, other, mirrored = self._padded
+        return _search(
+            *self.greys, own, other, mirrored, pixels, int(least) - BEHIND_PX, int(most) + 1, strict
+        )
+
+
+def _slopes(grey: np.ndarray) -> np.ndarray:
+    return np.clip(cv2.Sobel(grey, cv2.CV_16S, 1, 0), -SLOPE_CAP, SLOPE_CAP)
+
+
+@njit(cache=True, nogil=True)
+def _search(
+    left: np.ndarray,
+    right: np.ndarray,
+    left_slopes: np.ndarray,
+    right_slopes: np.ndarray,
+    mirrored: np.ndarray,
+    pixels: np.ndarray,
+    least: int,
+    most: int,
+    strict: bool,
+) -> np.ndarray:
+    """The right view is searched mirrored, so that disparities lie in rising order in memory."""
+    height, width = left.shape
+    found, scratch = np.full(len(pixels), np.nan), np.empty(most - least + PAD, np.int16)
+    for number in range(len(pixels)):
+        x, y = pixels[number]
+        count = min(most, x - REACH) - least + 1
+        if not (REACH <= y < height - REACH and REACH < x < width - REACH - 1 and count > 4):
+            continue
+        for shear in SHEARS:
+            costs = _costs(left_slopes, mirrored, x, y, width - 1 - x + least, -1, shear, scratch, count)
+            best = _best(costs)
+            if best in (0, count - 1) or costs[best] >= AMBIGUOUS * _least_apart(costs, best):
+                continue
+            whole, there = least + best, x - least - best
+            back = min(most, width - 1 - there) - least + 1
+            costs = _costs(right_slopes, left_slopes, there, y, there + least, 1, shear, scratch, back)
+            if abs(_best(costs) - best) > 1:
+                continue
+            if not strict or _surface_goes_on(
+                left_slopes, mirrored, x, y, width - 1 - x + whole, shear, scratch
+            ):
+                found[number] = _refine(left, right, x, y, whole, shear)
+                break
+    return found
+
+
+@njit(cache=True, nogil=True)
+def _costs(
+    own: np.ndarray,
+    other: np.ndarray,
+    x: int,
+    y: int,
+    start: int,
+    way: int,
+    shear: float,
+    scratch: np.ndarray,
+    count: int,
+) -> np.ndarray:
+    """A window's absolute differences at `count` places along a row of padded images."""
+    costs = scratch[: (count + 31) // 32 * 32]  # Whole vectors: a loop's scalar tail would take most time.
+    costs[:] = 0
+    for down in range(-REACH, REACH + 1):
+        values = own[PAD + y + down, PAD + x - REACH :]
+        line = other[PAD + y + down, PAD + start + round(shear * down) - REACH :]
+        for place in range(len(costs)):
+            total = costs[place]
+            for across in range(2 * REACH + 1):
+                value = values[across if way > 0 else 2 * REACH - across]
+                total = np.int16(total + np.int16(abs(np.int16(line[place + across] - value))))
+            costs[place] = total
+    return costs[:count]
+
+
+@njit(cache=True, nogil=True)
+def _least(costs: np.ndarray) -> int:
+    least = np.int16(32767)
+    for place in range(len(costs)):
+        least = min(least, costs[place])
+    return int(least)
+
+
+@njit(cache=True, nogil=True)
+def _best(costs: np.ndarray) -> int:
+    least, place = _least(costs), 0
+    while place < len(costs) and costs[place] != least:
+        place += 1
+    return place
+
+
+@njit(cache=True, nogil=True)
+def _least_apart(costs: np.ndarray, best: int) -> int:
+    return min(_least(costs[: max(best - 2, 0)]), _least(costs[best + 3 :]))
+
+
+@njit(cache=True, nogil=True)
+def _surface_goes_on(
+    own: np.ndarray, mirrored: np.ndarray, x: int, y: int, start: int, shear: float, scratch: np.ndarray
+) -> bool:
+    """Whether the windows on all four sides have about the same disparity."""
+    for across, down in BESIDE:
+        first = start - across + round(shear * down) - BESIDE_RANGE
+        costs = _costs(own, mirrored, x + across, y + down, first, -1, shear, scratch, 2 * BESIDE_RANGE)
+        if abs(_best(costs) - BESIDE_RANGE) > 2:
+            return False
+    return True
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _refine(left: np.ndarray, right: np.ndarray, x: int, y: int, whole: int, shear: float) -> float:
+    """Gauss-Newton on the grey levels for the disparity and its shear, with a free offset between views."""
+    disparity, area = float(whole), (2 * REACH + 1) * (2 * REACH - 1)
+    for _ in range(3):
+        a = b = e = aa = ab = bb = ae = be = 0.0
+        for down in range(-REACH, REACH + 1):
+            there = x - disparity - shear * down
+            if not REACH - 1 <= there < right.shape[1] - REACH:
+                return np.nan
+            own, other, share = (
+                left[y + down, x - REACH :],
+                right[y + down, int(there) - REACH + 1 :],
+                there % 1,
+            )
+            for place in range(2 * REACH - 1):
+                slope = (float(own[place + 2]) - float(own[place])) / 2
+                error = other[place] * (1 - share) + other[place + 1] * share - own[place + 1]
+                a, b, e = a + slope, b + slope * down, e + error
+                aa, ab, bb = aa + slope * slope, ab + slope * slope * down, bb + (slope * down) ** 2
+                ae, be = ae + slope * error, be + slope * down * error
+        aa, ab, bb = aa - a * a / area + 1, ab - a * b / area, 1.2 * (bb - b * b / area) + 100
+        ae, be, determinant = ae - a * e / area, be - b * e / area, aa * bb - ab * ab
+        disparity += (bb * ae - ab * be) / determinant
+        shear += (aa * be - ab * ae) / determinant
+    return disparity if abs(disparity - whole) <= 1.5 else np.nan
