@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tiepoint.api import StitchSettings, TiepointError, register, stitch
+from tiepoint.api import StitchSettings, TiepointError, locate, register, stitch
 from tiepoint.datasets.brown import read_pairs
 from tiepoint.datasets.layouts import open_footage
 from tiepoint.demo.render import paste, person, photo
@@ -12,13 +12,13 @@ from tiepoint.demo.scenes import write_warps
 from tiepoint.geometry.homography import project, shift
 from tiepoint.media.images import read_image, write_image
 from tiepoint.media.video import write_video
-from tiepoint.stitch.fusion import Fuser
+from tiepoint.stitch.descriptor.patch_run import write_patches
+from tiepoint.stitch.descriptor.settings import DescriptorTraining, NetworkShape, PatchSetSettings
+from tiepoint.stitch.descriptor.training import train_descriptor
 from tiepoint.stitch.inputs import Inputs
-from tiepoint.stitch.patch_run import write_patches
-from tiepoint.stitch.poisson import gradients, solve_poisson
+from tiepoint.stitch.paper.fusion import Fuser
+from tiepoint.stitch.paper.poisson import gradients, solve_poisson
 from tiepoint.stitch.settings import GhostSettings
-from tiepoint.stitch.training import train_descriptor
-from tiepoint.stitch.training_settings import DescriptorTraining, NetworkShape, PatchSetSettings
 
 
 @pytest.fixture(scope="module")
@@ -69,10 +69,8 @@ def test_crops_in_any_order_give_their_photo_back(tmp_path):
         write_image(tmp_path / f"{name}.png", whole[:, start : start + 260])
     stitch([tmp_path / f"{name}.png" for name in "abc"], tmp_path / "out", method="sift")
     assert cv2.PSNR(read_image(tmp_path / "out/panorama.png"), whole) > 32
-    rig = json.loads((tmp_path / "out/rig.json").read_text())
-    assert [view["panorama_from_view"][0][2] for view in rig["views"]] == pytest.approx(
-        [0, 252, 130], abs=0.5
-    )
+    starts = [locate(tmp_path / "out/rig.json", view, [0, 0])[0, 0] for view in (1, 2, 3)]
+    assert starts == pytest.approx([0, 252, 130], abs=0.5)
 
 
 def test_poissons_equation_recovers_an_image_from_its_gradients():
@@ -102,9 +100,9 @@ def test_cameras_with_different_rates_are_paired_by_time(tmp_path):
     for name, rate in (("slow", 10), ("fast", 30)):
         frames = [(n / rate, np.full((32, 32, 3), 20 + 200 * n // rate, np.uint8)) for n in range(rate)]
         write_video(tmp_path / f"{name}.mp4", frames)
-    instants = list(Inputs([tmp_path / "slow.mp4", tmp_path / "fast.mp4"]).instants())
-    assert len(instants) == 10
-    assert max(abs(a.mean() - b.mean()) for a, b in (instant.images for instant in instants)) < 3
+    instants = list(Inputs([tmp_path / "slow.mp4", tmp_path / "fast.mp4"], (0, 10)).instants())
+    assert [instant.time for instant in instants] == pytest.approx(np.arange(10) / 10)
+    assert max(abs(a.mean() - b.mean()) for a, b in (instant.images.values() for instant in instants)) < 3
 
 
 def test_views_too_wide_for_a_plane_are_refused():
@@ -116,21 +114,19 @@ def test_views_too_wide_for_a_plane_are_refused():
 def test_the_learned_descriptor_stitches_the_weir_and_names_a_stranger(samples, weights, tmp_path):
     views = [samples / f"panorama/weir/weir_{n}.jpg" for n in (1, 2, 3, "noise")]
     settings = StitchSettings().changed(registration={"keypoints": 1500})
-    stitch(views[:3], tmp_path, weights=weights, settings=settings)
+    stitch(views[:3], tmp_path, method="paper", weights=weights, settings=settings)
     rig = json.loads((tmp_path / "rig.json").read_text())
-    middles = [
-        project(np.array(view["panorama_from_view"]), np.array([[666, 375]]))[0, 0] for view in rig["views"]
-    ]
+    middles = [locate(tmp_path / "rig.json", view, [666, 375])[0, 0] for view in (1, 2, 3)]
     assert (np.abs(np.diff(middles)) > 300).all()
     assert read_image(tmp_path / "panorama.png").shape[1::-1] == tuple(rig["size"])
     with pytest.raises(TiepointError, match=r"weir_noise\.jpg: too few matches"):
-        stitch(views[1:], tmp_path, weights=weights, settings=settings)
+        stitch(views[1:], tmp_path, method="paper", weights=weights, settings=settings)
 
 
 def test_the_walkway_is_registered_and_its_ghosts_are_found(samples, weights, tmp_path):
     videos = [samples / f"multicam/walkway/{side}.mp4" for side in ("left", "right")]
-    scores = stitch(videos, tmp_path, weights=weights, frames="40:44", video=True)["scores"]
-    assert scores["corner_error_px"] < 2
+    scores = stitch(videos, tmp_path, method="paper", weights=weights, frames="40:44", video=True)["scores"]
+    assert scores["overlap_error_px"] < 1
     assert 0.005 < scores["painted_out_share"] < 0.3
     assert [frame.time for frame in open_footage(tmp_path / "panorama.mp4").frames()] == pytest.approx(
         [0, 0.1, 0.2, 0.3]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Self
 
 import cv2
@@ -31,7 +32,10 @@ class Keypoints:
     @classmethod
     def from_opencv(cls, found: Sequence[cv2.KeyPoint], descriptors: np.ndarray | None, count: int) -> Self:
         """The `count` strongest, strongest first. OpenCV overshoots its budget on ties."""
-        rows = np.array([(*k.pt, k.size, k.angle, k.response) for k in found], np.float32).reshape(-1, 5)
+        shapes = [
+            np.fromiter(map(attrgetter(name), found), np.float32) for name in ("size", "angle", "response")
+        ]
+        rows = np.column_stack([np.array(cv2.KeyPoint.convert(found), np.float32).reshape(-1, 2), *shapes])
         if descriptors is None:
             descriptors = np.empty((len(rows), 0), np.float32)
         order = np.lexsort((*rows[:, :4].T, -rows[:, 4]))[:count]

@@ -13,10 +13,12 @@ from tiepoint.features.patches import cut_patches
 from tiepoint.weights import load_weights
 
 
+def load_patch_network(weights: Path, device: str) -> PatchNetwork:
+    return load_weights(weights, WEIGHTS_KIND, lambda shape: PatchNetwork(**shape)).to(torch_device(device))
+
+
 def extractor(count: int, weights: Path, device: str) -> Extractor:
-    network = load_weights(weights, WEIGHTS_KIND, lambda shape: PatchNetwork(**shape)).to(
-        torch_device(device)
-    )
+    network = load_patch_network(weights, device)
 
     def extract(image: np.ndarray) -> Keypoints:
         keypoints = sift.detect(image, count)

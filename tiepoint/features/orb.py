@@ -6,13 +6,14 @@ import numpy as np
 from tiepoint.features.base import Extractor, Keypoints, to_grey
 
 
-def extractor(count: int) -> Extractor:
+def extractor(count: int, describes: bool = True) -> Extractor:
     orb = cv2.ORB_create(count)
 
     def extract(image: np.ndarray) -> Keypoints:
         if min(image.shape[:2]) <= 2 * orb.getEdgeThreshold():  # All border: OpenCV may raise.
             return Keypoints.from_opencv([], None, count)
-        found, descriptors = orb.detectAndCompute(to_grey(image), None)
+        grey = to_grey(image)
+        found, descriptors = orb.detectAndCompute(grey, None) if describes else (orb.detect(grey), None)
         return Keypoints.from_opencv(found, descriptors, count)
 
     return extract

@@ -4,6 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tiepoint.device import half_precision
+
 WEIGHTS_KIND = "descriptor"
 DESCRIBE_BATCH = 256
 
@@ -27,7 +29,10 @@ class PatchNetwork(nn.Module):
         """uint8 patches (N, 64, 64) to descriptors (N, D)."""
         grey = patches[:, None].float()
         spread, mean = torch.std_mean(grey, dim=(2, 3), keepdim=True)
-        return self.tower(((grey - mean) / (spread + 1)).contiguous(memory_format=torch.channels_last))
+        with half_precision(patches.device):
+            return self.tower(
+                ((grey - mean) / (spread + 1)).contiguous(memory_format=torch.channels_last)
+            ).float()
 
     def forward(self, first: Tensor, second: Tensor) -> Tensor:
         """Logits (N, 2) for "different" and "the same"."""

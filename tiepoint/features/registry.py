@@ -9,14 +9,14 @@ from tiepoint.features.base import Extractor
 from tiepoint.settings import Settings, one_of
 
 # Name of the module in this package, and the type of its descriptors' elements.
-FEATURES = {"orb": "uint8", "sift": "float32", "surf": "float32", "learned": "float32"}
-NEED_WEIGHTS = {"learned"}
-FeatureType = Annotated[str, one_of([name for name in FEATURES if name not in NEED_WEIGHTS])]
+FEATURES = {"orb": "uint8", "sift": "float32", "surf": "float32", "learned": "float32", "hardnet": "float32"}
+NETWORKS = {"learned", "hardnet"}
+FeatureType = Annotated[str, one_of([name for name in FEATURES if name not in NETWORKS])]
 Count = Annotated[int, Field(gt=0, le=100_000)]
 
 
 class FeatureSettings(Settings):
-    """A feature type that needs no weights, and the most keypoints to keep in an image."""
+    """A feature type that needs no network, and the most keypoints to keep in an image."""
 
     type: FeatureType
     count: Count

@@ -5,9 +5,12 @@ import numpy as np
 
 from tiepoint.features.base import Extractor, Keypoints, to_grey
 
+CONTRAST = 0.04
+FAINT_CONTRAST = 0.005  # Lets a blurred or dark image fill its budget of keypoints.
 
-def extractor(count: int) -> Extractor:
-    sift = _create(count)
+
+def extractor(count: int, contrast: float = CONTRAST) -> Extractor:
+    sift = _create(count, contrast)
 
     def extract(image: np.ndarray) -> Keypoints:
         found, descriptors = sift.detectAndCompute(to_grey(image), None)
@@ -16,11 +19,11 @@ def extractor(count: int) -> Extractor:
     return extract
 
 
-def detect(image: np.ndarray, count: int) -> Keypoints:
+def detect(image: np.ndarray, count: int, contrast: float = CONTRAST) -> Keypoints:
     """The same keypoints, without descriptors."""
-    return Keypoints.from_opencv(_create(count).detect(to_grey(image)), None, count)
+    return Keypoints.from_opencv(_create(count, contrast).detect(to_grey(image)), None, count)
 
 
-def _create(count: int) -> cv2.SIFT:
+def _create(count: int, contrast: float) -> cv2.SIFT:
     # Without precise upscaling, every position is a quarter of a pixel too far right and down.
-    return cv2.SIFT_create(count, enable_precise_upscale=True)
+    return cv2.SIFT_create(count, contrastThreshold=contrast, enable_precise_upscale=True)

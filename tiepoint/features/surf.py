@@ -3,11 +3,14 @@
 Filter sizes and thresholds follow OpenCV's, so that its published keypoints can check ours.
 """
 
+from functools import partial
+
 import cv2
 import numpy as np
 from numba import njit
 
 from tiepoint.features.base import Extractor, Keypoints, to_grey
+from tiepoint.threads import in_parallel
 
 HESSIAN_THRESHOLD = 100.0
 OCTAVES = 4
@@ -31,9 +34,14 @@ def extractor(count: int) -> Extractor:
     def extract(image: np.ndarray) -> Keypoints:
         integral = integrate(image)
         xy, size = (values[:count] for values in detect(integral))
-        angle_rad = orient(integral, xy, size)
-        angle_deg = (np.degrees(angle_rad) % 360).astype(np.float32)
-        return Keypoints(xy, size, angle_deg, describe(integral, xy, size, angle_rad))
+
+        def finish(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            angle_rad = orient(integral, xy[rows], size[rows])
+            return angle_rad, describe(integral, xy[rows], size[rows], angle_rad)
+
+        parts = in_parallel(finish, np.array_split(np.arange(len(xy)), 8))
+        angle_rad, descriptors = map(np.concatenate, zip(*parts, strict=True))
+        return Keypoints(xy, size, (np.degrees(angle_rad) % 360).astype(np.float32), descriptors)
 
     return extract
 
@@ -48,11 +56,15 @@ def detect(integral: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for octave in range(OCTAVES):
         step = 2**octave
         sizes = (9 + 6 * np.arange(LAYERS + 2)) * step
-        layers = np.stack([_determinants(integral, size, step, *_filters(size)) for size in sizes])
+        layers = np.stack(in_parallel(partial(_layer, integral, step), sizes))
         found.append(_interpolate(layers, _maxima(layers, sizes, step), sizes, step))
     rows = np.vstack(found)
     rows = rows[np.argsort(-rows[:, 3], kind="stable")].astype(np.float32)
     return np.ascontiguousarray(rows[:, :2]), np.ascontiguousarray(rows[:, 2])
+
+
+def _layer(integral: np.ndarray, step: int, size: int) -> np.ndarray:
+    return _determinants(integral, size, step, *_filters(size))
 
 
 def _filters(size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +74,7 @@ def _filters(size: int) -> tuple[np.ndarray, np.ndarray]:
     return boxes, pattern[:, 4] / (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _determinants(
     integral: np.ndarray, size: int, step: int, boxes: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
@@ -78,18 +90,21 @@ def _determinants(
             x0, y0, x1, y1 = boxes[index]
             above, below = integral[row * step + y0], integral[row * step + y1]
             sums = derivatives[min(index // 3, 2)]
-            for column in range(columns):
-                x = column * step
-                sums[column] += weights[index] * (
-                    below[x + x1] - below[x + x0] - above[x + x1] + above[x + x0]
-                )
+            a, b, c, d, weight = below[x1:], below[x0:], above[x1:], above[x0:], weights[index]
+            if step == 1:  # Most of the work, and it runs on vectors.
+                for x in range(columns):
+                    sums[x] += weight * (a[x] - b[x] - c[x] + d[x])
+            else:
+                for column in range(columns):
+                    at = np.uint64(column * step)
+                    sums[column] += weight * (a[at] - b[at] - c[at] + d[at])
         for column in range(columns):
             dxx, dyy, dxy = derivatives[0, column], derivatives[1, column], derivatives[2, column]
             layer[row + margin, column + margin] = dxx * dyy - 0.81 * dxy * dxy
     return layer
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _maxima(layers: np.ndarray, sizes: np.ndarray, step: int) -> np.ndarray:
     """(N, 3): layer, row and column of the samples that beat all 26 neighbours."""
     found = []
@@ -102,7 +117,7 @@ def _maxima(layers: np.ndarray, sizes: np.ndarray, step: int) -> np.ndarray:
     return np.array(found, np.int64).reshape(-1, 3)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _is_peak(layers: np.ndarray, layer: int, row: int, column: int) -> bool:
     value = layers[layer, row, column]
     for dl in (0, -1, 1):
@@ -135,7 +150,7 @@ def _interpolate(layers: np.ndarray, peaks: np.ndarray, sizes: np.ndarray, step:
     return rows[(np.abs(shift) <= 1).all(axis=1)]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def orient(integral: np.ndarray, xy: np.ndarray, size: np.ndarray) -> np.ndarray:
     """The direction, in radians, of the largest sum of Haar responses within a 60-degree window."""
     angles = np.zeros(len(xy))
@@ -150,7 +165,7 @@ def orient(integral: np.ndarray, xy: np.ndarray, size: np.ndarray) -> np.ndarray
                 x0, y0, x1, y1 = x - half, y - half, x + half, y + half
                 whole = _box(integral, x0, y0, x1, y1)
                 dx, dy = 2 * _box(integral, x, y0, x1, y1) - whole, 2 * _box(integral, x0, y, x1, y1) - whole
-                slot = int(np.floor(np.arctan2(dy, dx) * BINS / (2 * np.pi))) % BINS
+                slot = int(np.floor(_turns(dx, dy) * BINS)) % BINS
                 bins[slot, 0] += dx * _DISC_WEIGHTS[index]
                 bins[slot, 1] += dy * _DISC_WEIGHTS[index]
         sum_x, sum_y, best = bins[: BINS // 6, 0].sum(), bins[: BINS // 6, 1].sum(), 0.0
@@ -162,7 +177,7 @@ def orient(integral: np.ndarray, xy: np.ndarray, size: np.ndarray) -> np.ndarray
     return angles
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def describe(integral: np.ndarray, xy: np.ndarray, size: np.ndarray, angle_rad: np.ndarray) -> np.ndarray:
     """Unit vectors (N, 64): the sums of dx, dy, |dx| and |dy| in 4x4 cells of a turned square."""
     descriptors = np.zeros((len(xy), 4, 4, 4), np.float32)
@@ -188,6 +203,15 @@ def describe(integral: np.ndarray, xy: np.ndarray, size: np.ndarray, angle_rad: 
 
 
 @njit(cache=True, inline="always")
+def _turns(x: float, y: float) -> float:
+    """A direction in whole turns, to a tenth of a degree: far finer than a bin, and faster than arctan2."""
+    slope = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + 1e-12)
+    turns = slope * (0.125 + (1 - slope) * (0.03895 + 0.01055 * slope))
+    turns = 0.25 - turns if abs(y) > abs(x) else turns
+    return np.copysign(0.5 - turns if x < 0 else turns, y)
+
+
+@njit(cache=True, inline="always")
 def _box(integral: np.ndarray, x0: int, y0: int, x1: int, y1: int) -> float:
     return integral[y1, x1] - integral[y1, x0] - integral[y0, x1] + integral[y0, x0]
 
@@ -204,8 +228,12 @@ def _mean_around(integral: np.ndarray, x: float, y: float, side: float) -> float
 
 @njit(cache=True, inline="always")
 def _between(integral: np.ndarray, x: float, y: float) -> float:
-    column, row = int(x), int(y)
-    fx, fy = x - column, y - row
-    upper = integral[row, column] * (1 - fx) + integral[row, column + 1] * fx
-    lower = integral[row + 1, column] * (1 - fx) + integral[row + 1, column + 1] * fx
+    column, row, one = (
+        np.uint64(int(x)),
+        np.uint64(int(y)),
+        np.uint64(1),
+    )  # Unsigned indices need no wrapping.
+    fx, fy = x - int(x), y - int(y)
+    upper = integral[row, column] * (1 - fx) + integral[row, column + one] * fx
+    lower = integral[row + one, column] * (1 - fx) + integral[row + one, column + one] * fx
     return upper * (1 - fy) + lower * fy

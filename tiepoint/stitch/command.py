@@ -1,22 +1,24 @@
 """`tiepoint register` and `tiepoint stitch` as functions."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from tiepoint.datasets.calibration import read_calibration
 from tiepoint.datasets.footage import parse_span
+from tiepoint.drawing import shrink
 from tiepoint.errors import TiepointError
 from tiepoint.media.images import read_image, write_image
-from tiepoint.media.video import write_video
 from tiepoint.outputs import staged, write_metrics
-from tiepoint.stitch.fuse_run import fuse_instants
+from tiepoint.settings import check_name
 from tiepoint.stitch.inputs import Inputs
 from tiepoint.stitch.pair_results import inlier_lines, score_pair
-from tiepoint.stitch.pictures import before_and_after, fuse_again, outline_ghosts, telling_frame
-from tiepoint.stitch.register_run import register_instants, write_pair
-from tiepoint.stitch.registration import register_pair
-from tiepoint.stitch.scoring import score_scene
-from tiepoint.stitch.settings import RegistrationSettings, StitchSettings, method_extractor
+from tiepoint.stitch.pair_run import pair_registrar, write_pair
+from tiepoint.stitch.rig_file import read_rig, write_rig
+from tiepoint.stitch.run import RigRun
+from tiepoint.stitch.scoring import rig_error
+from tiepoint.stitch.settings import METHODS, RegistrationSettings, StitchSettings
 
 
 def register(
@@ -24,7 +26,7 @@ def register(
     second: str | Path,
     output: str | Path,
     *,
-    method: str = "paper",
+    method: str = "default",
     settings: RegistrationSettings | None = None,
     weights: str | Path | None = None,
     device: str = "auto",
@@ -33,51 +35,69 @@ def register(
 
     Returns the content of `metrics.json`.
     """
-    settings = settings or RegistrationSettings()
-    images = [read_image(Path(first)), read_image(Path(second))]
-    extract = method_extractor(method, settings.keypoints, weights, device)
-    found = register_pair(extract(images[0]), extract(images[1]), settings)
+    check_name(method, METHODS, "method")
+    settings, paths = settings or RegistrationSettings(), (Path(first), Path(second))
+    images = [read_image(path) for path in paths]
+    found = pair_registrar(method, settings, Path(weights) if weights else None, device)(*paths)
     if found is None:
         raise TiepointError(f"{first} and {second}: too few matches agree on a homography; do they overlap?")
     about = {"method": method, "settings": settings.model_dump()}
     with staged(output) as run:
         write_pair(run, found, about)
         write_image(run / "preview.jpg", inlier_lines(run, images))
-        return write_metrics(run, score_pair(run, Path(first), Path(second)), about)
+        return write_metrics(run, score_pair(run, *paths), about)
 
 
 def stitch(
     inputs: Sequence[str | Path],
     output: str | Path,
     *,
-    method: str = "paper",
+    method: str = "default",
     settings: StitchSettings | None = None,
+    rig: str | Path | None = None,
+    camera: str | Path | Sequence[str | Path] = (),
     weights: str | Path | None = None,
     frames: str | None = None,
     device: str = "auto",
     video: bool = False,
 ) -> dict[str, Any]:
-    """Stitch overlapping photos into `panorama.png`, or videos or frame folders into `panorama.mp4`.
+    """Stitch photos into `panorama.png`, or videos, frame folders or live cameras into `panorama.mp4`.
 
-    `frames` is a range "A:B" of the first input. Returns the content of `metrics.json`.
+    `rig` is an earlier run's `rig.json`. `camera` gives intrinsics, for all inputs or for each. `frames` is
+    a range "A:B"; a live recording also ends, whole, on Ctrl-C. Returns the content of `metrics.json`.
     """
-    settings = settings or StitchSettings()
-    sources = Inputs([Path(path) for path in inputs], parse_span(frames))
-    extract = method_extractor(method, settings.registration.keypoints, weights, device)
-    with staged(output) as run:
-        registered = register_instants(
-            sources,
-            extract,
-            run,
-            method=method,
-            settings=settings.registration,
-            every=settings.register_every,
+    check_name(method, METHODS, "method")
+    settings, sources = settings or StitchSettings(), Inputs(inputs, parse_span(frames))
+    cameras = [
+        read_calibration(each).camera for each in ([camera] if isinstance(camera, str | Path) else camera)
+    ]
+    about, trained = {"method": method, "settings": settings.model_dump()}, Path(weights) if weights else None
+    if not METHODS[method].rigged:
+        from tiepoint.stitch.paper.command import stitch_flat
+
+        if rig or cameras or sources.are_live or settings.leave_out:
+            raise TiepointError("--rig, --camera, --leave-out and live cameras need the default method")
+        with staged(output) as run:
+            return write_metrics(
+                run, stitch_flat(sources, run, method, settings, trained, device, video), about
+            )
+
+    recording = Path(output) / "panorama.mp4"
+    if sources.are_live and recording.exists():
+        raise TiepointError(
+            f"{recording}: a recording cannot be made again, so it is not replaced; choose another -o"
         )
-        fuse_instants(sources, registered, run, method=method, settings=settings.ghosts)
-        _, fused = next(fuse_again(sources, run, method, settings.ghosts, telling_frame(run)))
-        write_image(run / "preview.jpg", before_and_after(fused))
-        if video:
-            again = fuse_again(sources, run, method, settings.ghosts)
-            write_video(run / "annotated.mp4", ((each.time, outline_ghosts(fused)) for each, fused in again))
-        about = {"method": method, "settings": settings.model_dump()}
-        return write_metrics(run, score_scene(run, run, sources), about)
+    if rig:
+        used = read_rig(Path(rig))
+    else:
+        from tiepoint.stitch.calibrate_run import calibrate_inputs
+
+        used = calibrate_inputs(sources, cameras, settings, trained, device)
+    fusion = RigRun(sources, used, device, checks_fit=bool(rig))
+    with staged(output) as run, closing(sources.instants()) as instants:
+        # A live recording is written in place, so that a power cut leaves it there, with its rig.
+        folder = Path(output) if sources.are_live else run
+        write_rig(folder / "rig.json", used)
+        fusion.write(instants, run, folder / recording.name, annotated=video)
+        write_image(run / "preview.jpg", shrink(fusion.preview, 1800))
+        return write_metrics(run, fusion.scores | rig_error(used, sources), about | {"notes": fusion.notes})

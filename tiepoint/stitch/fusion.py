@@ -1,83 +1,97 @@
-"""Fuse one instant's views into a panorama: warp, blend, and remove ghosts."""
+"""The default fusion: even the exposure, steer the seams around people, and show each place from one view."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
 
-from tiepoint.errors import TiepointError
-from tiepoint.geometry.homography import Size, corners, keeps_shape, project, shift
-from tiepoint.stitch.ghosts import find_ghosts
-from tiepoint.stitch.poisson import paint_out
-from tiepoint.stitch.settings import GhostSettings
+from tiepoint.stitch.exposure import log_gains
+from tiepoint.stitch.layout import Layout
+from tiepoint.stitch.painter import Painter, Paints
+from tiepoint.stitch.seams import CLEARANCE_CELLS, Seam
 
-MOST_PIXELS = 100_000_000
-MOST_SIDE_PX = 32_000
-
-
-@dataclass(frozen=True)
-class Fused:
-    """The plain blend, the mask of the ghosts found in it, and the result."""
-
-    blend: np.ndarray
-    ghosts: np.ndarray
-    panorama: np.ndarray
-    overlap_px: int
-    overlap_squared_error: float
+GAIN_EVERY, GAIN_RATE, GAIN_STEP = 10, 0.5, 0.01
+STRIPE_PX = 16
 
 
 class Fuser:
-    """Draws on the reference view's plane, on a canvas that holds the first instant's views."""
+    def __init__(self, layout: Layout, painter: Paints | None = None) -> None:
+        self._layout, self._painter = layout, painter or Painter(layout)
+        self.seams = [Seam(layout, overlap) for overlap in layout.overlaps]
+        self._present: list[int] = []
+        self._frames = 0
+        self._log_gains = self._painted_gains = self._gains = np.zeros(0, np.float32)
+        self._gap: np.ndarray | None = None
 
-    def __init__(self, sizes: Sequence[Size], reference_from_view: np.ndarray, ghosts: GhostSettings | None):
-        """With `ghosts` None, the plain blend is the result."""
-        views = list(zip(reference_from_view, sizes, strict=True))
-        outline = np.vstack([project(homography, corners(size)) for homography, size in views])
-        start = np.rint(outline.min(axis=0))
-        width, height = np.rint(outline.max(axis=0)) - start + 1
-        is_bounded = all(keeps_shape(homography, size) for homography, size in views)
-        if not is_bounded or width * height > MOST_PIXELS or max(width, height) > MOST_SIDE_PX:
-            raise TiepointError(
-                f"the views do not fit a flat panorama of {MOST_PIXELS // 10**6} megapixels"
-                f" and {MOST_SIDE_PX} pixels a side: they are too large, or span too wide an angle"
+    def step(self, images: Mapping[int, np.ndarray]) -> np.ndarray:
+        """`images` are by their places in the rig. What only a missing view covers is striped."""
+        layout, images = self._layout, dict(sorted(images.items()))
+        is_new_set = list(images) != self._present or not self._frames
+        self._present, self._frames = list(images), 1 if is_new_set else self._frames + 1
+        small = {view: layout.shrink(view, image) for view, image in images.items()}
+        if self._frames % GAIN_EVERY == 1:
+            self._even_exposure(small, is_new_set)
+        seams = [seam for seam in self.seams if set(seam.overlap.views) <= images.keys()]
+        moved = [seam.step(*(self._lit(small, view, seam) for view in seam.overlap.views)) for seam in seams]
+        if is_new_set or any(moved):
+            self._share_out(seams)
+        if is_new_set:
+            self._gap = self._find_gap()
+        height, width = np.multiply(layout.shape, layout.cell_px)
+        panorama = self._painter.paint(images) if images else np.zeros((height, width, 3), np.uint8)
+        if self._gap is not None:
+            cv2.copyTo(self._gap, self._gap, panorama)
+        return panorama[: layout.rig.size[1], : layout.rig.size[0]]
+
+    def _even_exposure(self, small: Mapping[int, np.ndarray], at_once: bool) -> None:
+        wanted = log_gains(self._layout, small)
+        self._log_gains = wanted if at_once else self._log_gains + GAIN_RATE * (wanted - self._log_gains)
+        if (
+            at_once
+            or np.quantile(np.abs(self._log_gains - self._painted_gains)[:, ::4, ::4], 0.99) > GAIN_STEP
+        ):
+            self._painted_gains, self._gains = self._log_gains, np.exp(self._log_gains)
+            for view, footprint in enumerate(self._layout.footprints):
+                self._painter.set_gains(view, self._gains[view][footprint.cells])
+
+    def _lit(self, small: Mapping[int, np.ndarray], view: int, seam: Seam) -> np.ndarray:
+        return cv2.multiply(
+            small[view][seam.overlap.cells], self._gains[view][seam.overlap.cells], dtype=cv2.CV_8U
+        )
+
+    def _share_out(self, seams: list[Seam]) -> None:
+        """A cell goes to the view that loses it to the fewest others. Only the seams are blended."""
+        footprints = self._layout.footprints
+        losses = {
+            view: np.where(footprints[view].covered, np.uint8(0), np.uint8(200)) for view in self._present
+        }
+        for seam in seams:
+            (first, second), cells, wins = seam.overlap.views, seam.overlap.cells, seam.first_wins
+            losses[first][cells] += seam.overlap.mask & ~wins
+            losses[second][cells] += seam.overlap.mask & wins
+        least = np.minimum.reduce([*losses.values(), np.full(self._layout.shape, 199, np.uint8)])
+        unclaimed, total = least == 199, np.zeros(self._layout.shape, np.float32)
+        for view, own in losses.items():
+            wins = own == least
+            least[wins] = 255
+            weight = cv2.blur(wins.astype(np.float32), (CLEARANCE_CELLS,) * 2)
+            weight[own == 200] *= 1e-3
+            # The panorama's outline is finer than a cell, so views reach a little past their own.
+            weight[unclaimed & (cv2.dilate((own < 200).view(np.uint8), np.ones((5, 5), np.uint8)) > 0)] += (
+                1e-6
             )
-        self.size: Size = int(width), int(height)
-        self.panorama_from_reference = shift(*-start)
-        self._feathers, self._ghosts = [_feather(size) for size in sizes], ghosts
+            total += weight
+            cells = footprints[view].cells
+            # The first view to come is opaque past its share too, or black would show through.
+            opacity = cv2.convertScaleAbs(((weight + 1e-12) / (total + 1e-12))[cells], alpha=255)
+            shown = cv2.dilate((weight[cells] > 1e-5).view(np.uint8), np.ones((5, 5), np.uint8))
+            self._painter.set_opacity(view, opacity, shown)
 
-    def step(self, images: Sequence[np.ndarray], reference_from_view: np.ndarray) -> Fused:
-        views, masks = [], []
-        total, weights = np.zeros((*self.size[::-1], 3), np.float32), np.zeros(self.size[::-1], np.float32)
-        for image, feather, homography in zip(images, self._feathers, reference_from_view, strict=True):
-            panorama_from_view = self.panorama_from_reference @ homography
-            view = cv2.warpPerspective(image, panorama_from_view, self.size, borderMode=cv2.BORDER_REPLICATE)
-            weight = cv2.warpPerspective(feather, panorama_from_view, self.size, flags=cv2.INTER_NEAREST)
-            total += view * weight[..., None]
-            weights += weight
-            views.append(view)
-            masks.append(weight > 0)
-        blend = cv2.convertScaleAbs(total / np.maximum(weights, 1e-12)[..., None])
-
-        ghosts, panorama = np.zeros(weights.shape, bool), blend
-        if self._ghosts:
-            ghosts = find_ghosts(views, masks, self._ghosts)
-            panorama = paint_out(blend, ghosts, weights > 0)
-        return Fused(blend, ghosts, panorama, *_disagreement(views, masks))
-
-
-def _feather(size: Size) -> np.ndarray:
-    """Weights that fall linearly from an image's middle to its edges."""
-    across, down = (np.minimum(np.arange(n), np.arange(n)[::-1]) + 1 for n in size)
-    return (np.outer(down, across) / (size[0] * size[1])).astype(np.float32)
-
-
-def _disagreement(views: list[np.ndarray], masks: list[np.ndarray]) -> tuple[int, float]:
-    """Over every two views: the pixels that they share, and the sum of their mean squared differences."""
-    pixels, squares = 0, 0.0
-    for later in range(len(views)):
-        for earlier in range(later):
-            shared = (masks[earlier] & masks[later]).view(np.uint8)
-            pixels += cv2.countNonZero(shared)
-            squares += cv2.norm(views[earlier], views[later], cv2.NORM_L2SQR, shared) / 3
-    return pixels, squares
+    def _find_gap(self) -> np.ndarray | None:
+        covered = np.array([footprint.covered for footprint in self._layout.footprints])
+        gap = covered.any(axis=0) & ~covered[self._present].any(axis=0)
+        if not gap.any():
+            return None
+        gap = self._layout.enlarge(np.asarray(gap, np.uint8))
+        stripes = np.add.outer(*map(np.arange, gap.shape)) // STRIPE_PX % 2
+        return np.array([[40, 40, 40], [0, 94, 213]], np.uint8)[stripes] * gap[..., None]

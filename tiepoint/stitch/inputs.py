@@ -1,76 +1,112 @@
 """Photos, or the frames that several cameras took at about the same time."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from tiepoint.datasets.footage import WHOLE, Footage, Frame, Span, one_size, untimed
+from tiepoint.datasets.footage import WHOLE, Footage, Span, untimed
+from tiepoint.datasets.together import together
 from tiepoint.errors import TiepointError
-from tiepoint.media.images import is_image, list_images
+from tiepoint.geometry.homography import Size, size_of
+from tiepoint.media.addresses import is_address, without_secrets
+from tiepoint.media.images import is_image, list_images, read_image
+from tiepoint.media.live import LiveCameras
 
 
 @dataclass(frozen=True)
 class Instant:
+    """`images` are by the inputs' numbers. A camera that has no frame at this time is missing."""
+
     index: int
     time: float
-    images: list[np.ndarray]
+    images: dict[int, np.ndarray]
 
 
-@dataclass(frozen=True)
 class Inputs:
-    """All photos, or all videos and frame folders. `span` counts the first one's frames."""
+    """All photos, all videos and frame folders, or all cameras' addresses. `span` counts instants."""
 
-    paths: Sequence[Path]
-    span: Span = WHOLE
-
-    def __post_init__(self) -> None:
-        if len(self.paths) < 2:
+    def __init__(self, sources: Sequence[str | Path], span: Span = WHOLE) -> None:
+        if len(sources) < 2:
             raise TiepointError("stitching needs at least two inputs")
+        self.span, self.are_live = span, is_address(sources[0])
+        self._sources = [str(source) for source in sources]
+        self.paths = [] if self.are_live else [Path(source) for source in sources]
+        self.are_photos = not self.are_live and is_image(self.paths[0])
+        self.names = [
+            f"camera {number} ({without_secrets(source)})" if is_address(source) else Path(source).name
+            for number, source in enumerate(self._sources, 1)
+        ]
+        for source, name in zip(self._sources, self.names, strict=True):
+            if is_address(source) != self.are_live:
+                raise TiepointError(f"{name}: files and live cameras cannot be stitched together")
+            if self.are_live and not re.match(r"(rtsps?|https?)://", source, re.IGNORECASE):
+                raise TiepointError(
+                    f"{name}: an address must start with rtsp://, rtsps://, http:// or https://"
+                )
         for path in self.paths:
             if not path.exists():
                 raise TiepointError(f"{path}: no such file or folder")
             if is_image(path) != self.are_photos:
                 raise TiepointError(f"{path}: photos and videos cannot be stitched together")
 
-    @property
-    def are_photos(self) -> bool:
-        return is_image(self.paths[0])
+    def instants(self, needs_all: bool = False) -> Generator[Instant, None, None]:
+        """Until every input has ended. `needs_all` is whether live cameras must all answer at the start."""
+        sizes: dict[int, Size] = {}
+        for index, (time, images) in islice(enumerate(self._read(needs_all)), *self.span):
+            present = {number: image for number, image in enumerate(images) if image is not None}
+            for number, image in present.items():
+                if sizes.setdefault(number, size_of(image)) != size_of(image) and not self.are_live:
+                    raise TiepointError(f"{self.names[number]}: its frames change size at {time:.1f} s")
+            yield Instant(index, time, present)
+        if not sizes:
+            raise TiepointError(f"{self.names[0]}: has no frame {self.span[0]}")
 
-    def instants(self) -> Iterator[Instant]:
-        """Each of the first input's frames with the others' nearest, until one of them ends.
+    def complete_instants(self) -> Iterator[Instant]:
+        """Those that every input has a frame for, 8-bit."""
+        instant = None
+        for instant in (
+            each for each in self.instants(needs_all=True) if len(each.images) == len(self.names)
+        ):
+            yield Instant(
+                instant.index, instant.time, {n: eight_bit(image) for n, image in instant.images.items()}
+            )
+        if instant is None:
+            raise TiepointError(f"{self.names[0]}: the inputs have no frame in common")
 
-        Every input's clock starts at its own first frame.
-        """
-        lead, *others = (_intervals(one_size(self._footage(path))) for path in self.paths)
-        held = [next(other) for other in others]
-        start, stop = self.span
-        shown = 0
-        for time, _, frame in lead:
-            for place, other in enumerate(others):
-                while held[place][1] < time and (following := next(other, None)):
-                    held[place] = following
-            if frame.index == stop or any(until < time for _, until, _ in held):
-                break
-            if frame.index >= start:
-                shown += 1
-                yield Instant(frame.index, frame.time, [frame.image, *(each.image for *_, each in held)])
-        if not shown:
-            raise TiepointError(f"{self.paths[0]}: the inputs have no frame {start} in common")
-
-    def _footage(self, path: Path) -> Footage:
-        if self.are_photos or path.is_dir():
-            return Footage(path, untimed([path] if self.are_photos else list_images(path)))
-        return Footage(path)
+    def _read(self, needs_all: bool) -> Iterator[tuple[float, Sequence[np.ndarray | None]]]:
+        if self.are_live:
+            with closing(LiveCameras(self._sources, self.names)) as cameras:
+                yield from cameras.instants(needs_all)
+        elif self.are_photos:
+            yield (
+                0.0,
+                _of_one_depth(
+                    [read_image(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH) for path in self.paths],
+                    self.names,
+                ),
+            )
+        else:
+            footages = [
+                Footage(path, untimed(list_images(path)) if path.is_dir() else None) for path in self.paths
+            ]
+            recordings = [((frame.time, frame.image) for frame in each.frames()) for each in footages]
+            kinds = {"" if path.is_dir() else path.suffix.lower() for path in self.paths}
+            yield from together(recordings, alike=len(kinds) == 1)
 
 
-def _intervals(frames: Iterator[Frame]) -> Iterator[tuple[float, float, Frame]]:
-    """Each frame after its time since the first, and the time until which it is the nearest frame."""
-    first = next(frames)
-    step = 0.0
-    for frame, following in pairwise(chain([first], frames, [None])):
-        assert frame is not None
-        step = following.time - frame.time if following else step
-        yield frame.time - first.time, frame.time - first.time + step / 2, frame
+def eight_bit(image: np.ndarray) -> np.ndarray:
+    return image if image.dtype == np.uint8 else (image >> 8).astype(np.uint8)
+
+
+def _of_one_depth(images: list[np.ndarray], names: Sequence[str]) -> list[np.ndarray]:
+    for image, name in zip(images, names, strict=True):
+        if image.dtype not in (np.uint8, np.uint16):
+            raise TiepointError(f"{name}: has {image.dtype} pixels; save it with 8 or 16 bits")
+    is_deep = any(image.dtype == np.uint16 for image in images)
+    return [image * np.uint16(257) if is_deep and image.dtype == np.uint8 else image for image in images]

@@ -1,4 +1,4 @@
-"""The learned descriptor beside SIFT, on pairs with a true homography."""
+"""Registration methods side by side, on pairs with a true homography."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -46,6 +46,7 @@ def _summarise(scores: Mapping[str, Scores], total: int, shared: Sequence[ImageP
         "pairs": total,
         "registered": len(scores),
         "within_3px": (corner_errors <= CORRECT_PX).sum() / total,
+        "wrong_by_30px": int((corner_errors > 30).sum()),
         "correct_per_pair": sum(pair.get("correct") or 0 for pair in scores.values()) / total,
         "rmse_px": np.array([scores[pair.name]["rmse_px"] for pair in shared], float).mean()
         if shared

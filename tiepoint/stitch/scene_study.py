@@ -3,30 +3,64 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import cv2
+import numpy as np
+
 from tiepoint.drawing import panels, shrink
+from tiepoint.media.images import read_image
+from tiepoint.media.video import read_video
 from tiepoint.stitch.inputs import Inputs
-from tiepoint.stitch.pictures import before_and_after, fuse_again, telling_frame
-from tiepoint.stitch.scoring import score_scene
-from tiepoint.stitch.settings import GhostSettings
+from tiepoint.stitch.paper.pictures import before_and_after, fuse_again, telling_frame
+from tiepoint.stitch.scoring import first_time, score_scene
+from tiepoint.stitch.settings import METHODS, StitchSettings
 from tiepoint.study import Study
-from tiepoint.tables import read_about
 
 
-def study_scene(runs: Mapping[str, tuple[Path, Path]], inputs: Inputs) -> Study:
-    """Each run is its registration's folder and its fusion's. The pictures feature the first."""
-    registration, fusion = next(iter(runs.values()))
-    settings = read_about(registration / "matches.parquet", "matches")["settings"]
-    settings |= read_about(fusion / "overlaps.parquet", "overlaps")["settings"]
-    study = Study({method: score_scene(*run, inputs) for method, run in runs.items()}, {"settings": settings})
-
-    ghosts, frame = GhostSettings(**settings["ghosts"]), telling_frame(fusion)
-    again = {method: next(fuse_again(inputs, run[0], method, ghosts, frame)) for method, run in runs.items()}
-    instant, lead = next(iter(again.values()))
-    views = {f"input {number}": shrink(image, 596) for number, image in enumerate(instant.images, 1)}
+def study_scene(runs: Mapping[str, tuple[Path, Path]], inputs: Inputs, settings: StitchSettings) -> Study:
+    """Each run is its registration's folder and its fusion's."""
+    results = {method: score_scene(run, inputs, method) for method, (_, run) in runs.items()}
+    study, instant = Study(results, {"settings": settings.model_dump()}), next(inputs.complete_instants())
+    removal = next((method for method in runs if METHODS[method].removes_ghosts), None)
+    if removal:
+        registration, fusion = runs[removal]
+        instant, fused = next(
+            fuse_again(inputs, registration, removal, settings.ghosts, telling_frame(fusion))
+        )
+    views = {f"input {number + 1}": shrink(image, 596) for number, image in instant.images.items()}
     study.show(
-        "inputs.jpg", "The inputs" if inputs.are_photos else f"The inputs at frame {frame}", panels(views)
+        "inputs.jpg",
+        "The inputs" + ("" if inputs.are_photos else f" at frame {instant.index}"),
+        panels(views),
     )
-    blends = {method: fused.blend for method, (_, fused) in again.items()}
-    study.show("panoramas.jpg", "Each descriptor's panorama, before ghost removal", panels(blends))
-    study.show("ghosts.jpg", "Ghosts before and after Poisson removal", before_and_after(lead))
+    shown = {m: _panorama(run, instant.time - first_time(inputs, m)) for m, (_, run) in runs.items()}
+    if (stock := _stock_panorama(list(instant.images.values()))) is not None:
+        shown["cv2.Stitcher"] = stock
+    study.show(
+        "panoramas.jpg",
+        "Each method's panorama",
+        panels({name: shrink(image, 896) for name, image in shown.items()}),
+    )
+    if removal:
+        study.show(
+            "ghosts.jpg", "Ghosts before and after the paper's Poisson removal", before_and_after(fused)
+        )
     return study
+
+
+def _stock_panorama(images: list[np.ndarray]) -> np.ndarray | None:
+    """What OpenCV makes of the same views, to look at beside ours. One thread makes it repeat."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    cv2.setRNGSeed(0)
+    try:
+        return cv2.Stitcher.create().stitch([shrink(image, 1000) for image in images])[1]
+    except cv2.error:
+        return None
+    finally:
+        cv2.setNumThreads(threads)
+
+
+def _panorama(run: Path, time: float) -> np.ndarray:
+    if (run / "panorama.png").exists():
+        return read_image(run / "panorama.png")
+    return next(image for shown, image in read_video(run / "panorama.mp4") if shown > time - 1e-3)

@@ -1,28 +1,35 @@
 """Settings and methods of `tiepoint register` and `tiepoint stitch`."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
-from tiepoint.errors import TiepointError
-from tiepoint.features.base import Extractor
-from tiepoint.features.registry import NEED_WEIGHTS, Count, load_extractor
-from tiepoint.settings import Settings, Share, check_name
+from tiepoint.features.registry import Count
+from tiepoint.settings import Settings, Share
 
 
 @dataclass(frozen=True)
 class Method:
+    """One that is not `rigged` registers frame by frame, on a plane, and blends."""
+
     features: str
-    removes_ghosts: bool
+    rigged: bool = False
+    removes_ghosts: bool = False
 
 
-METHODS = {"paper": Method("learned", removes_ghosts=True), "sift": Method("sift", removes_ghosts=False)}
+METHODS = {
+    "default": Method("hardnet", rigged=True),
+    "paper": Method("learned", removes_ghosts=True),
+    "hardnet": Method("hardnet"),
+    "sift": Method("sift"),
+}
 
 
 class RegistrationSettings(Settings):
     keypoints: Count = 4000
     ratio: Share = 0.8
+    """Lowe's, for all methods but the default."""
     inlier_px: PositiveFloat = 3.0
     least_inliers: int = Field(default=15, ge=5)
 
@@ -37,18 +44,9 @@ class GhostSettings(Settings):
 
 class StitchSettings(Settings):
     registration: RegistrationSettings = RegistrationSettings()
+    projection: Literal["plane", "cylinder", "sphere"] | None = None
+    scale: Share = 1.0
+    leave_out: bool = False
+    """With the two before it, for the default method. The rest is for the others."""
     register_every: int = Field(default=1, ge=1)
     ghosts: GhostSettings = GhostSettings()
-
-
-def method_extractor(method: str, keypoints: int, weights: str | Path | None, device: str) -> Extractor:
-    features = METHODS[check_name(method, METHODS, "method")].features
-    if features not in NEED_WEIGHTS:
-        return load_extractor(features, keypoints)
-    if weights is None:
-        raise TiepointError(
-            f"method {method} needs --weights: `tiepoint demo` trains"
-            " demo/weights/descriptor/weights.safetensors, and `make repro` in a checkout trains"
-            " data/PROFILE/weights/descriptor/weights.safetensors; --method sift needs none"
-        )
-    return load_extractor(features, keypoints, weights=Path(weights), device=device)

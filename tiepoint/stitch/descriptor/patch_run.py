@@ -5,8 +5,8 @@ from pathlib import Path
 from tiepoint.datasets.brown import write_set
 from tiepoint.media.images import list_images, read_image
 from tiepoint.outputs import staged
-from tiepoint.stitch.patch_set import make_patch_set
-from tiepoint.stitch.training_settings import PatchSetSettings
+from tiepoint.stitch.descriptor.patch_set import make_patch_set
+from tiepoint.stitch.descriptor.settings import PatchSetSettings
 
 
 def write_patches(photos: Path, output: Path, settings: PatchSetSettings) -> None:

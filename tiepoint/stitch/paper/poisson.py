@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from tiepoint.stitch.exemplars import find_sources
+from tiepoint.stitch.paper.exemplars import find_sources
 
 LARGEST_SEAM = 60  # In grey levels.
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from tiepoint.drawing import YELLOW, panels
-from tiepoint.stitch.fuse_run import read_registered, start_fuser
-from tiepoint.stitch.fusion import Fused
 from tiepoint.stitch.inputs import Inputs, Instant
+from tiepoint.stitch.paper.fuse_run import read_registered, start_fuser
+from tiepoint.stitch.paper.fusion import Fused
 from tiepoint.stitch.settings import GhostSettings
 from tiepoint.tables import read_table
 
@@ -29,7 +29,7 @@ def fuse_again(
     fuser, registered = start_fuser(read_registered(inputs, registration), method, settings)
     for instant, reference_from_view in registered:
         if only in (None, instant.index):
-            yield instant, fuser.step(instant.images, reference_from_view)
+            yield instant, fuser.step(list(instant.images.values()), reference_from_view)
 
 
 def outline_ghosts(fused: Fused) -> np.ndarray:

@@ -12,7 +12,7 @@ from tiepoint.errors import TiepointError
 from tiepoint.features.patch_network import DESCRIBE_BATCH, WEIGHTS_KIND, PatchNetwork
 from tiepoint.metrics.matches import false_positives_at_95
 from tiepoint.outputs import staged, write_json
-from tiepoint.stitch.training_settings import DescriptorTraining
+from tiepoint.stitch.descriptor.settings import DescriptorTraining
 from tiepoint.weights import save_weights
 
 TESTS = 10

@@ -15,7 +15,7 @@ from tiepoint.features import sift
 from tiepoint.features.base import Keypoints, to_grey
 from tiepoint.features.patches import cut_patches
 from tiepoint.geometry.homography import corners, project, shift, size_of
-from tiepoint.stitch.training_settings import PatchSetSettings
+from tiepoint.stitch.descriptor.settings import PatchSetSettings
 
 SAME_POINT_PX = 2.0
 SAME_SCALE_OCTAVES = 0.25
@@ -40,7 +40,7 @@ def make_patch_set(photos: Iterable[np.ndarray], settings: PatchSetSettings) -> 
         ids = number * settings.keypoints + np.arange(len(originals))
         sightings = [(photo, originals, np.arange(len(originals)))]
         for _ in range(settings.views):
-            view, view_from_photo = _random_view(photo, random)
+            view, view_from_photo = random_view(photo, settings.narrowest, random)
             found = sift.detect(view, 2 * settings.keypoints)
             own, partners = _correspond(originals, found, view_from_photo)
             sightings.append((view, found[partners], own))
@@ -57,12 +57,15 @@ def make_patch_set(photos: Iterable[np.ndarray], settings: PatchSetSettings) -> 
     return PatchSet(np.concatenate(patches)[kept], all_points[kept], pairs)
 
 
-def _random_view(photo: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def random_view(
+    photo: np.ndarray, narrowest: float, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """The photo from elsewhere, in other light, blurred and noisy; and `view_from_photo`."""
     size = size_of(photo)
     outline = corners(size) - np.array(size) / 2
     moved = outline + random.uniform(-0.12, 0.12, (4, 2)) * min(size)
-    moved[:, 0] *= random.uniform(0.7, 1.0)
+    moved = moved @ cv2.getRotationMatrix2D((0, 0), random.uniform(0, 180), 1)[:, :2]
+    moved[:, 0] *= random.uniform(narrowest, 1.0)
     turn = cv2.getRotationMatrix2D((0, 0), random.uniform(0, 360), 2 ** random.uniform(-0.6, 0.3))[:, :2]
     moved = moved @ turn.T
     warp = cv2.getPerspectiveTransform(corners(size).astype(np.float32), moved.astype(np.float32))

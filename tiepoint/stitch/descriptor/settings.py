@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from tiepoint.settings import Settings
+from tiepoint.settings import Settings, Share
 
 
 class PatchSetSettings(Settings):
@@ -12,6 +12,17 @@ class PatchSetSettings(Settings):
     keypoints: PositiveInt = 1000
     pairs: PositiveInt = 20_000
     """Half of them match. Photos with few keypoints may repeat a pair."""
+    narrowest: Share = 0.7
+    """A view is squeezed to no less than this share of its width, as a slanted surface would be."""
+    seed: int = 0
+
+
+class HardNetTraining(Settings):
+    channels: tuple[PositiveInt, PositiveInt, PositiveInt] = (16, 32, 48)
+    iterations: PositiveInt = 4000
+    batch: int = Field(default=256, ge=2)
+    """Points in a batch. Each gives two patches, and is a negative for the others."""
+    learning_rate: PositiveFloat = 0.003
     seed: int = 0
 
 

@@ -1,0 +1,31 @@
+"""SIFT's keypoints with the shipped descriptor, alone or joined to RootSIFT."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tiepoint.device import torch_device
+from tiepoint.features import sift
+from tiepoint.features.base import Extractor, Keypoints
+from tiepoint.features.hardnet_network import WEIGHTS_KIND, HardNet
+from tiepoint.features.patches import cut_patches
+from tiepoint.weights import load_weights
+
+SHIPPED = Path(__file__).with_name("hardnet.safetensors")
+
+
+def load_hardnet(weights: Path | None, device: str) -> HardNet:
+    return load_weights(weights or SHIPPED, WEIGHTS_KIND, lambda shape: HardNet(**shape)).to(
+        torch_device(device)
+    )
+
+
+def extractor(count: int, weights: Path | None, device: str, contrast: float = sift.CONTRAST) -> Extractor:
+    network = load_hardnet(weights, device)
+
+    def extract(image: np.ndarray) -> Keypoints:
+        keypoints = sift.detect(image, count, contrast)
+        return replace(keypoints, descriptors=network.describe(cut_patches(image, keypoints)))
+
+    return extract

@@ -1,0 +1,1 @@
+"""Patch sets, and the training of both patch descriptors."""
