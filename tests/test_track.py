@@ -9,7 +9,7 @@ from tiepoint.demo.render import photo
 from tiepoint.features import surf
 from tiepoint.media.video import write_video
 from tiepoint.track.meanshift import Meanshift, MeanshiftSettings
-from tiepoint.track.tracker import Tracker
+from tiepoint.track.surf_meanshift import SurfMeanshift
 
 
 def two_tone_disc(x, y):
@@ -31,9 +31,10 @@ def test_keypoints_carry_the_box_over_a_jump_that_loses_plain_meanshift():
     frames = [np.full((300, 500, 3), 120, np.uint8) for _ in range(2)]
     frames[0][100:190, 40:130] = frames[1][130:220, 300:390] = photo("astronaut")[70:160, 180:270]
     box, extract = np.array([40.0, 100, 90, 90]), surf.extractor(500)
-    paper, plain = Tracker(box, TrackSettings()), Tracker(box, TrackSettings())
-    for image in frames:
-        predicted, unaided = paper.step(image, extract(image)), plain.step(image)
+    predicted = SurfMeanshift(frames[0], extract(frames[0]), box, TrackSettings()).step(
+        frames[1], extract(frames[1])
+    )
+    unaided = SurfMeanshift(frames[0], None, box, TrackSettings()).step(frames[1], None)
     assert predicted.box == pytest.approx([300, 130, 90, 90], abs=1)
     assert predicted.iterations <= 2
     assert unaided.box[0] < 100

@@ -11,7 +11,7 @@ from tiepoint.settings import Settings
 class MeanshiftSettings(Settings):
     bins: int = Field(default=16, ge=2, le=64)
     """For each of the three colour channels."""
-    converged_px: PositiveFloat = 0.5
+    converged_px: PositiveFloat = 1.0
     most_iterations: PositiveInt = 20
 
 
@@ -53,6 +53,9 @@ class Meanshift:
             if self._converged(centre, path[-2]):
                 break
         return Climb(np.array(path), self._similarity(here))
+
+    def likeness(self, image: np.ndarray, centre: np.ndarray) -> float:
+        return self._similarity(self._candidate(image, centre.clip(0, np.array(image.shape[1::-1]) - 1)))
 
     def _candidate(self, image: np.ndarray, centre: np.ndarray) -> _Candidate:
         bins = self._settings.bins

@@ -1,34 +1,56 @@
 """Pictures of tracking runs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 
-from tiepoint.datasets.footage import Footage
-from tiepoint.drawing import METHOD_COLOURS, draw_boxes, panels, shrink
-from tiepoint.track.run import read_boxes
+from tiepoint.charts import Plot
+from tiepoint.datasets.footage import Footage, Frame
+from tiepoint.drawing import METHOD_COLOURS, draw_boxes, draw_path, panels, shrink
+from tiepoint.tables import read_about, read_table, stack
+from tiepoint.track.boxes import centre_of
+from tiepoint.track.run import BOX, read_target
 
 STRIP_FRAMES = 8
+TRAIL_FRAMES = 25
 
 
-def annotate(runs: Mapping[str, Path], footage: Footage) -> Iterator[tuple[float, np.ndarray]]:
-    boxes = {method: read_boxes(run / "boxes.parquet") for method, run in runs.items()}
-    for row, frame in enumerate(footage.frames()):
+def annotate(runs: Mapping[str, Path], frames: Iterable[Frame]) -> Iterator[tuple[float, np.ndarray]]:
+    """Each target with its recent trail through the image. A lost one is not drawn."""
+    tables = {method: read_table(run / "boxes.parquet", "boxes") for method, run in runs.items()}
+    for frame in frames:
         image = frame.image.copy()
-        for (method, own), colour in zip(boxes.items(), METHOD_COLOURS, strict=False):
-            draw_boxes(image, to_corners(own[row]), colour, [method])
+        for (method, rows), colour in zip(tables.items(), METHOD_COLOURS, strict=False):
+            span = slice(*np.searchsorted(rows["frame"], [frame.index - TRAIL_FRAMES, frame.index + 1]))
+            recent = {name: column[span][~rows["lost"][span]] for name, column in rows.items()}
+            for target in recent["target"][recent["frame"] == frame.index]:
+                boxes = stack(recent, *BOX)[recent["target"] == target]
+                draw_path(image, centre_of(boxes), colour)
+                draw_boxes(image, to_corners(boxes[-1]), colour, [method if len(runs) > 1 else str(target)])
         yield frame.time, image
 
 
 def strip(runs: Mapping[str, Path], footage: Footage) -> np.ndarray:
     """Evenly spaced frames with every run's box."""
-    count = len(read_boxes(next(iter(runs.values())) / "boxes.parquet"))
-    shown = np.rint(np.linspace(0, count - 1, STRIP_FRAMES))
-    images = (image for _, image in annotate(runs, footage))
+    numbers = read_target(next(iter(runs.values())))["frame"]
+    shown = np.unique(np.rint(np.linspace(numbers[0], numbers[-1], STRIP_FRAMES)).astype(int)).tolist()
+    images = annotate(runs, footage.frames_at(shown))
     return panels(
-        {f"frame {footage.span[0] + n}": shrink(i, 448) for n, i in enumerate(images) if n in shown}
+        {f"frame {number}": shrink(image, 448) for number, (_, image) in zip(shown, images, strict=True)}
     )
+
+
+def flight_plots(run: Path) -> list[Plot]:
+    """Each target's path and speed against the background."""
+    count = len(read_about(run / "boxes.parquet", "boxes")["boxes"])
+    targets = {f"target {number}": read_target(run, number) for number in range(1, count + 1)}
+    paths = {name: (rows["path_x"], -rows["path_y"]) for name, rows in targets.items()}
+    speeds = {name: (rows["time"], rows["speed_px_s"]) for name, rows in targets.items()}
+    return [
+        Plot(paths, "x in the first frame (px)", "-y (px)", equal=True),
+        Plot(speeds, "time (s)", "speed (px/s)"),
+    ]
 
 
 def to_corners(box: np.ndarray) -> np.ndarray:

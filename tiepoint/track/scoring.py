@@ -1,4 +1,4 @@
-"""Score a tracking run."""
+"""Score a tracking run's first target."""
 
 from pathlib import Path
 
@@ -6,23 +6,31 @@ import numpy as np
 
 from tiepoint.metrics.tracking import score_boxes
 from tiepoint.outputs import Scores
-from tiepoint.tables import read_table, stack
+from tiepoint.tables import stack
+from tiepoint.track.run import BOX, read_target
 
 
 def score_run(run: Path, truth: np.ndarray | None) -> Scores:
-    """`truth` has a box for each frame from frame 0. Frames where it is empty are not scored."""
-    rows = read_table(run / "boxes.parquet", "boxes")
-    scores: Scores = {
-        "frames": len(rows["frame"]),
-        "iterations": rows["iterations"].sum(),
-        "predicted_frames": (rows["matches"] > 0).sum(),
-    }
+    rows = read_target(run)
+    scores: Scores = {"frames": len(rows["frame"]), "lost_frames": rows["lost"].sum()}
+    if np.isfinite(rows["iterations"]).any():
+        scores |= {
+            "iterations": int(np.nansum(rows["iterations"])),
+            "predicted_frames": (rows["matches"] > 0).sum(),
+        }
+    compared = beside_truth(run, truth)
+    return scores | score_boxes(*compared) if compared else scores
+
+
+def beside_truth(run: Path, truth: np.ndarray | None) -> tuple[np.ndarray, np.ndarray] | None:
+    """The run's boxes and the true ones. `truth` starts at frame 0, and its empty boxes are left out."""
     if truth is None:
-        return scores
+        return None
+    rows = read_target(run)
     covered = rows["frame"] < len(truth)
     boxes, partners = (
-        stack(rows, "x", "y", "w", "h")[covered].astype(np.float64),
+        np.nan_to_num(stack(rows, *BOX)[covered].astype(np.float64)),
         truth[rows["frame"][covered]],
     )
     visible = (partners[:, 2:] > 0).all(axis=1) & np.isfinite(partners).all(axis=1)
-    return scores | score_boxes(boxes[visible], partners[visible]) if visible.any() else scores
+    return (boxes[visible], partners[visible]) if visible.any() else None

@@ -6,40 +6,55 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tiepoint.charts import line_chart
+from tiepoint.charts import Plot
 from tiepoint.datasets.footage import Footage
 from tiepoint.drawing import ORANGE, SKY, YELLOW, draw_boxes, draw_matches, draw_path, draw_points, panels
 from tiepoint.features.matching import match_nearest
 from tiepoint.features.registry import load_extractor
+from tiepoint.metrics.tracking import CENTRE_THRESHOLDS_PX, OVERLAP_THRESHOLDS, precision_curve, success_curve
 from tiepoint.study import Study, long_form
-from tiepoint.tables import read_about, read_table
+from tiepoint.tables import read_about
+from tiepoint.track.boxes import centre_of
 from tiepoint.track.meanshift import Meanshift
-from tiepoint.track.pictures import strip, to_corners
-from tiepoint.track.run import read_boxes
-from tiepoint.track.scoring import score_run
+from tiepoint.track.methods import METHODS
+from tiepoint.track.pictures import flight_plots, strip, to_corners
+from tiepoint.track.run import read_boxes, read_target
+from tiepoint.track.scoring import beside_truth, score_run
 from tiepoint.track.settings import TrackSettings
-from tiepoint.track.tracker import centre_of, match_in_box, predict
+from tiepoint.track.surf_meanshift import match_in_box, predict
 
 MOST_LINES = 150
 ZOOMED_PX = 480
 
 
 def study_runs(runs: Mapping[str, Path], footage: Footage, truth: np.ndarray | None) -> Study:
-    """The first run is the one that the pictures of a single step feature."""
     lead = next(iter(runs.values()))
     about = read_about(lead / "boxes.parquet", "boxes")
     del about["method"]
-    tables = {method: read_table(run / "boxes.parquet", "boxes") for method, run in runs.items()}
-    totals = {method: (rows["frame"], rows["iterations"].cumsum()) for method, rows in tables.items()}
-    plot = long_form({method: {"frame": x, "total_iterations": y} for method, (x, y) in totals.items()})
+    tables = {method: read_target(run) for method, run in runs.items()}
+    plot = long_form(
+        {m: {name: rows[name] for name in ("frame", "confidence")} for m, rows in tables.items()}
+    )
     study = Study({method: score_run(run, truth) for method, run in runs.items()}, about, plot)
     study.show("strip.jpg", "Tracking results", strip(runs, footage))
-    study.show("iterations.png", "Meanshift iterations so far", line_chart(totals, "frame", "iterations"))
 
-    boxes = read_boxes(lead / "boxes.parquet")
-    jumps = np.linalg.norm(np.diff(centre_of(boxes), axis=0), axis=1)
-    predicted = np.flatnonzero(tables[next(iter(runs))]["matches"][1:])
-    if len(predicted):
+    compared = {method: pair for method, run in runs.items() if (pair := beside_truth(run, truth))}
+    success = {method: (OVERLAP_THRESHOLDS, success_curve(*pair)) for method, pair in compared.items()}
+    precision = {method: (CENTRE_THRESHOLDS_PX, precision_curve(*pair)) for method, pair in compared.items()}
+    totals = {m: (r["frame"], np.nancumsum(r["iterations"])) for m, r in tables.items() if METHODS[m].climbs}
+    plots = [
+        Plot(success, "overlap threshold", "success: share of frames"),
+        Plot(precision, "centre error (px)", "precision: share of frames"),
+        Plot(totals, "frame", "Meanshift iterations so far"),
+        flight_plots(lead)[1],
+    ]
+    study.show(
+        "curves.png", "Success, precision, iterations and speed", [plot for plot in plots if plot.series]
+    )
+
+    if "paper" in runs and len(predicted := np.flatnonzero(tables["paper"]["matches"][1:])):
+        boxes = read_boxes(runs["paper"] / "boxes.parquet")
+        jumps = np.linalg.norm(np.diff(centre_of(boxes), axis=0), axis=1)
         typical = predicted[np.argsort(jumps[predicted], kind="stable")[len(predicted) * 3 // 4]]
         _show_step(study, footage, boxes, int(typical), TrackSettings(**about["settings"]))
     return study
@@ -65,7 +80,10 @@ def _show_step(study: Study, footage: Footage, boxes: np.ndarray, row: int, sett
 
     meanshift = Meanshift(first, centre_of(boxes[0]), box[2:], settings.meanshift)
     paths = {}
-    for title, start in (("plain", centre_of(box)), ("predicted", predict(box, before, after))):
+    predicted = predict(
+        meanshift, new, box, before, after, centre_of(box) - centre_of(boxes[max(row - 1, 0)])
+    )
+    for title, start in (("plain", centre_of(box)), ("predicted", predicted)):
         path = meanshift.climb(new, start).path
         paths[f"{title} start: {len(path) - 1} iterations"] = _zoomed_path(new, box, path)
     caption = f"Iteration paths into frame {number + 1}, whose jump is at the upper quartile; start in orange"
