@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tiepoint.cull.checks import require_rgbd
 from tiepoint.cull.methods import METHODS
 from tiepoint.cull.pictures import annotate, before_and_after, telling_frame
 from tiepoint.cull.run import cull_frames
 from tiepoint.cull.scoring import score_run
 from tiepoint.cull.settings import CullSettings
+from tiepoint.datasets.checks import require_rgbd
 from tiepoint.datasets.footage import Frame, one_size
 from tiepoint.datasets.layouts import open_footage
 from tiepoint.detectors.base import detect_each
@@ -23,6 +23,7 @@ from tiepoint.media.video import write_video
 from tiepoint.outputs import staged, write_metrics
 from tiepoint.settings import check_name
 from tiepoint.tables import read_about
+from tiepoint.threads import ahead
 
 
 def cull(
@@ -51,13 +52,16 @@ def cull(
         footage = replace(footage, depth_scale=depth_scale)
     require_rgbd(footage)
     detector = load_detector(settings.detector, device)
-    extract = load_extractor(settings.features.type, settings.features.count)
+    saving = {"describes": False} if METHODS[method].carries_boxes and settings.features.type == "orb" else {}
+    extract = load_extractor(settings.features.type, settings.features.count, **saving)
 
     def to_detect_in(frame: Frame) -> list[np.ndarray]:
         return [frame.image] if METHODS[method].detects(frame.index - footage.span[0], settings) else []
 
     detected = detect_each(detector, one_size(footage), to_detect_in, settings.detector.batch)
-    inputs = ((frame, extract(frame.image), found[0] if found else None) for frame, found in detected)
+    inputs = ahead(
+        ((frame, extract(frame.image), found[0] if found else None) for frame, found in detected), 16
+    )
     with staged(output) as run:
         cull_frames(footage, inputs, run, method=method, settings=settings, detector=detector.name)
         write_image(run / "preview.jpg", before_and_after(run, telling_frame(run, footage)))

@@ -40,6 +40,7 @@ class Culler(Protocol):
 class Method:
     make: Callable[[Camera, CullSettings], Culler]
     carries_boxes: bool
+    """One that does also has a map, and describes the keypoints of its keyframes itself."""
 
     def detects(self, count: int, settings: CullSettings) -> bool:
         """Whether the detector runs on a frame, counted from the first one used."""

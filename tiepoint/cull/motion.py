@@ -1,12 +1,14 @@
 """Geometric evidence of motion, which needs no detector."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
+from numba import njit
 
-from tiepoint.cull.small import Reducer, Small, depth_tolerance_m, grow, look_up, without_specks
+from tiepoint.cull.small import Reducer, Small, count_by_label, grow, look_up, without_specks
+from tiepoint.mapping.sensor import depth_tolerance_m
 
 SAME_GREY = 18.0
 BORDER_PX = 6
@@ -22,6 +24,18 @@ class Backdrop:
 
     frame: Small
     static: np.ndarray
+    _layers: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def layers(self, slack_px: int) -> np.ndarray:
+        """(H, W, 3): how far space was empty all around, the depth where static, and the grey level."""
+        if slack_px not in self._layers:
+            seen = self.frame
+            free_m = cv2.erode(seen.filled_m, np.ones((2 * slack_px + 1,) * 2, np.uint8)) * (seen.gap_px <= 3)
+            self._layers.clear()
+            self._layers[slack_px] = cv2.merge(
+                [free_m, np.where(self.static, seen.filled_m, -9), seen.smooth]
+            )
+        return self._layers[slack_px]
 
 
 def against_backdrops(
@@ -34,17 +48,40 @@ def against_backdrops(
     intrudes, confirmed = np.zeros(frame.grey.shape, bool), np.zeros(frame.grey.shape, bool)
     for backdrop, keyframe_from_camera in backdrops:
         where, depth_m = reducer.carry(frame, keyframe_from_camera)
-        seen, tolerance_m = backdrop.frame, depth_tolerance_m(depth_m)
-        free_m = cv2.erode(seen.filled_m, np.ones((2 * slack_px + 1,) * 2, np.uint8)) * (seen.gap_px <= 3)
-        intrudes |= depth_m < look_up(free_m, where) - 1.5 * tolerance_m
-        alike = look_up(backdrop.static.view(np.uint8), where).view(bool)
-        alike &= np.abs(depth_m - look_up(seen.filled_m, where)) < tolerance_m
-        difference = frame.smooth - look_up(seen.smooth, where, exact=True)
-        exposure = cv2.mean(difference, alike.view(np.uint8))[0]
-        confirmed |= alike & (np.abs(difference - exposure) < SAME_GREY)
+        layers, tolerance_m = backdrop.layers(slack_px), depth_tolerance_m(depth_m)
+        _compare(layers, where, depth_m, tolerance_m, frame.smooth, intrudes, confirmed)
     intrudes = without_specks(intrudes & ~confirmed & (frame.depth_m > 0), 1, 30)
     # Edges never line up exactly, and edges are where keypoints lie: close the thin gaps that they leave.
     return intrudes, ~grow(~grow(confirmed, 2), 2) & ~intrudes
+
+
+@njit(cache=True, nogil=True)
+def _compare(
+    layers: np.ndarray,
+    where: np.ndarray,
+    depth_m: np.ndarray,
+    tolerance_m: np.ndarray,
+    grey: np.ndarray,
+    intrudes: np.ndarray,
+    confirmed: np.ndarray,
+) -> None:
+    """Add to the two masks what one backdrop says. Grey levels are compared once exposure is taken out."""
+    height, width = grey.shape
+    differences, total, count = np.full(grey.shape, np.inf, np.float32), 0.0, 1e-9
+    for row in range(height):
+        for column in range(width):
+            x, y = where[row, column, 0], where[row, column, 1]
+            if not (-0.5 < x < width - 0.5 and -0.5 < y < height - 0.5):
+                continue
+            own, there = depth_m[row, column], layers[int(y + 0.5), int(x + 0.5)]
+            intrudes[row, column] |= own < there[0] - 1.5 * tolerance_m[row, column]
+            if abs(own - there[1]) < tolerance_m[row, column]:
+                left, top = min(int(x), width - 2), min(int(y), height - 2)
+                upper = layers[top, left, 2] * (left + 1 - x) + layers[top, left + 1, 2] * (x - left)
+                lower = layers[top + 1, left, 2] * (left + 1 - x) + layers[top + 1, left + 1, 2] * (x - left)
+                differences[row, column] = grey[row, column] - upper * (top + 1 - y) - lower * (y - top)
+                total, count = total + differences[row, column], count + 1
+    confirmed |= np.abs(differences - np.float32(total / count)) < np.float32(SAME_GREY)
 
 
 def against_previous(
@@ -75,9 +112,8 @@ def whole_surfaces(frame: Small, proven: np.ndarray, likely: np.ndarray, confirm
     is_smooth = steps_m < depth_tolerance_m(frame.filled_m)
     count, labels = cv2.connectedComponents(is_smooth.view(np.uint8), connectivity=4)
     area, sure, moving, static = (
-        np.bincount(labels[mask & is_smooth], minlength=count)
-        for mask in (is_smooth, proven, likely, confirmed)
+        count_by_label(labels, mask & is_smooth, count) for mask in (is_smooth, proven, likely, confirmed)
     )
     mostly = (moving > 0.65 * area) & (sure > 0.25 * area) & (area > LEAST_SURFACE_PX)
     partly = (sure > 0.2 * area) & (sure > static)
-    return mostly[labels] | (partly[labels] & grow(proven & ~confirmed, REACH_PX) & ~confirmed)
+    return mostly.take(labels) | (partly.take(labels) & grow(proven & ~confirmed, REACH_PX) & ~confirmed)

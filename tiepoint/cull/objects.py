@@ -51,7 +51,6 @@ class Objects:
 
     def cut_out(self, frame: Small, confirmed: np.ndarray) -> None:
         """An object is what lies at its depth in and just around its box, and is not known background."""
-        numbers = np.arange(frame.grey.size).reshape(frame.grey.shape)
         for each in self.tracked:
             core, area = _window(each.box, -0.2), _window(each.box, MARGIN)
             if each.depth_m is None:
@@ -65,7 +64,8 @@ class Objects:
             each.pixels = np.empty(0, int)
             if each.depth_m is not None:
                 own = (np.abs(frame.filled_m[area] - each.depth_m) < BODY_M) & ~confirmed[area]
-                each.pixels = numbers[area][own]
+                rows, columns = np.nonzero(own)
+                each.pixels = (rows + area[0].start) * frame.grey.shape[1] + columns + area[1].start
                 if own.any():
                     each.depth_m = float(np.median(frame.filled_m[area][own]))
 

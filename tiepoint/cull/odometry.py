@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 from scipy.optimize import least_squares
 
-from tiepoint.cull.settings import SENSOR_BASELINE_M, OdometrySettings
+from tiepoint.cull.settings import OdometrySettings
 from tiepoint.features.base import Keypoints
 from tiepoint.features.matching import match_mutual
 from tiepoint.geometry.camera import Camera
 from tiepoint.geometry.poses import from_vector, transform
+from tiepoint.mapping.sensor import DEPTH_BASELINE_M
 
 
 @dataclass(frozen=True)
@@ -93,5 +94,5 @@ class KeyframeOdometry:
     def _project(self, points: np.ndarray) -> np.ndarray:
         """Points (N, 3) in the camera's frame as x, y and disparity."""
         pixels = points @ self._camera.matrix.T
-        pixels[:, 2] = self._camera.fx * SENSOR_BASELINE_M
+        pixels[:, 2] = self._camera.fx * DEPTH_BASELINE_M
         return pixels / points[:, 2:]

@@ -1,22 +1,24 @@
 """Run a culler over a sequence, and write its files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from tiepoint.cull.checks import require_rgbd
 from tiepoint.cull.methods import METHODS
 from tiepoint.cull.settings import CullSettings
 from tiepoint.cull.verdicts import PROBABILITIES, REASONS, Culled
+from tiepoint.datasets.checks import require_rgbd
 from tiepoint.datasets.footage import Footage, Frame
-from tiepoint.datasets.trajectories import read_poses, write_tum
+from tiepoint.datasets.trajectories import write_trajectory
 from tiepoint.detectors.base import Detections
 from tiepoint.detectors.table import detection_rows
 from tiepoint.features.base import Keypoints
+from tiepoint.geometry.poses import Trajectory
 from tiepoint.media.images import write_image
 from tiepoint.media.ply import write_ply
 from tiepoint.tables import Columns, TableWriter, unstack
+from tiepoint.threads import ahead
 
 
 def cull_frames(
@@ -37,25 +39,27 @@ def cull_frames(
         "camera": camera.model_dump() | {"depth_scale": footage.depth_scale},
         "settings": settings.model_dump(exclude={"detector": {"model"}}),
     }
+
+    def steps() -> Iterator[tuple[Frame, Culled]]:
+        for count, (frame, keypoints, detections) in enumerate(frames):
+            detections = detections if METHODS[method].detects(count, settings) else None
+            yield frame, culler.step(frame.time, frame.image, frame.depth_or_zeros(), keypoints, detections)
+
     path = []
     with (
         TableWriter(folder / "keypoints.parquet", "keypoints", about) as keypoints_table,
         TableWriter(folder / "detections.parquet", "detections", about) as detections_table,
     ):
-        for count, (frame, keypoints, detections) in enumerate(frames):
-            detections = detections if METHODS[method].detects(count, settings) else None
-            culled = culler.step(frame.time, frame.image, frame.depth_or_zeros(), keypoints, detections)
+        for frame, culled in ahead(steps()):
             keypoints_table.add(frame=frame.index, time=frame.time, **_keypoint_rows(culled))
             detections_table.add(frame=frame.index, view=0, **detection_rows(culled.movable))
             path.append((frame.index, frame.time, culled.tracked))
             if culled.moving is not None and footage.shots:
-                usable = np.where(culled.moving, np.uint8(0), np.uint8(255))
+                usable = (~culled.moving).view(np.uint8) * np.uint8(255)
                 write_image(folder / "masks" / f"{footage.shots[frame.index].image.name}.png", usable)
 
     numbers, times, tracked = map(np.array, zip(*path, strict=True))
-    with TableWriter(folder / "poses.parquet", "poses", about) as table:
-        table.add(frame=numbers, time=times, world_from_camera=culler.finish(), tracked=tracked)
-    write_tum(folder / "trajectory.txt", read_poses(folder / "poses.parquet"))
+    write_trajectory(folder, Trajectory(culler.finish(), numbers, times), tracked, about)
     if cloud := culler.static_map():
         write_ply(folder / "map.ply", *cloud)
 

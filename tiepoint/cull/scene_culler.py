@@ -1,5 +1,6 @@
 """The default method: track against a map, judge every pixel with that pose, and map only what is static."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import cv2
@@ -7,9 +8,9 @@ import numpy as np
 
 from tiepoint.cull.motion import Backdrop
 from tiepoint.cull.segmenter import OUTLINE_PX, Segmenter, with_outlines
-from tiepoint.cull.settings import SENSOR_BASELINE_M, CullSettings
-from tiepoint.cull.small import Reducer, Small, depth_tolerance_m, grow
-from tiepoint.cull.verdicts import CODES, IS_MOVING, Culled
+from tiepoint.cull.settings import CullSettings
+from tiepoint.cull.small import Reducer, Small, grow
+from tiepoint.cull.verdicts import CODES, Culled, is_moving
 from tiepoint.detectors.base import Detections
 from tiepoint.features.base import Keypoints, to_grey
 from tiepoint.geometry.camera import Camera
@@ -18,8 +19,8 @@ from tiepoint.geometry.pixels import sample
 from tiepoint.geometry.poses import relative, transform
 from tiepoint.mapping.history import refine_path
 from tiepoint.mapping.map import Keyframe
-from tiepoint.mapping.points import spread_corners
-from tiepoint.mapping.sensor import Sensor
+from tiepoint.mapping.points import one_per_cell
+from tiepoint.mapping.sensor import DEPTH_BASELINE_M, Sensor
 from tiepoint.mapping.tracker import Located, MapTracker, View
 
 FRAMES_WITHOUT_MAP = 20
@@ -31,9 +32,10 @@ class SceneCuller:
     def __init__(self, camera: Camera, settings: CullSettings, culls: bool = True) -> None:
         """With `culls` off, everything counts as static: the same back end, for comparison."""
         self._camera, self._settings, self._culls = camera, settings, culls
-        self._tracker = MapTracker(Sensor(camera, SENSOR_BASELINE_M, settings.mapping))
+        self._tracker = MapTracker(Sensor(camera, DEPTH_BASELINE_M, settings.mapping))
         self._backdrops: dict[Keyframe, Backdrop] = {}
         self._clouds: dict[Keyframe, tuple[np.ndarray, np.ndarray]] = {}
+        self._helper = ThreadPoolExecutor(1)
         self._times: list[float] = []
         self._path: list[Located] = []
 
@@ -49,13 +51,15 @@ class SceneCuller:
         if not self._path:
             self._reducer = Reducer(self._camera, size_of(image))
             self._segmenter = Segmenter(self._reducer)
-        view = View(time, to_grey(image), keypoints, lambda xy: _steady_depths_m(depth_m, xy))
-        small = self._reducer.reduce(view.grey, depth_m)
+        grey = to_grey(image)
+        prepared = self._helper.submit(self._segmenter.prepare, grey, depth_m)
+        view = View(time, grey, depth_m)
 
         located = self._tracker.locate(view)
-        small_reasons = self._judge(view, small, located, detections)
+        small, flowed = prepared.result()
+        small_reasons = self._judge(view, small, flowed, located, detections)
         reasons = cv2.resize(small_reasons, size_of(image), interpolation=cv2.INTER_NEAREST_EXACT)
-        moving = IS_MOVING[reasons]
+        moving = is_moving(reasons)
         located = self._tracker.keep(view, located, ~moving)
         self._times.append(time)
         self._path.append(located)
@@ -88,7 +92,14 @@ class SceneCuller:
         first = np.unique(np.floor(points / CLOUD_VOXEL_M).astype(np.int32), axis=0, return_index=True)[1]
         return points[first], colours[first]
 
-    def _judge(self, view: View, small: Small, located: Located, detections: Detections | None) -> np.ndarray:
+    def _judge(
+        self,
+        view: View,
+        small: Small,
+        flowed: np.ndarray | None,
+        located: Located,
+        detections: Detections | None,
+    ) -> np.ndarray:
         if not self._culls:
             return np.full(small.grey.shape, CODES["no evidence"], np.uint8)
         pose = located.world_from_camera
@@ -102,22 +113,25 @@ class SceneCuller:
         ]
         runs_on = len(located.sightings) and len(self._path[-1].sightings)
         motion = relative(self._path[-1].world_from_camera, pose) if runs_on else None
-        bare = self._segmenter.step(small, detections, backdrops, motion)
+        bare = self._segmenter.step(small, flowed, detections, backdrops, motion)
         reasons = with_outlines(bare, small)
-        if self._segmenter.objects.tracked and self._has_little_left(view, reasons):
+        if self._segmenter.objects.tracked and self._has_little_left(view, located, reasons):
             # A map begun on a walker would call the room moving, so the room gets time to show itself.
             unproven = not self._backdrops and len(self._path) >= FRAMES_WITHOUT_MAP
             reasons = with_outlines(self._segmenter.release_still_objects(bare, unproven), small)
         return reasons
 
-    def _has_little_left(self, view: View, reasons: np.ndarray) -> bool:
+    def _has_little_left(self, view: View, located: Located, reasons: np.ndarray) -> bool:
         """Optical flow is not counted: it would blame the room if the pose were following an object."""
-        taken = grow(np.isin(reasons, [CODES["detected"], CODES["free space"]]), OUTLINE_PX)
+        taken = grow((reasons == CODES["detected"]) | (reasons == CODES["free space"]), OUTLINE_PX)
+        enough = 2 * self._settings.mapping.least_inliers
+        if np.count_nonzero(~sample(taken, located.sightings.xy * self._reducer.scale)) >= enough:
+            return False
         static = cv2.resize(
             (~taken).view(np.uint8), size_of(view.grey), interpolation=cv2.INTER_NEAREST_EXACT
         )
-        corners = spread_corners(view.grey, static, self._settings.mapping.cell_px)
-        return int(np.count_nonzero(view.depths_at(corners))) < 2 * self._settings.mapping.least_inliers
+        corners = one_per_cell(view.corners[sample(static, view.corners) > 0], self._settings.mapping.cell_px)
+        return int(np.count_nonzero(view.depths_at(corners))) < enough
 
     def _remember(self, image: np.ndarray, small: Small, static: np.ndarray) -> None:
         """Keep a new keyframe's static surfaces, and let go of the pixels of those out of use."""
@@ -130,10 +144,3 @@ class SceneCuller:
             ]
             colours = cv2.resize(image, self._reducer.size, interpolation=cv2.INTER_AREA)
             self._clouds[keyframe] = self._reducer.rays[chosen] * small.depth_m[chosen, None], colours[chosen]
-
-
-def _steady_depths_m(depth_m: np.ndarray, xy: np.ndarray) -> np.ndarray:
-    """The depth at points, or 0 on an edge in depth, where a corner may belong to either side."""
-    around = np.array([sample(depth_m, xy + step) for step in np.indices((3, 3)).reshape(2, -1).T * 2 - 2])
-    middle = np.median(around, axis=0)
-    return np.where(np.ptp(around, axis=0) < depth_tolerance_m(middle), middle, 0)

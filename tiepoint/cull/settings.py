@@ -10,8 +10,6 @@ from tiepoint.features.registry import FeatureSettings
 from tiepoint.mapping.settings import MappingSettings
 from tiepoint.settings import Settings, Share
 
-# A depth camera measures disparity. This baseline turns its depth errors into comparable pixels.
-SENSOR_BASELINE_M = 0.075
 MOVABLE = ("person", "bicycle", "car", "motorcycle", "bus", "truck", "bird", "cat", "dog", "horse")
 
 
@@ -27,10 +25,10 @@ class OdometrySettings(Settings):
 
 
 class CullSettings(Settings):
-    detector: DetectorSettings = DetectorSettings(size=320, score=0.3)
+    detector: DetectorSettings = DetectorSettings(size=256, score=0.3)
     features: FeatureSettings = FeatureSettings(type="orb", count=1000)
     movable: tuple[Annotated[str, AfterValidator(coco_name)], ...] = MOVABLE
-    detect_every: PositiveInt = 5
+    detect_every: PositiveInt = 10
     """With `mapping`, for the default method. `odometry` is for the paper's and its baselines."""
     mapping: MappingSettings = MappingSettings()
     odometry: OdometrySettings = OdometrySettings()

@@ -34,7 +34,7 @@ def study_runs(runs: Mapping[str, Path], footage: Footage) -> Study:
     )
     estimates = {method: read_poses(run / "poses.parquet") for method, run in runs.items()}
     chart = paths_chart(estimates, find_true_poses(footage.path), "rigid")
-    study.show("trajectories.png", "Camera paths, rigidly aligned to the truth where there is one", chart)
+    study.show("trajectories.png", "Camera paths, rigidly aligned to the truth where there is one", [chart])
     return study
 
 

@@ -20,7 +20,10 @@ REASONS = {
 }
 CODES = {reason: code for code, reason in enumerate(REASONS)}
 PROBABILITIES = np.array(list(REASONS.values()), np.float32)
-IS_MOVING = PROBABILITIES > 0.5
+
+
+def is_moving(reasons: np.ndarray) -> np.ndarray:
+    return reasons >= int(np.searchsorted(PROBABILITIES, 0.5))
 
 
 @dataclass(frozen=True)
@@ -41,4 +44,4 @@ class Culled:
 
     @property
     def dynamic(self) -> np.ndarray:
-        return IS_MOVING[self.reasons]
+        return is_moving(self.reasons)
