@@ -1,0 +1,1 @@
+"""Speed beside the stock OpenCV peers, at scale, and on a GPU."""

@@ -1,0 +1,89 @@
+"""tiepoint's defaults, called as a user would call them. Each imports only its own job."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import measure
+from tiepoint.detectors.base import DEFAULT_MODEL
+
+
+def cull(source: Path, output: Path, limit: int | None, detector: str = "") -> int:
+    from tiepoint.cull.command import cull as run
+    from tiepoint.cull.settings import CullSettings
+
+    model = detector or str(Path(os.environ["TIEPOINT_DATA"], "models/yolox-nano/yolox_nano.onnx"))
+    settings = CullSettings().changed(detector={"model": model})
+    return int(run(source, output, settings=settings, frames=_span(limit))["scores"]["frames"])
+
+
+def cull_detr(source: Path, output: Path, limit: int | None) -> int:
+    return cull(source, output, limit, DEFAULT_MODEL)
+
+
+def match(source: Path, output: Path, limit: int | None) -> int:
+    """With the detections in the folder's `detections.parquet`."""
+    from tiepoint.datasets.footage import Frame
+    from tiepoint.datasets.layouts import open_footage
+    from tiepoint.detectors.table import to_detections
+    from tiepoint.stereo.results import View
+    from tiepoint.stereo.run import match_pairs
+    from tiepoint.stereo.settings import StereoSettings
+    from tiepoint.tables import FrameReader
+
+    footage, found = (
+        open_footage(source, _span(limit)),
+        FrameReader(source / "detections.parquet", "detections"),
+    )
+
+    def view(frame: Frame, number: int) -> View:
+        return View(frame.views[number], to_detections(found.take(frame.index, number)))
+
+    pairs = ((frame.index, view(frame, 0), view(frame, 1)) for frame in footage.frames())
+    match_pairs(footage, pairs, output, method="default", settings=StereoSettings(), detector="given")
+    return footage.count or 0
+
+
+def stitch(source: Path, output: Path, limit: int | None) -> int:
+    """With the folder's `rig.json`, if it has one."""
+    from tiepoint.stitch.command import stitch as run
+
+    inputs = [next(source.glob(f"{side}.*")) for side in ("left", "right")]
+    return int(
+        run(inputs, output, rig=next(source.glob("rig.json"), None), frames=_span(limit))["scores"]["frames"]
+    )
+
+
+def odometry(source: Path, output: Path, limit: int | None) -> int:
+    from tiepoint.odometry.command import odometry as run
+
+    return int(run(source, output, frames=_span(limit))["scores"]["frames"])
+
+
+def track(source: Path, output: Path, limit: int | None) -> int:
+    from tiepoint.track.command import track as run
+
+    runs = [
+        run(each, output / each.name, box=np.loadtxt(each / "start.txt").tolist(), frames=_span(limit))
+        for each in sorted(source.iterdir())
+    ]
+    return sum(each["scores"]["frames"] for each in runs)
+
+
+def surf(source: Path, output: Path, limit: int | None) -> int:
+    from tiepoint.features.surf import extractor
+    from tiepoint.media.images import list_images, read_image
+
+    extract = extractor(5000)
+    counts = [len(extract(read_image(file))) for file in list_images(source)[:limit]]
+    np.savetxt(output / "counts.txt", counts)
+    return len(counts)
+
+
+def _span(limit: int | None) -> str:
+    return f":{limit or ''}"
+
+
+if __name__ == "__main__":
+    measure({each.__name__: each for each in (cull, cull_detr, match, stitch, odometry, track, surf)})
