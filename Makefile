@@ -8,12 +8,27 @@ VENV := .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath .)/$(BIN):$(PATH)
 
-.PHONY: repro flow server deploy worker test test-cluster lint deps
+.PHONY: figures bench gpu-check repro flow server deploy worker test test-cluster lint deps
 
 repro: $(VENV)/installed
 	$(BIN)/python -m tools.switch_profile '$(PROFILE)'
 	$(BIN)/dvc repro
 	@echo "Report: reports/$(PROFILE)/index.html"
+
+figures: $(VENV)/installed
+	$(BIN)/dvc repro figures
+
+# The peers need OpenCV's contrib wheel, which cannot share an environment with the plain one.
+bench: $(VENV)/installed .venv-peers/installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.venv-peers/installed: benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
+gpu-check: $(VENV)/installed
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 # A lab's workspace stays on its profile unless another is named.
 flow: $(VENV)/installed

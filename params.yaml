@@ -13,7 +13,7 @@ cull:
   detector: {model: data/demo/models/detr-resnet-50, size: 240, score: 0.3, batch: 4}
   features: {type: orb, count: 1000}
   movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
-  detect_every: 5
+  detect_every: 10
   mapping:
     {cell_px: 24, pixel_noise: 0.5, disparity_noise: 0.3, least_inliers: 20, keyframe_share: 0.45, window: 6,
      patience_s: 2, seed: 0}
@@ -22,22 +22,28 @@ cull:
 stereo:
   sequences:
     motorcycle: {path: data/demo/raw/kitti-stereo/training}
-  methods: [paper, plain]
+  methods: [default, paper, plain]
+  nearest_share: 0.3
   detector: {model: data/demo/models/detr-resnet-50, size: 416, score: 0.5, batch: 4}
   features: {type: orb, count: [50, 100, 200]}
 
 stitch:
   scenes:
-    hall: {path: data/demo/raw/multicam/hall, inputs: [left.mp4, right.mp4]}
+    hall: {path: data/demo/raw/multicam/hall, inputs: [left.mp4, right.mp4], methods: [default, paper, sift]}
   benchmarks:
     astronaut: {path: data/demo/raw/oxford}
-  methods: [paper, sift]
+  methods: [default, paper, hardnet, sift]
+  projection: null
+  scale: 1
+  leave_out: false
   registration: {keypoints: 4000, ratio: 0.8, inlier_px: 3.0, least_inliers: 15}
   register_every: 1
   ghosts: {threshold: 30, tolerance_px: 2, least_area_px: 150}
   patches:
     train: {path: data/demo/raw/photos/train, views: 3, keypoints: 600, pairs: 6000, seed: 0}
     test: {path: data/demo/raw/photos/test, views: 3, keypoints: 600, pairs: 6000, seed: 0}
+  validation: data/demo/raw/photos/test
+  hardnets: {}
   descriptor:
     train: data/demo/patches/train
     test: data/demo/patches/test
@@ -53,33 +59,38 @@ stitch:
     seed: 0
 
 odometry:
-  train:
-    street-00:
-      path: data/demo/raw/kitti-odometry/sequences/00
-      truth: data/demo/raw/kitti-odometry/poses/00.txt
   sequences:
-    street-01: {path: data/demo/raw/kitti-odometry/sequences/01}
+    street-01: {path: data/demo/raw/kitti-odometry/sequences/01, camera_height: 1.65}
   truth:
     street-01: data/demo/raw/kitti-odometry/poses/01.txt
+  geometric:
+    {keypoints: 700, keyframe_parallax_deg: 1.2, ground_keyframes: 20, mapping: {window: 3, pixel_noise: 0.4}}
   variants: [deepca-cons, deepca, cnn-lstm]
-  size: {width: 256, height: 64}
-  training:
-    channels: 8
-    hidden: 64
-    window: 3
-    beta: 100
-    optimiser: adam
-    learning_rate: 0.001
-    batch: 4
-    epochs: 15
-    seed: 0
+  splits: [street]
+  networks:
+    street:
+      size: {width: 256, height: 64}
+      training:
+        {channels: 8, hidden: 64, window: 3, beta: 1000, optimiser: adam, learning_rate: 0.001, batch: 4, epochs: 8,
+         augmentation: {mirror: true, longest_step: 2, turn_deg: [0.4, 1.5, 0.4]}, seed: 0}
+  encoders: {}
+  clips:
+    street-00:
+      {path: data/demo/raw/kitti-odometry/sequences/00, split: street, use: train,
+       truth: data/demo/raw/kitti-odometry/poses/00.txt}
+    street-02:
+      {path: data/demo/raw/kitti-odometry/sequences/02, split: street, use: validate,
+       truth: data/demo/raw/kitti-odometry/poses/02.txt}
+  tests:
+    street-01: {path: data/demo/raw/kitti-odometry/sequences/01, split: street}
 
 track:
   sequences:
     bird: {path: data/demo/raw/otb/bird}
   truth:
     bird: data/demo/raw/otb/bird/groundtruth_rect.txt
-  methods: [paper, meanshift]
+  methods: [default, paper, meanshift]
+  lost_below: 0.4
   features: {type: surf, count: 5000}
   ratio: 0.6
-  meanshift: {bins: 16, converged_px: 0.5, most_iterations: 20}
+  meanshift: {bins: 16, converged_px: 1, most_iterations: 20}

@@ -1,7 +1,7 @@
 # The paper profile: full data sets, downloaded (see docs/downloads.md), and the papers' own networks.
 profile: paper
 device: auto
-rendered: []
+rendered: [rendered]
 models: {}
 downloads:
   walking_xyz: {set: tum, name: rgbd_dataset_freiburg3_walking_xyz}
@@ -27,7 +27,25 @@ downloads:
   kitti-08: {set: kitti-odometry, name: "08"}
   kitti-09: {set: kitti-odometry, name: "09"}
   kitti-10: {set: kitti-odometry, name: "10"}
+  fire-01: {set: 7scenes, name: fire/seq-01}
+  fire-02: {set: 7scenes, name: fire/seq-02}
+  fire-03: {set: 7scenes, name: fire/seq-03}
+  fire-04: {set: 7scenes, name: fire/seq-04}
+  office-01: {set: 7scenes, name: office/seq-01}
+  office-02: {set: 7scenes, name: office/seq-02}
+  office-03: {set: 7scenes, name: office/seq-03}
+  office-04: {set: 7scenes, name: office/seq-04}
+  redkitchen-01: {set: 7scenes, name: redkitchen/seq-01}
+  redkitchen-02: {set: 7scenes, name: redkitchen/seq-02}
+  redkitchen-03: {set: 7scenes, name: redkitchen/seq-03}
+  redkitchen-04: {set: 7scenes, name: redkitchen/seq-04}
+  stairs-01: {set: 7scenes, name: stairs/seq-01}
+  stairs-02: {set: 7scenes, name: stairs/seq-02}
+  stairs-03: {set: 7scenes, name: stairs/seq-03}
+  stairs-04: {set: 7scenes, name: stairs/seq-04}
   chess-02: {set: 7scenes, name: chess/seq-02}
+  heads-01: {set: 7scenes, name: heads/seq-01}
+  pumpkin-01: {set: 7scenes, name: pumpkin/seq-01}
   blackswan: {set: davis, name: blackswan}
   flamingo: {set: davis, name: flamingo}
   mallard-fly: {set: davis, name: mallard-fly}
@@ -55,7 +73,7 @@ cull:
     batch: 16
   features: {type: orb, count: 1000}
   movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
-  detect_every: 5
+  detect_every: 10
   mapping:
     {cell_px: 24, pixel_noise: 0.5, disparity_noise: 0.3, least_inliers: 20, keyframe_share: 0.45, window: 6,
      patience_s: 2, seed: 0}
@@ -64,18 +82,27 @@ cull:
 stereo:
   sequences:
     kitti: {path: data/paper/raw/kitti-stereo/training}
-  methods: [paper, plain]
+  methods: [default, paper, plain]
+  nearest_share: 0.3
   detector: {model: data/paper/raw/models/yolov3, size: null, score: 0.5, batch: 4}
   features: {type: orb, count: [50, 100, 200]}
 
 stitch:
   scenes: {}  # The paper's station footage is not public.
   benchmarks: {}
-  methods: [paper, sift]
+  methods: [default, paper, hardnet, sift]
+  projection: null
+  scale: 1
+  leave_out: false
   registration: {keypoints: 4000, ratio: 0.8, inlier_px: 3.0, least_inliers: 15}
   register_every: 1
   ghosts: {threshold: 30, tolerance_px: 2, least_area_px: 150}
-  patches: {}
+  patches:
+    free: {path: data/paper/rendered/photos/free, views: 8, keypoints: 1200, narrowest: 0.5, pairs: 1000, seed: 0}
+  validation: data/paper/rendered/photos/test
+  hardnets:
+    free: {path: data/paper/patches/free, channels: [16, 32, 48], iterations: 4000, batch: 256, learning_rate: 0.003}
+    brown: {path: data/paper/raw/brown/notredame, channels: [32, 64, 128], iterations: 50000, batch: 1024}
   descriptor:
     train: data/paper/raw/brown/notredame
     test: data/paper/raw/brown/liberty
@@ -91,22 +118,6 @@ stitch:
     seed: 0
 
 odometry:
-  train:
-    kitti-00:
-      path: data/paper/raw/kitti-odometry/00/sequences/00
-      truth: data/paper/raw/kitti-odometry/00/poses/00.txt
-    kitti-01:
-      path: data/paper/raw/kitti-odometry/01/sequences/01
-      truth: data/paper/raw/kitti-odometry/01/poses/01.txt
-    kitti-02:
-      path: data/paper/raw/kitti-odometry/02/sequences/02
-      truth: data/paper/raw/kitti-odometry/02/poses/02.txt
-    kitti-08:
-      path: data/paper/raw/kitti-odometry/08/sequences/08
-      truth: data/paper/raw/kitti-odometry/08/poses/08.txt
-    kitti-09:
-      path: data/paper/raw/kitti-odometry/09/sequences/09
-      truth: data/paper/raw/kitti-odometry/09/poses/09.txt
   sequences:
     kitti-03: {path: data/paper/raw/kitti-odometry/03/sequences/03}
     kitti-04: {path: data/paper/raw/kitti-odometry/04/sequences/04}
@@ -114,6 +125,9 @@ odometry:
     kitti-06: {path: data/paper/raw/kitti-odometry/06/sequences/06}
     kitti-07: {path: data/paper/raw/kitti-odometry/07/sequences/07}
     kitti-10: {path: data/paper/raw/kitti-odometry/10/sequences/10}
+    chess-02: {path: data/paper/raw/7scenes/chess/seq-02}
+    heads-01: {path: data/paper/raw/7scenes/heads/seq-01}
+    pumpkin-01: {path: data/paper/raw/7scenes/pumpkin/seq-01}
   truth:
     kitti-03: data/paper/raw/kitti-odometry/03/poses/03.txt
     kitti-04: data/paper/raw/kitti-odometry/04/poses/04.txt
@@ -121,18 +135,102 @@ odometry:
     kitti-06: data/paper/raw/kitti-odometry/06/poses/06.txt
     kitti-07: data/paper/raw/kitti-odometry/07/poses/07.txt
     kitti-10: data/paper/raw/kitti-odometry/10/poses/10.txt
+    chess-02: data/paper/raw/7scenes/chess/seq-02
+    heads-01: data/paper/raw/7scenes/heads/seq-01
+    pumpkin-01: data/paper/raw/7scenes/pumpkin/seq-01
+  geometric:
+    {keypoints: 700, keyframe_parallax_deg: 1.2, ground_keyframes: 20, mapping: {window: 3, pixel_noise: 0.4}}
   variants: [deepca-cons, deepca, cnn-lstm]
-  size: {width: 1280, height: 384}
-  training:
-    channels: 64
-    hidden: 1000
-    window: 5
-    beta: 100
-    optimiser: sgd
-    learning_rate: 0.001
-    batch: 4
-    epochs: 100
-    seed: 0
+  splits: [kitti, seven-scenes]
+  networks:
+    kitti:
+      size: {width: 1280, height: 384}
+      training:
+        {channels: 64, hidden: 1000, window: 5, beta: 100, optimiser: sgd, learning_rate: 0.001, batch: 4, epochs: 100,
+         augmentation: {mirror: true, longest_step: 2, turn_deg: [0.4, 1.5, 0.4]}, seed: 0}
+    seven-scenes:
+      size: {width: 1280, height: 384}
+      training:
+        {channels: 64, hidden: 1000, window: 5, beta: 10, optimiser: sgd, learning_rate: 0.001, batch: 4, epochs: 100,
+         augmentation: {mirror: true, longest_step: 2, turn_deg: [0.4, 1.5, 0.4]}, seed: 0}
+  encoders: {}
+  clips:
+    kitti-00:
+      {path: data/paper/raw/kitti-odometry/00/sequences/00, split: kitti, use: train,
+       truth: data/paper/raw/kitti-odometry/00/poses/00.txt}
+    kitti-01:
+      {path: data/paper/raw/kitti-odometry/01/sequences/01, split: kitti, use: train,
+       truth: data/paper/raw/kitti-odometry/01/poses/01.txt}
+    kitti-02:
+      {path: data/paper/raw/kitti-odometry/02/sequences/02, split: kitti, use: train,
+       truth: data/paper/raw/kitti-odometry/02/poses/02.txt}
+    kitti-08:
+      {path: data/paper/raw/kitti-odometry/08/sequences/08, split: kitti, use: train,
+       truth: data/paper/raw/kitti-odometry/08/poses/08.txt, frames: "0:3500"}
+    kitti-09:
+      {path: data/paper/raw/kitti-odometry/09/sequences/09, split: kitti, use: train,
+       truth: data/paper/raw/kitti-odometry/09/poses/09.txt}
+    kitti-08-end:
+      {path: data/paper/raw/kitti-odometry/08/sequences/08, split: kitti, use: validate,
+       truth: data/paper/raw/kitti-odometry/08/poses/08.txt, frames: "3500:"}
+    fire-01:
+      {path: data/paper/raw/7scenes/fire/seq-01, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/fire/seq-01}
+    fire-02:
+      {path: data/paper/raw/7scenes/fire/seq-02, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/fire/seq-02}
+    fire-03:
+      {path: data/paper/raw/7scenes/fire/seq-03, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/fire/seq-03}
+    fire-04:
+      {path: data/paper/raw/7scenes/fire/seq-04, split: seven-scenes, use: validate,
+       truth: data/paper/raw/7scenes/fire/seq-04}
+    office-01:
+      {path: data/paper/raw/7scenes/office/seq-01, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/office/seq-01}
+    office-02:
+      {path: data/paper/raw/7scenes/office/seq-02, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/office/seq-02}
+    office-03:
+      {path: data/paper/raw/7scenes/office/seq-03, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/office/seq-03}
+    office-04:
+      {path: data/paper/raw/7scenes/office/seq-04, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/office/seq-04}
+    redkitchen-01:
+      {path: data/paper/raw/7scenes/redkitchen/seq-01, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/redkitchen/seq-01}
+    redkitchen-02:
+      {path: data/paper/raw/7scenes/redkitchen/seq-02, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/redkitchen/seq-02}
+    redkitchen-03:
+      {path: data/paper/raw/7scenes/redkitchen/seq-03, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/redkitchen/seq-03}
+    redkitchen-04:
+      {path: data/paper/raw/7scenes/redkitchen/seq-04, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/redkitchen/seq-04}
+    stairs-01:
+      {path: data/paper/raw/7scenes/stairs/seq-01, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/stairs/seq-01}
+    stairs-02:
+      {path: data/paper/raw/7scenes/stairs/seq-02, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/stairs/seq-02}
+    stairs-03:
+      {path: data/paper/raw/7scenes/stairs/seq-03, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/stairs/seq-03}
+    stairs-04:
+      {path: data/paper/raw/7scenes/stairs/seq-04, split: seven-scenes, use: train,
+       truth: data/paper/raw/7scenes/stairs/seq-04}
+  tests:
+    kitti-03: {path: data/paper/raw/kitti-odometry/03/sequences/03, split: kitti}
+    kitti-04: {path: data/paper/raw/kitti-odometry/04/sequences/04, split: kitti}
+    kitti-05: {path: data/paper/raw/kitti-odometry/05/sequences/05, split: kitti}
+    kitti-06: {path: data/paper/raw/kitti-odometry/06/sequences/06, split: kitti}
+    kitti-07: {path: data/paper/raw/kitti-odometry/07/sequences/07, split: kitti}
+    kitti-10: {path: data/paper/raw/kitti-odometry/10/sequences/10, split: kitti}
+    chess-02: {path: data/paper/raw/7scenes/chess/seq-02, split: seven-scenes}
+    heads-01: {path: data/paper/raw/7scenes/heads/seq-01, split: seven-scenes}
+    pumpkin-01: {path: data/paper/raw/7scenes/pumpkin/seq-01, split: seven-scenes}
 
 track:
   sequences:
@@ -149,7 +247,8 @@ track:
     mallard-water: data/paper/raw/davis/mallard-water/Annotations/480p/mallard-water
     Bird1: data/paper/raw/otb/Bird1/groundtruth_rect.txt
     Bird2: data/paper/raw/otb/Bird2/groundtruth_rect.txt
-  methods: [paper, meanshift]
+  methods: [default, paper, meanshift]
+  lost_below: 0.4
   features: {type: surf, count: 5000}
   ratio: 0.6
-  meanshift: {bins: 16, converged_px: 0.5, most_iterations: 20}
+  meanshift: {bins: 16, converged_px: 1, most_iterations: 20}

@@ -16,7 +16,7 @@ cull:
     batch: 4
   features: {type: orb, count: 1000}
   movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
-  detect_every: 5
+  detect_every: 10
   mapping:
     {cell_px: 24, pixel_noise: 0.5, disparity_noise: 0.3, least_inliers: 20, keyframe_share: 0.45, window: 6,
      patience_s: 2, seed: 0}
@@ -25,23 +25,36 @@ cull:
 stereo:
   sequences:
     kitti: {path: data/samples/raw/kitti-stereo/training}
-  methods: [paper, plain]
+  methods: [default, paper, plain]
+  nearest_share: 0.3
   detector: {model: data/samples/raw/models/yolo-fastest, size: null, score: 0.5, batch: 4}
   features: {type: orb, count: [50, 100, 200, 2000]}
 
 stitch:
   scenes:
     weir: {path: data/samples/raw/panorama/weir, inputs: [weir_1.jpg, weir_2.jpg, weir_3.jpg]}
-    walkway: {path: data/samples/raw/multicam/walkway, inputs: [left.mp4, right.mp4]}
+    railtracks: {path: data/samples/raw/panorama/railtracks, inputs: [P1010517.jpg, P1010520.jpg], methods: [default, sift]}
+    temple: {path: data/samples/raw/panorama/temple, inputs: [4.jpg, 5.jpg], methods: [default, sift]}
+    futsal: {path: data/samples/raw/panorama/futsal, inputs: [left.jpg, right.jpg], methods: [default, sift]}
+    exposure:
+      {path: data/samples/raw/panorama/exposure, inputs: [exposure_error_1.jpg, exposure_error_2.jpg],
+       methods: [default, sift]}
+    office: {path: data/samples/raw/multicam/office, inputs: [left.h265, right.h265], frames: "0:100", methods: [default]}
+    walkway: {path: data/samples/raw/multicam/walkway, inputs: [left.mp4, right.mp4], methods: [default, paper, sift]}
   benchmarks:
     oxford: {path: data/samples/raw/oxford}
-  methods: [paper, sift]
+  methods: [default, paper, hardnet, sift]
+  projection: null
+  scale: 1
+  leave_out: false
   registration: {keypoints: 4000, ratio: 0.8, inlier_px: 3.0, least_inliers: 15}
   register_every: 10
   ghosts: {threshold: 30, tolerance_px: 2, least_area_px: 150}
   patches:
     train: {path: data/samples/raw/kitti-stereo/training/image_2, views: 6, keypoints: 1000, pairs: 40000, seed: 0}
     test: {path: data/samples/raw/panorama/railtracks, views: 6, keypoints: 1000, pairs: 8000, seed: 0}
+  validation: data/samples/raw/panorama/weir
+  hardnets: {}
   descriptor:
     train: data/samples/patches/train
     test: data/samples/patches/test
@@ -57,30 +70,39 @@ stitch:
     seed: 0
 
 odometry:
-  train:
-    kitti-09:
-      path: data/samples/raw/kitti-odometry/sequences/09
-      truth: data/samples/raw/kitti-odometry/poses/09.txt
   sequences:
     kitti-00: {path: data/samples/raw/kitti-odometry/sequences/00}
     kitti-01: {path: data/samples/raw/kitti-odometry/sequences/01}
     kitti-06: {path: data/samples/raw/kitti-odometry/sequences/06}
+    kitti-09: {path: data/samples/raw/kitti-odometry/sequences/09}
+    redkitchen: {path: data/samples/raw/7scenes/redkitchen/seq-01}
   truth:
     kitti-00: data/samples/raw/kitti-odometry/poses/00.txt
     kitti-01: data/samples/raw/kitti-odometry/poses/01.txt
     kitti-06: data/samples/raw/kitti-odometry/poses/06.txt
+    kitti-09: data/samples/raw/kitti-odometry/poses/09.txt
+    redkitchen: data/samples/raw/7scenes/redkitchen/seq-01
+  geometric:
+    {keypoints: 700, keyframe_parallax_deg: 1.2, ground_keyframes: 20, mapping: {window: 3, pixel_noise: 0.4}}
   variants: [deepca-cons, deepca, cnn-lstm]
-  size: {width: 320, height: 96}
-  training:
-    channels: 8
-    hidden: 128
-    window: 5
-    beta: 100
-    optimiser: adam
-    learning_rate: 0.001
-    batch: 4
-    epochs: 40
-    seed: 0
+  splits: [kitti]
+  networks:
+    kitti:
+      size: {width: 256, height: 64}
+      training:
+        {channels: 8, hidden: 128, window: 3, beta: 1000, optimiser: adam, learning_rate: 0.001, batch: 4, epochs: 80,
+         augmentation: {mirror: true, longest_step: 2, turn_deg: [0.4, 1.5, 0.4]}, seed: 0}
+  encoders: {}
+  clips:
+    kitti-09:
+      {path: data/samples/raw/kitti-odometry/sequences/09, split: kitti, use: train,
+       truth: data/samples/raw/kitti-odometry/poses/09.txt}
+    kitti-01:
+      {path: data/samples/raw/kitti-odometry/sequences/01, split: kitti, use: validate,
+       truth: data/samples/raw/kitti-odometry/poses/01.txt}
+  tests:
+    kitti-00: {path: data/samples/raw/kitti-odometry/sequences/00, split: kitti}
+    kitti-06: {path: data/samples/raw/kitti-odometry/sequences/06, split: kitti}
 
 track:
   sequences:
@@ -99,7 +121,8 @@ track:
     Crossing: data/samples/raw/otb/Crossing/groundtruth_rect.txt
     Deer: data/samples/raw/otb/Deer/groundtruth_rect.txt
     Skiing: data/samples/raw/otb/Skiing/groundtruth_rect.txt
-  methods: [paper, meanshift]
+  methods: [default, paper, meanshift]
+  lost_below: 0.4
   features: {type: surf, count: 5000}
   ratio: 0.6
-  meanshift: {bins: 16, converged_px: 0.5, most_iterations: 20}
+  meanshift: {bins: 16, converged_px: 1, most_iterations: 20}

@@ -1,22 +1,26 @@
 """Validate the whole of params.yaml. DVC alone would ignore a misspelled key, since no stage lists it."""
 
-from typing import Annotated, Self
+from itertools import combinations
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from stages.workspace import PARAMS, all_params, run
 from tiepoint.cull import methods as cull_methods
 from tiepoint.cull.settings import CullSettings
+from tiepoint.datasets.footage import parse_span
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.downloads.catalogue import SETS, find_source
 from tiepoint.features.registry import Count, FeatureType
-from tiepoint.odometry.settings import VARIANTS, FrameSize, OdometryTraining
-from tiepoint.settings import Settings, one_of
-from tiepoint.stereo import matcher
+from tiepoint.geometry.camera import Camera
+from tiepoint.odometry.deepca.settings import VARIANTS, FrameSize, OdometryTraining
+from tiepoint.odometry.settings import OdometrySettings
+from tiepoint.settings import Settings, Share, one_of
+from tiepoint.stereo import methods as stereo_methods
+from tiepoint.stitch.descriptor.settings import DescriptorTraining, HardNetTraining, PatchSetSettings
 from tiepoint.stitch.settings import METHODS, StitchSettings
-from tiepoint.stitch.training_settings import DescriptorTraining, PatchSetSettings
-from tiepoint.track import tracker
-from tiepoint.track.settings import TrackSettings
+from tiepoint.track import methods as track_methods
+from tiepoint.track.settings import TrackerSettings
 
 # A name becomes a folder, part of a command, and part of a dotted key.
 Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
@@ -52,12 +56,17 @@ class Budgets(Settings):
 
 class Stereo(Settings):
     sequences: dict[Name, Source]
-    methods: list[Annotated[str, one_of(matcher.METHODS)]] = Field(min_length=1)
+    methods: list[Annotated[str, one_of(stereo_methods.METHODS)]] = Field(min_length=1)
     detector: DetectorSettings
     features: Budgets
+    nearest_share: Share
 
 
 class Patches(Folder, PatchSetSettings):
+    pass
+
+
+class HardNet(Folder, HardNetTraining):
     pass
 
 
@@ -68,6 +77,7 @@ class Descriptor(DescriptorTraining):
 
 class Scene(Source):
     inputs: list[str] = Field(min_length=2)
+    methods: list[Annotated[str, one_of(METHODS)]] | None = None
 
 
 class Stitch(StitchSettings):
@@ -76,27 +86,70 @@ class Stitch(StitchSettings):
     methods: list[Annotated[str, one_of(METHODS)]] = Field(min_length=1)
     patches: dict[Name, Patches]
     descriptor: Descriptor
+    hardnets: dict[Name, HardNet]
+    validation: str
 
 
-class TrainingSource(Source):
+class Drive(Source):
+    camera: Camera | None = None
+    camera_height: PositiveFloat | None = None
+
+
+class Clip(Source):
+    camera: Camera | None = None
     truth: str
+    split: Name
+    use: Literal["train", "validate"]
 
 
-class Odometry(Settings):
-    train: dict[Name, TrainingSource] = Field(min_length=1)
-    sequences: dict[Name, Source]
-    truth: dict[Name, str]
-    variants: list[Annotated[str, one_of(VARIANTS)]] = Field(min_length=1)
+class Network(Settings):
     size: FrameSize
     training: OdometryTraining
 
+
+class Test(Folder):
+    split: Name
+
+
+class Odometry(Settings):
+    sequences: dict[Name, Drive]
+    truth: dict[Name, str]
+    geometric: OdometrySettings
+    variants: list[Annotated[str, one_of(VARIANTS)]] = Field(min_length=1)
+    splits: list[Name]
+    networks: dict[Name, Network]
+    encoders: dict[Name, str]
+    clips: dict[Name, Clip]
+    tests: dict[Name, Test]
+
+    @model_validator(mode="after")
+    def _splits_are_whole(self) -> Self:
+        _check_truth(self.truth, set(self.sequences))
+        named = {
+            *self.encoders,
+            *(c.split for c in self.clips.values()),
+            *(t.split for t in self.tests.values()),
+        }
+        if strays := sorted(named - set(self.splits) | set(self.splits) ^ set(self.networks)):
+            raise ValueError(f"split {strays[0]} must be under both splits and networks")
+        for split in self.splits:
+            if len({clip.use for clip in self.clips.values() if clip.split == split}) < 2:
+                raise ValueError(f"split {split} needs a clip to train on, and one to validate on")
+        return self
+
     @model_validator(mode="after")
     def _tests_are_unseen(self) -> Self:
-        trained_on = {source.path for source in self.train.values()}
-        for name, source in self.sequences.items():
-            if source.path in trained_on:
-                raise ValueError(f"{name} is scored, so it must not be under train too")
-        _check_truth(self.truth, set(self.sequences))
+        for name, test in self.tests.items():
+            if name not in self.sequences or self.sequences[name].path != test.path:
+                raise ValueError(f"test {name} must be under sequences too, with the same path")
+            if any((clip.path, clip.split) == (test.path, test.split) for clip in self.clips.values()):
+                raise ValueError(f"{name} is scored, so it must not be under clips too")
+        for (name, one), (other_name, other) in combinations(self.clips.items(), 2):
+            (_, end), (start, _) = sorted(
+                (parse_span(one.frames), parse_span(other.frames)), key=lambda span: span[0]
+            )
+            if (one.path, one.split) == (other.path, other.split) and (end is None or end > start):
+                raise ValueError(f"clips {name} and {other_name} share frames")
         return self
 
 
@@ -104,10 +157,10 @@ class Target(Source):
     box: tuple[float, float, float, float] | None = None
 
 
-class Track(TrackSettings):
+class Track(TrackerSettings):
     sequences: dict[Name, Target]
     truth: dict[Name, str]
-    methods: list[Annotated[str, one_of(tracker.METHODS)]] = Field(min_length=1)
+    methods: list[Annotated[str, one_of(track_methods.METHODS)]] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _targets_have_a_start(self) -> Self:

@@ -1,15 +1,15 @@
 """List a sequence's frames, whatever its layout."""
 
+from stages.source import open_source
 from stages.workspace import frames_table, param, run
 from tiepoint.datasets.frames_table import write_footage
-from tiepoint.datasets.layouts import open_footage
 from tiepoint.outputs import staged
 
 
 def frames(job: str, name: str) -> None:
     source, table = param(job, "sequences", name), frames_table(job, name)
     with staged(table.parent) as folder:
-        write_footage(folder / table.name, open_footage(source["path"], source.get("frames")))
+        write_footage(folder / table.name, open_source(source))
 
 
 if __name__ == "__main__":

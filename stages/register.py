@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
+from stages.scene import weights_of
 from stages.workspace import data, device, param, run, settings
 from tiepoint.datasets.oxford import list_pairs
 from tiepoint.outputs import staged
-from tiepoint.stitch.register_run import register_pairs
-from tiepoint.stitch.settings import RegistrationSettings, method_extractor
+from tiepoint.stitch.pair_run import pair_registrar, register_pairs
+from tiepoint.stitch.settings import RegistrationSettings
 
 
 def register(name: str) -> None:
     chosen = settings(RegistrationSettings, "stitch", "registration")
     pairs = list_pairs(Path(param("stitch", "benchmarks", name, "path")))
     for method in param("stitch", "methods"):
-        weights = data("weights/descriptor/weights.safetensors")
         with staged(data("register", name, method)) as folder:
             register_pairs(
-                pairs, method_extractor(method, chosen.keypoints, weights, device()), folder, chosen
+                pairs, pair_registrar(method, chosen, weights_of(method), device()), folder, chosen
             )
 
 

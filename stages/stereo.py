@@ -9,7 +9,7 @@ from tiepoint.detectors.table import to_detections
 from tiepoint.errors import TiepointError
 from tiepoint.features.table import FeatureReader
 from tiepoint.outputs import staged
-from tiepoint.stereo.matcher import View
+from tiepoint.stereo.results import View
 from tiepoint.stereo.run import match_pairs
 from tiepoint.stereo.settings import StereoSettings
 from tiepoint.tables import FrameReader, read_about
@@ -17,8 +17,8 @@ from tiepoint.tables import FrameReader, read_about
 
 def stereo(name: str) -> None:
     footage, features = read_footage(frames_table("stereo", name)), param("stereo", "features")
-    shots, detections_table = footage.shots, data("stereo", name, "detections.parquet")
-    if not shots or shots[0].right is None:
+    detections_table = data("stereo", name, "detections.parquet")
+    if not footage.is_stereo:
         raise TiepointError(
             f"{footage.path}: stereo pairs need folders left and right, or image_2 and image_3"
         )
@@ -26,17 +26,26 @@ def stereo(name: str) -> None:
     def pairs(count: int) -> Iterator[tuple[int, View, View]]:
         keypoints = FeatureReader(data("stereo", name, f"features/{count}.parquet"))
         detections = FrameReader(detections_table, "detections")
-        for frame in range(len(shots))[slice(*footage.span)]:
+        for frame in footage.frames():
             left, right = (
-                View(keypoints.take(frame, v), to_detections(detections.take(frame, v))) for v in (0, 1)
+                View(
+                    image,
+                    to_detections(detections.take(frame.index, view)),
+                    keypoints.take(frame.index, view),
+                )
+                for view, image in enumerate(frame.views)
             )
-            yield frame, left, right
+            yield frame.index, left, right
 
     detector = read_about(detections_table, "detections")["detector"]
     for method, count in product(param("stereo", "methods"), features["count"]):
-        chosen = StereoSettings(detector=param("stereo", "detector"), features=features | {"count": count})
+        chosen = StereoSettings(
+            detector=param("stereo", "detector"),
+            features=features | {"count": count},
+            nearest_share=param("stereo", "nearest_share"),
+        )
         with staged(data("stereo", name, "runs", method, str(count))) as folder:
-            match_pairs(pairs(count), folder, method=method, settings=chosen, detector=detector)
+            match_pairs(footage, pairs(count), folder, method=method, settings=chosen, detector=detector)
 
 
 if __name__ == "__main__":

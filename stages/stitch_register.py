@@ -1,25 +1,24 @@
 """Register a scene's views, with each method."""
 
-from stages.scene import scene_inputs
-from stages.workspace import data, device, param, run, settings
+from stages.scene import scene_inputs, scene_methods, weights_of
+from stages.workspace import data, device, run, settings
 from tiepoint.outputs import staged
-from tiepoint.stitch.register_run import register_instants
-from tiepoint.stitch.settings import StitchSettings, method_extractor
+from tiepoint.stitch.calibrate_run import calibrate_inputs
+from tiepoint.stitch.pair_run import method_extractor
+from tiepoint.stitch.paper.register_run import register_instants
+from tiepoint.stitch.rig_file import write_rig
+from tiepoint.stitch.settings import METHODS, StitchSettings
 
 
 def stitch_register(name: str) -> None:
-    chosen, weights = settings(StitchSettings, "stitch"), data("weights/descriptor/weights.safetensors")
-    for method in param("stitch", "methods"):
-        extract = method_extractor(method, chosen.registration.keypoints, weights, device())
+    chosen, inputs = settings(StitchSettings, "stitch"), scene_inputs(name)
+    for method in scene_methods(name):
         with staged(data("stitch", name, "registration", method)) as folder:
-            for _ in register_instants(
-                scene_inputs(name),
-                extract,
-                folder,
-                method=method,
-                settings=chosen.registration,
-                every=chosen.register_every,
-            ):
+            if METHODS[method].rigged:
+                write_rig(folder / "rig.json", calibrate_inputs(inputs, [], chosen, None, device()))
+                continue
+            extract = method_extractor(method, chosen.registration.keypoints, weights_of(method), device())
+            for _ in register_instants(inputs, extract, folder, method=method, settings=chosen):
                 pass
 
 

@@ -1,17 +1,19 @@
 """Score and picture a stitched scene."""
 
-from stages.scene import scene_inputs
-from stages.workspace import data, param, reports, run
+from stages.scene import scene_inputs, scene_methods
+from stages.workspace import data, reports, run, settings
 from tiepoint.stitch.scene_study import study_scene
+from tiepoint.stitch.settings import StitchSettings
 
 
 def stitch_score(name: str) -> None:
     folder = data("stitch", name)
     runs = {
-        method: (folder / "registration" / method, folder / "runs" / method)
-        for method in param("stitch", "methods")
+        method: (folder / "registration" / method, folder / "runs" / method) for method in scene_methods(name)
     }
-    study_scene(runs, scene_inputs(name)).write(reports("results/stitch", name))
+    study_scene(runs, scene_inputs(name), settings(StitchSettings, "stitch")).write(
+        reports("results/stitch", name)
+    )
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import numpy as np
 
 from stages.workspace import data, frames_table, param, run, settings
+from tiepoint.datasets.footage import one_size
 from tiepoint.datasets.frames_table import read_footage
 from tiepoint.errors import TiepointError
 from tiepoint.features.table import FeatureReader
@@ -25,7 +26,13 @@ def _track(name: str, box: np.ndarray, method: str) -> None:
     features = FeatureReader(data("track", name, f"features/{chosen.features.count}.parquet"))
     with staged(data("track", name, "runs", method)) as folder:
         track_frames(
-            footage, lambda frame: features.take(frame.index), folder, box=box, method=method, settings=chosen
+            one_size(footage),
+            lambda frame: features.take(frame.index),
+            folder,
+            boxes=box[None],
+            start=footage.span[0],
+            method=method,
+            settings=chosen,
         )
 
 

@@ -36,10 +36,13 @@ def files(tmp_path_factory, room, bird, street):
         ("match {f}/cat.jpg {f}/small.png", "small.png: is 9x9"),
         ("match {f}/cat.jpg {f}/cut.jpg", "cut.jpg: not an image, or cut short"),
         ("register {f}/cat.jpg {f}/coins.jpg --method sift", "too few matches"),
-        ("register {f}/cat.jpg {f}/coins.jpg", "needs --weights: `tiepoint demo` trains"),
+        ("register {f}/cat.jpg {f}/coins.jpg --method paper", "needs --weights: `tiepoint demo` trains"),
         ("stitch {f}/cat.jpg {f}/fake.mp4 --method sift", "photos and videos cannot be stitched together"),
-        ("odometry {street}", "needs --weights"),
-        ("odometry {street} --weights {f}/cat.jpg", "cat.jpg: not a safetensors file"),
+        ("odometry {street} --method paper", "needs --weights"),
+        ("odometry {street} --method paper --weights {f}/cat.jpg", "cat.jpg: not a safetensors file"),
+        ("odometry {street} --camera-height 165", "give it in metres"),
+        ("calibrate {bird}/img {bird}/img", "--square must give"),
+        ("track {bird} --find bird --detector {f}/none.onnx", "none.onnx: No such file"),
         ("track {f}/empty --box 1,1,5,5", "empty: holds no images"),
         ("track {f}/fake.mp4 --box 1,1,5,5", "fake.mp4: not a video"),
         ("track {bird} --box 900,10,50,50", "outside the 640x427 image"),
@@ -70,7 +73,7 @@ def test_flags_reach_the_job_and_its_metrics(tiepoint, files, models, tmp_path):
 
 def test_a_job_without_a_network_does_not_import_torch(bird, tmp_path):
     script = (
-        "import sys, tiepoint.cli, tiepoint.api as api;"
+        "import sys, tiepoint.cli.track, tiepoint.api as api;"
         "api.track(sys.argv[1], sys.argv[2], box=(20, 150, 80, 56), frames='0:2');"
         "print(sorted({'torch', 'dvc', 'transformers'} & set(sys.modules)))"
     )

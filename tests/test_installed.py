@@ -1,5 +1,7 @@
 """The wheel, unpacked and run away from the checkout."""
 
+import importlib
+import inspect
 import json
 import os
 import re
@@ -70,3 +72,15 @@ def test_the_readmes_commands_run_on_the_demos_data(installed):
     for command in commands:
         run(*command)
         assert json.loads((work / command[command.index("-o") + 1] / "metrics.json").read_text())["scores"]
+
+
+def test_the_manuals_python_example_runs(installed):
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.DOTALL)
+    assert float(installed[0]("python", "-c", example)) > 0.6
+
+
+def test_every_option_in_the_manual_exists():
+    manual = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+    for name, rest in re.findall(r"^tiepoint (\w+)(.*)", manual, re.MULTILINE):
+        options = inspect.signature(importlib.import_module(f"tiepoint.cli.{name}").command).parameters
+        assert {flag.replace("-", "_") for flag in re.findall(r"--([a-z-]+)", rest)} <= set(options), name

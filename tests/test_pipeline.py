@@ -55,20 +55,26 @@ def test_the_commands_give_the_stages_answers(checkout, tmp_path):
     api.stitch(
         [raw / "hall/left.mp4", raw / "hall/right.mp4"],
         tmp_path,
-        weights=data / "weights/descriptor/weights.safetensors",
         settings=api.StitchSettings().changed(registration={"keypoints": 1000}),
     )
     api.odometry(
-        raw / "my drive.mp4", tmp_path / "vo", weights=data / "weights/odometry/deepca/weights.safetensors"
+        raw / "my drive.mp4",
+        tmp_path / "vo",
+        method="paper",
+        weights=data / "weights/odometry/street/deepca/weights.safetensors",
+    )
+    api.odometry(
+        raw / "my drive.mp4", tmp_path / "geometric", camera="360,360,319.5,95.5", camera_height=1.65
     )
     api.track(raw / "bird", tmp_path, box="20,150,80,56", frames="0:4")
     for ours, staged in {
         "keypoints.parquet": "cull/room/runs/default",
         "trajectory.txt": "cull/room/runs/default",
-        "match/matches.parquet": "stereo/pair/runs/paper/100",
-        "panorama.mp4": "stitch/hall/runs/paper",
-        "vo/poses.txt": "odometry/drive/runs/deepca",
-        "boxes.parquet": "track/bird/runs/paper",
+        "match/matches.parquet": "stereo/pair/runs/default/100",
+        "panorama.mp4": "stitch/hall/runs/default",
+        "vo/poses.txt": "odometry/drive/networks/deepca",
+        "geometric/poses.txt": "odometry/drive/runs/default",
+        "boxes.parquet": "track/bird/runs/default",
     }.items():
         assert (tmp_path / ours).read_bytes() == (data / staged / Path(ours).name).read_bytes(), ours
 
@@ -83,7 +89,7 @@ def test_metrics_plots_and_experiments_work(checkout):
     metrics = json.loads(checkout.run("dvc metrics show --json"))[""]["data"]
     assert metrics["reports/tiny/results/cull/room/metrics.json"]["data"]["detector"] == "detr"
     checkout.run("dvc plots show")
-    assert "total_iterations" in (checkout.folder / "dvc_plots/index.html").read_text()
+    assert "confidence" in (checkout.folder / "dvc_plots/index.html").read_text()
     checkout.run("dvc exp run -S track.meanshift.most_iterations=1")
     changes = json.loads(checkout.run("dvc metrics diff --json"))
     [experiment] = checkout.run("dvc exp list --sha-only").split()[-1:]
@@ -96,13 +102,13 @@ def test_metrics_plots_and_experiments_work(checkout):
 def test_a_setting_reruns_only_its_own_stages(checkout):
     checkout.repro()
     checkout.edit("params.yaml", "inlier_px: 2.5", "inlier_px: 2.0")
-    assert checkout.repro() == {"check", "cull@room", "cull_score@room", "report"}
+    assert checkout.repro() == {"check", "cull@room", "cull_score@room", "report", "figures"}
 
 
 def test_a_module_reruns_only_the_stages_that_use_it(checkout):
     checkout.repro()
     checkout.edit("tiepoint/features/surf.py", "HESSIAN_THRESHOLD = 100.0", "HESSIAN_THRESHOLD = 3000.0")
-    assert checkout.repro() == {"track_extract@bird", "track@bird", "track_score@bird", "report"}
+    assert checkout.repro() == {"track_extract@bird", "track@bird", "track_score@bird", "report", "figures"}
 
 
 def test_a_frame_reruns_only_its_own_sequence(checkout):
@@ -115,6 +121,7 @@ def test_a_frame_reruns_only_its_own_sequence(checkout):
         "track@bird",
         "track_score@bird",
         "report",
+        "figures",
     }
 
 

@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 
 from stages.check import Params
 from tiepoint.errors import TiepointError
-from tiepoint.odometry.settings import FrameSize, OdometryTraining
-from tiepoint.stitch.training_settings import DescriptorTraining
+from tiepoint.odometry.deepca.settings import FrameSize, OdometryTraining
+from tiepoint.stitch.descriptor.settings import DescriptorTraining
 from tools.code_deps import with_current_imports
 from tools.switch_profile import switch
 
@@ -40,7 +40,7 @@ def test_packages_hold_no_code_that_the_lists_would_miss():
 
 
 def test_every_setting_is_watched_by_a_stage():
-    watched = {key.removesuffix(".${key}") for stage in STAGES for key in stage.get("params", [])}
+    watched = {key.partition(".${")[0] for stage in STAGES for key in stage.get("params", [])}
     for job in ("cull", "stereo", "stitch", "odometry", "track"):
         assert {f"{job}.{key}" for key in Params.model_fields[job].annotation.model_fields} <= watched
 
@@ -60,16 +60,14 @@ def test_each_profile_is_valid_and_makes_a_dag_with_its_own_outputs(profile, tmp
 def test_the_paper_profile_has_the_papers_sizes():
     paper = Params.parse(load("paper"), "paper")
     assert paper.stitch.descriptor.model_dump(exclude={"train", "test"}) == DescriptorTraining().model_dump()
-    assert (paper.odometry.size, paper.odometry.training) == (
-        FrameSize(width=1280, height=384),
-        OdometryTraining(),
-    )
+    kitti = paper.odometry.networks["kitti"]
+    assert (kitti.size, kitti.training) == (FrameSize(width=1280, height=384), OdometryTraining())
 
 
 def test_a_sequence_cannot_be_both_trained_on_and_scored():
     params = load("samples")
-    params["odometry"]["sequences"]["seen"] = {"path": params["odometry"]["train"]["kitti-09"]["path"]}
-    with pytest.raises(TiepointError, match="seen is scored"):
+    params["odometry"]["tests"]["kitti-09"] = params["odometry"]["sequences"]["kitti-09"] | {"split": "kitti"}
+    with pytest.raises(TiepointError, match="kitti-09 is scored"):
         Params.parse(params, "params.yaml")
 
 

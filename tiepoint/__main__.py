@@ -1,3 +1,3 @@
-from tiepoint.cli import main
+from tiepoint.cli.main import main
 
 main()

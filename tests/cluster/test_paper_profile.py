@@ -13,12 +13,25 @@ from tiepoint.datasets.otb import read_boxes
 from tiepoint.demo.render import photo
 from tiepoint.demo.scenes import write_motorcycle
 from tiepoint.media.images import write_image
-from tiepoint.stitch.patch_run import write_patches
-from tiepoint.stitch.training_settings import PatchSetSettings
+from tiepoint.stitch.descriptor.patch_run import write_patches
+from tiepoint.stitch.descriptor.settings import PatchSetSettings
 
+KITTI_PAIR = b"P_rect_02: 995 0 311 0 0 995 255 0 0 0 1 0\nP_rect_03: 995 0 342 -192 0 995 255 0 0 0 1 0\n"
 pytestmark = pytest.mark.cluster
-KEPT = {"walking_xyz", "crowd", "kitti", "kitti-stereo", "notredame", "liberty", "kitti-00", "kitti-04"}
-KEPT |= {"chess-02", "blackswan", "Bird1", "yolov3"}
+KEPT = {
+    "walking_xyz",
+    "crowd",
+    "kitti",
+    "kitti-stereo",
+    "notredame",
+    "liberty",
+    "kitti-00",
+    "kitti-04",
+    "kitti-09",
+}
+KEPT |= {"blackswan", "Bird1", "yolov3"}
+
+DRIVES = ("00", "04", "09")
 
 
 def files_of(folder, prefix, pattern="*"):
@@ -42,7 +55,7 @@ def archives(scratch, room, bird, street):
         mask[y : y + h, x : x + w, 2] = 128
         write_image(scratch / f"masks/{number + 1:04}.png", mask)
     drives = {}
-    for name in ("00", "04"):
+    for name in DRIVES:
         drives |= files_of(street, f"dataset/sequences/{name}", "00000[0-2].png")
         drives[f"dataset/sequences/{name}/times.txt"] = (street / "times.txt").read_bytes()
     yolo = np.append([0, 0, 0, 0, 9, 9, *[-9] * 79], np.zeros(85 * 3)).astype("<f4")
@@ -53,20 +66,16 @@ def archives(scratch, room, bird, street):
         "data_scene_flow.zip": zipped(
             files_of(scratch / "stereo", "training") | files_of(scratch / "stereo", "testing")
         ),
-        "data_scene_flow_calib.zip": zipped({"training/calib_cam_to_cam/000000.txt": b""}),
+        "data_scene_flow_calib.zip": zipped({"training/calib_cam_to_cam/000000.txt": KITTI_PAIR}),
         "notredame.zip": zipped(files_of(scratch / "notredame", "notredame")),
         "liberty.zip": zipped(files_of(scratch / "liberty", "liberty")),
         "data_odometry_color.zip": zipped(drives),
         "data_odometry_calib.zip": zipped(
-            {f"dataset/sequences/{n}/calib.txt": (street / "calib.txt").read_bytes() for n in ("00", "04")}
+            {f"dataset/sequences/{n}/calib.txt": (street / "calib.txt").read_bytes() for n in DRIVES}
         ),
         "data_odometry_poses.zip": zipped(
-            {
-                f"dataset/poses/{n}.txt": (street.parents[1] / "poses/00.txt").read_bytes()
-                for n in ("00", "04")
-            }
+            {f"dataset/poses/{n}.txt": (street.parents[1] / "poses/00.txt").read_bytes() for n in DRIVES}
         ),
-        "chess.zip": zipped({"chess/seq-02.zip": zipped({"seq-02/frame-000000.color.png": b""})}),
         "DAVIS-2017-trainval-480p.zip": zipped(
             files_of(bird / "img", "DAVIS/JPEGImages/480p/blackswan")
             | files_of(scratch / "masks", "DAVIS/Annotations/480p/blackswan")
@@ -84,7 +93,8 @@ def few_steps(path):
     params = YAML().load(path)
     lists = [
         params["downloads"],
-        params["odometry"]["train"],
+        params["odometry"]["clips"],
+        params["odometry"]["tests"],
         params["odometry"]["truth"],
         params["track"]["truth"],
     ]
@@ -94,7 +104,15 @@ def few_steps(path):
     params["cull"]["detector"] = dict(params["stereo"]["detector"])  # No stand-in has SSD300's checksum.
     params["stitch"]["descriptor"].update(train_pairs=40, test_pairs=10, iterations=2, batch=4)
     params["odometry"]["variants"] = ["deepca-cons"]
-    params["odometry"]["training"].update(window=1, epochs=1, batch=1, learning_rate=1e-5)
+    params["stitch"]["patches"]["free"].update(views=1, keypoints=20, path="data/paper/rendered/photos/train")
+    params["stitch"]["hardnets"].pop("free")
+    params["stitch"]["hardnets"]["brown"].update(iterations=2, batch=4)
+    params["odometry"]["clips"]["kitti-09"]["use"] = "validate"
+    params["odometry"]["splits"].remove("seven-scenes")
+    del params["odometry"]["networks"]["seven-scenes"]
+    params["odometry"]["networks"]["kitti"]["training"].update(
+        window=1, epochs=1, batch=1, learning_rate=1e-5
+    )
     YAML().dump(params, path)
 
 
@@ -120,11 +138,11 @@ def test_a_failed_stage_fails_the_flow_and_blocks_only_its_descendants(paper):
     bonn = server.files.pop("rgbd_bonn_crowd.zip")
     output = checkout.run("python -m flows run", fails=True)
     server.files["rgbd_bonn_crowd.zip"] = bonn
-    assert "tiepoint: 6 blocked, 1 failed" in output
-    assert "can stand in" in output.partition("tiepoint: 6 blocked")[2]
+    assert "tiepoint: 7 blocked, 1 failed" in output
+    assert "can stand in" in output.partition("tiepoint: 7 blocked")[2]
     assert sum("bonn" in path for path in server.requests) == 1, "a lasting fault is not retried"
     changed = json.loads(checkout.run("dvc status --json"))
-    assert all(name.endswith("@crowd") or name == "report" for name in changed)
+    assert all(name.endswith("@crowd") or name in ("report", "figures") for name in changed)
 
 
 def test_a_passing_fault_is_retried_and_the_run_reaches_its_report(paper):

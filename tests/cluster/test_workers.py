@@ -15,8 +15,9 @@ GPU_STAGES = {
     "descriptor_train",
     "register@warps",
     "stitch_register@hall",
-    "odometry_train@deepca",
-    "odometry@drive",
+    "descriptor_score",
+    "odometry_train@street-deepca",
+    "odometry_network@drive",
 }
 
 
@@ -74,7 +75,9 @@ def test_a_scheduled_run_sends_the_gpu_stages_to_the_worker_and_the_next_runs_no
     assert first["state"]["type"] == "COMPLETED", first["state"]["message"]
     assert f"{len(GPU_STAGES)} ran on a worker" in first["state"]["message"]
     assert sorted(run["name"] for run in lab.runs("lab-cuda", "COMPLETED")) == sorted(GPU_STAGES)
-    assert list(lab.gpu_machine.folder.glob(".workers/*/data/tiny/weights/descriptor/weights.safetensors"))
+    assert list(
+        lab.gpu_machine.folder.glob(".workers/*/data/tiny/weights/descriptors/paper/weights.safetensors")
+    )
 
     tasks = lab.find("task_runs", flow_runs={"id": {"any_": [first["id"]]}})
     assert second["state"]["message"] == f"{len(tasks)} up to date"
@@ -86,7 +89,7 @@ def test_a_scheduled_run_sends_the_gpu_stages_to_the_worker_and_the_next_runs_no
 def test_metrics_and_the_report_are_artifacts(lab):
     artifacts = {artifact["key"]: artifact["data"] for artifact in lab.find("artifacts/latest")}
     on_disk = json.loads((lab.workspace.folder / "reports/tiny/results/track/bird/metrics.json").read_text())
-    assert json.loads(artifacts["tiny-track-bird"])[0] == {"method": "paper", **on_disk["paper"]}
+    assert json.loads(artifacts["tiny-track-bird"])[0] == {"method": "default", **on_disk["default"]}
     assert "## Bird tracking" in artifacts["tiny-report"]
 
 
@@ -124,28 +127,28 @@ def test_a_scheduled_run_works_through_an_s3_server(lab):
     assert "<Key>store/files/md5/" in requests.get(f"{endpoint}/tiepoint").text
     assert is_clean(lab, "--with-deps odometry_score")
     from_the_flow = lab.workspace.hashes()
-    lab.workspace.repro("--force --single-item odometry_train odometry")
+    lab.workspace.repro("--force --single-item odometry_train odometry_network")
     assert lab.workspace.hashes() == from_the_flow
 
 
 def test_uncommitted_code_is_not_sent_to_a_worker(lab):
-    lab.workspace.edit("tiepoint/odometry/training.py", "MOMENTUM = 0.9", "MOMENTUM = 0.8")
+    lab.workspace.edit("tiepoint/odometry/deepca/training.py", "MOMENTUM = 0.9", "MOMENTUM = 0.8")
     output = lab.workspace.run("python -m flows run odometry_train", fails=True)
-    assert "commit and push tiepoint/odometry/training.py" in output.splitlines()[-1]
+    assert "commit and push tiepoint/odometry/deepca/training.py" in output.splitlines()[-1]
 
 
 def test_a_worker_killed_in_mid_stage_leaves_nothing_and_the_next_run_finishes(lab):
     stall = lab.root / "stall"
     stall.touch()
     lab.workspace.edit(
-        "tiepoint/odometry/training.py",
+        "tiepoint/odometry/deepca/training.py",
         "network.shape)\n",
         f'network.shape)\n        while Path("{stall}").exists():\n            __import__("time").sleep(1)\n',
     )
     lab.workspace.commit()
     run = lab.start(lab.workspace, "python -m flows run odometry_train")
     eventually(
-        lambda: list(lab.gpu_machine.folder.glob(".workers/*/data/tiny/weights/odometry/*/.partial-*/*"))
+        lambda: list(lab.gpu_machine.folder.glob(".workers/*/data/tiny/weights/odometry/*/*/.partial-*/*"))
     )
     lab.kill(lab.cuda_worker)
     assert run.wait(300) == 1

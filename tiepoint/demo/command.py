@@ -14,27 +14,26 @@ from tiepoint.demo.scenes import write_scenes
 from tiepoint.detectors.base import DEFAULT_MODEL, DetectorSettings
 from tiepoint.detectors.registry import load_detector
 from tiepoint.odometry import study as odometry_study
-from tiepoint.odometry.clips import read_clip, write_clip
 from tiepoint.odometry.command import odometry
-from tiepoint.odometry.settings import VARIANTS, OdometryTraining
+from tiepoint.odometry.deepca.clips import read_clip, write_clip
+from tiepoint.odometry.deepca.settings import VARIANTS, OdometryTraining
 from tiepoint.outputs import staged
 from tiepoint.report.page import write_report
-from tiepoint.stereo import matcher
+from tiepoint.stereo import methods as stereo_methods
 from tiepoint.stereo import study as stereo_study
 from tiepoint.stereo.command import match
 from tiepoint.stereo.settings import StereoSettings
-from tiepoint.stitch import settings as stitch_settings
 from tiepoint.stitch.command import stitch
+from tiepoint.stitch.descriptor.patch_run import write_patches
+from tiepoint.stitch.descriptor.settings import DescriptorTraining, NetworkShape, PatchSetSettings
 from tiepoint.stitch.inputs import Inputs
+from tiepoint.stitch.pair_run import pair_registrar, register_pairs
 from tiepoint.stitch.pair_study import study_pairs
-from tiepoint.stitch.patch_run import write_patches
-from tiepoint.stitch.register_run import register_pairs
 from tiepoint.stitch.scene_study import study_scene
-from tiepoint.stitch.training_settings import DescriptorTraining, NetworkShape, PatchSetSettings
-from tiepoint.stitch.training_study import study_training
+from tiepoint.stitch.settings import StitchSettings
 from tiepoint.study import Study
+from tiepoint.track import methods as track_methods
 from tiepoint.track import study as track_study
-from tiepoint.track import tracker
 from tiepoint.track.command import track
 
 PATCHES = PatchSetSettings(views=3, keypoints=600, pairs=6000)
@@ -45,7 +44,7 @@ DESCRIPTOR = DescriptorTraining(
     iterations=200,
     batch=64,
 )
-ODOMETRY = OdometryTraining(channels=8, hidden=64, window=3, optimiser="adam", epochs=15)
+ODOMETRY = OdometryTraining(channels=8, hidden=64, window=3, beta=1000, optimiser="adam", epochs=8)
 Studies = dict[str, Study]
 """By folder under `results/`."""
 
@@ -91,7 +90,9 @@ def _cull(root: Path, detector: str, device: str) -> Studies:
 def _stereo(root: Path, detector: str, device: str) -> Studies:
     pairs = root / "data/kitti-stereo/training"
     left, right = (pairs / side / "000000_10.png" for side in ("image_2", "image_3"))
-    runs = {(method, n): root / f"match/{method}/{n}" for method in matcher.METHODS for n in (50, 100, 200)}
+    runs = {
+        (method, n): root / f"match/{method}/{n}" for method in stereo_methods.METHODS for n in (50, 100, 200)
+    }
     for (method, count), run in runs.items():
         settings = StereoSettings().changed(detector={"model": detector}, features={"count": count})
         match(left, right, run, method=method, settings=settings, device=device)
@@ -99,58 +100,61 @@ def _stereo(root: Path, detector: str, device: str) -> Studies:
 
 
 def _stitch(root: Path, device: str) -> Studies:
-    from tiepoint.stitch.training import train_descriptor
+    from tiepoint.stitch.descriptor.study import study_descriptors
+    from tiepoint.stitch.descriptor.training import train_descriptor
 
     for use in ("train", "test"):
         write_patches(root / "data/photos" / use, root / "patches" / use, PATCHES)
-    train_descriptor(
-        root / "patches/train", root / "patches/test", root / "weights/descriptor", DESCRIPTOR, device
-    )
-    weights, settings = (
-        root / "weights/descriptor/weights.safetensors",
-        stitch_settings.RegistrationSettings(),
-    )
+    trained, settings = root / "weights/descriptors/paper", StitchSettings()
+    train_descriptor(root / "patches/train", root / "patches/test", trained, DESCRIPTOR, device)
     pairs, videos = (
         list_pairs(root / "data/oxford"),
         [root / f"data/multicam/hall/{n}.mp4" for n in ("left", "right")],
     )
-    for method in stitch_settings.METHODS:
+    methods = {"default": None, "paper": trained / "weights.safetensors", "sift": None}
+    for method, weights in methods.items():
         with staged(root / "register" / method) as folder:
-            extract = stitch_settings.method_extractor(method, settings.keypoints, weights, device)
-            register_pairs(pairs, extract, folder, settings)
+            register = pair_registrar(method, settings.registration, weights, device)
+            register_pairs(pairs, register, folder, settings.registration)
         stitch(videos, root / "stitch" / method, method=method, weights=weights, device=device)
-    scenes = {method: (root / "stitch" / method,) * 2 for method in stitch_settings.METHODS}
+    scenes = {method: (root / "stitch" / method,) * 2 for method in methods}
     return {
-        "descriptor-training": study_training(root / "weights/descriptor"),
-        "register/astronaut": study_pairs({m: root / "register" / m for m in scenes}, pairs),
-        "stitch/hall": study_scene(scenes, Inputs(videos)),
+        "descriptors": study_descriptors(
+            trained, {}, root / "patches/test", root / "data/photos/test", device
+        ),
+        "register/astronaut": study_pairs({method: root / "register" / method for method in methods}, pairs),
+        "stitch/hall": study_scene(scenes, Inputs(videos), settings),
     }
 
 
 def _odometry(root: Path, device: str) -> Studies:
-    from tiepoint.odometry.training import train_odometry
+    from tiepoint.odometry.deepca.training import train_odometry
 
-    kitti, clip = root / "data/kitti-odometry", root / "clips/street-00"
-    with staged(clip) as folder:
-        write_clip(
-            folder, open_footage(kitti / "sequences/00"), read_true_poses(kitti / "poses/00.txt"), (256, 64)
-        )
+    kitti, clips = root / "data/kitti-odometry", []
+    for name in ("00", "02"):
+        with staged(root / "clips" / name) as folder:
+            truth = read_true_poses(kitti / f"poses/{name}.txt")
+            write_clip(folder, open_footage(kitti / "sequences" / name), truth, (256, 64))
+        clips.append(read_clip(root / "clips" / name))
     trainings = {variant: root / "weights/odometry" / variant for variant in VARIANTS}
-    runs = {variant: root / "odometry" / variant for variant in VARIANTS}
+    runs, street = (
+        {method: root / "odometry" / method for method in ("default", *VARIANTS)},
+        kitti / "sequences/01",
+    )
+    odometry(street, runs["default"], camera_height=1.65)
     for variant, folder in trainings.items():
-        train_odometry([read_clip(clip)], folder, variant, ODOMETRY, device)
-        odometry(kitti / "sequences/01", runs[variant], weights=folder / "weights.safetensors", device=device)
-    truth = read_true_poses(kitti / "poses/01.txt")
+        train_odometry(clips[:1], clips[1:], folder, variant, ODOMETRY, device)
+        odometry(street, runs[variant], method="paper", weights=folder / "weights.safetensors", device=device)
     return {
-        "odometry-training": odometry_study.study_training(trainings),
-        "odometry/street-01": odometry_study.study_runs(runs, next(iter(trainings.values())), truth),
+        "odometry-training/street": odometry_study.study_training(trainings),
+        "odometry/street-01": odometry_study.study_runs(runs, read_true_poses(kitti / "poses/01.txt")),
     }
 
 
 def _track(root: Path) -> Studies:
     bird = root / "data/otb/bird"
     truth = read_true_boxes(bird / "groundtruth_rect.txt")
-    runs = {method: root / "track" / method for method in tracker.METHODS}
+    runs = {method: root / "track" / method for method in track_methods.METHODS}
     for method, run in runs.items():
         track(bird, run, box=truth[0], method=method)
     return {"track/bird": track_study.study_runs(runs, open_footage(bird), truth)}

@@ -9,6 +9,7 @@ from skimage import data
 
 from tiepoint.datasets.otb import write_boxes
 from tiepoint.datasets.trajectories import write_kitti, write_tum
+from tiepoint.demo.photos import PHOTOS, write_photos
 from tiepoint.demo.render import Surface, paste, person, photo, render
 from tiepoint.geometry.camera import Camera
 from tiepoint.geometry.homography import shift
@@ -17,23 +18,16 @@ from tiepoint.media.images import write_image
 from tiepoint.media.video import write_video
 from tiepoint.outputs import write_json
 
-# No photo that trains or tests the descriptor appears in a scene that it is scored on.
-PHOTOS = {
-    "train": ("brick", "camera", "cat", "coffee", "grass", "immunohistochemistry"),
-    "test": ("gravel", "coins"),
-}
-
 
 def write_scenes(folder: Path) -> None:
     write_room(folder / "tum/room")
     write_motorcycle(folder / "kitti-stereo/training")
-    for use, names in PHOTOS.items():
-        for name in names:
-            write_image(folder / "photos" / use / f"{name}.png", photo(name))
+    write_photos(folder / "photos")
     write_warps(folder / "oxford/astronaut")
     write_hall(folder / "multicam/hall")
-    write_street(folder / "kitti-odometry", "00", frames=240, seed=0)
-    write_street(folder / "kitti-odometry", "01", frames=140, seed=1)
+    write_street(folder / "kitti-odometry", "00", frames=160, seed=0)
+    write_street(folder / "kitti-odometry", "01", frames=120, seed=1)
+    write_street(folder / "kitti-odometry", "02", frames=20, seed=2)
     write_bird(folder / "otb/bird")
 
 
@@ -112,7 +106,7 @@ def write_street(root: Path, name: str, frames: int, seed: int) -> None:
     road = np.linalg.inv(road[10]) @ road
 
     textures = [cv2.resize(photo(n), (96, 96), interpolation=cv2.INTER_AREA) for n in PHOTOS["train"]]
-    ground = Surface(textures[4], (-300, 1.65, -100), (600, 0, 0), (0, 0, 600), repeats=30)
+    ground = Surface(textures[4], (-300, 1.65, -100), (600, 0, 0), (0, 0, 600), repeats=60)
     walls = []
     for first in range(0, len(road) - 8, 8):
         for side in (-7, 7):
@@ -125,28 +119,31 @@ def write_street(root: Path, name: str, frames: int, seed: int) -> None:
             )
 
     folder, truth = root / "sequences" / name, Trajectory(road[10 : 10 + frames])
-    doubled = Camera(fx=360, fy=360, cx=319.5, cy=95.5)  # Rendered at twice the size, against aliasing.
+    camera = Camera(fx=360, fy=360, cx=319.5, cy=95.5)
     for frame, pose in enumerate(truth.world_from_camera):
         near = [wall for at, wall in walls if -8 < at - frame < 50]
-        image = cv2.resize(
-            render([ground, *near], doubled, pose, (640, 192))[0], (320, 96), interpolation=cv2.INTER_AREA
-        )
+        image = cv2.GaussianBlur(render([ground, *near], camera, pose, (640, 192))[0], (0, 0), 0.7)
         write_image(folder / f"image_2/{frame:06}.png", image)
     np.savetxt(folder / "times.txt", np.arange(frames) / 10, "%.6e")
-    (folder / "calib.txt").write_text("P2: 180 0 159.5 0 0 180 47.5 0 0 0 1 0\n")
+    (folder / "calib.txt").write_text("P2: 360 0 319.5 0 0 360 95.5 0 0 0 1 0\n")
     (root / "poses").mkdir(exist_ok=True)
     write_kitti(root / f"poses/{name}.txt", truth)
 
 
-def write_bird(folder: Path, frames: int = 30) -> None:
-    """OTB layout: a bird's silhouette, filled with a photo, swoops across a launch pad."""
+def bird_sprite() -> np.ndarray:
+    """A silhouette of 80x56, filled with a photo, as BGRA."""
     alpha = np.zeros((56, 80), np.uint8)
     cv2.ellipse(alpha, (40, 32), (30, 14), 0, 0, 360, 255, -1)
     cv2.circle(alpha, (68, 24), 11, 255, -1)
     for wing in ([[25, 28], [18, 0], [55, 24]], [[28, 38], [22, 55], [52, 42]], [[16, 32], [0, 22], [0, 42]]):
         cv2.fillPoly(alpha, [np.array(wing, np.int32)], 255)
     plumage = cv2.resize(photo("cat")[60:280, 110:400], (80, 56), interpolation=cv2.INTER_AREA)
-    bird, sky = np.dstack([cv2.convertScaleAbs(plumage, alpha=1.5), alpha]), photo("rocket")
+    return np.dstack([cv2.convertScaleAbs(plumage, alpha=1.5), alpha])
+
+
+def write_bird(folder: Path, frames: int = 30) -> None:
+    """OTB layout: a bird swoops across a launch pad."""
+    bird, sky = bird_sprite(), photo("rocket")
     progress = np.arange(frames) / 29
     corners = np.rint([20 + 520 * progress, 150 + 110 * np.sin(7 * progress)]).astype(int).T
     for frame, (x, y) in enumerate(corners, 1):

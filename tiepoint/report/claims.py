@@ -1,11 +1,10 @@
 """What each paper reports, set against what was measured. Verdicts are computed, never typed in."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import mean
 
-Results = Mapping[str, Mapping[str, Mapping[str, float]]]
-"""One kind of study: by sequence, then by method, then by measure. Undefined measures are left out."""
+from tiepoint.report.studies import Results
 
 # Accuracy with and without the class filter, at 50, 100 and 200 keypoints.
 STEREO_TABLE = {

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tiepoint.report import claims
+from tiepoint.report.studies import Results
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Section:
     method: str
     kinds: tuple[str, ...]
     judged: str
-    claims: Callable[[claims.Results], Iterator[claims.Claim]]
+    claims: Callable[[Results], Iterator[claims.Claim]]
     best_published: str = ""
 
 
@@ -34,7 +35,8 @@ SECTIONS = (
         "Stereo matching by object",
         "Zhang and Niu keep an ORB match only if both ends lie in boxes of one class. Here a match is correct"
         " within 3 px of the true disparity, and pairs are grouped by how many objects were detected in the"
-        " left view. The paper's two objects are a person and a bicycle, and its many are an indoor rig's.",
+        " left view. The paper's two objects are a person and a bicycle, and its many are an indoor rig's."
+        " The default searches along the rows, keeps the background, and ranges each object.",
         ("stereo",),
         "stereo",
         claims.stereo_claims,
@@ -43,8 +45,9 @@ SECTIONS = (
         "Stitching with a learned descriptor",
         "He, Fan, Qin and Shen describe SIFT keypoints with a two-tower network, and paint ghosts out in the"
         " gradient domain. The baseline is SIFT with a plain blend. The paper does not explain its test, so"
-        " only the ratios can be compared.",
-        ("descriptor-training", "register", "stitch"),
+        " only the ratios can be compared. The default confirms its matches by the pixels, and steers"
+        " its seams around people; hardnet is its descriptor alone, in the baseline's place.",
+        ("descriptors", "register", "stitch"),
         "register",
         claims.register_claims,
         "False positives at 95% recall on Brown's patches: SIFT 26.55%, MatchNet 8.05%, TFeat 6.64%,"
@@ -53,7 +56,7 @@ SECTIONS = (
     Section(
         "Visual odometry",
         "Xiong and Liu regress relative poses with a FlowNet encoder, channel attention and an LSTM. The"
-        " baseline, cnn-lstm, has no attention, and mean-motion sees no image. Nothing is aligned or scaled."
+        " baseline, cnn-lstm, has no attention, and mean-motion sees no image. The default is geometric."
         " Each variant is trained once, so small differences may be the seed's.",
         ("odometry-training", "odometry"),
         "odometry",
@@ -65,7 +68,7 @@ SECTIONS = (
     Section(
         "Bird tracking",
         "Zhou and others predict the bird's jump from SURF matches, and start Meanshift there. The baseline"
-        " is plain kernel Meanshift.",
+        " is plain kernel Meanshift. The default is a correlation filter with a colour model.",
         ("track",),
         "track",
         claims.track_claims,

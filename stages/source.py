@@ -1,0 +1,17 @@
+"""A sequence as params.yaml describes it."""
+
+from dataclasses import replace
+from typing import Any
+
+from tiepoint.datasets.footage import Footage
+from tiepoint.datasets.layouts import open_footage
+from tiepoint.geometry.camera import Camera
+
+
+def open_source(source: dict[str, Any]) -> Footage:
+    footage = open_footage(source["path"], source.get("frames"))
+    return (
+        replace(footage, camera=Camera.parse(source["camera"], "params.yaml"))
+        if "camera" in source
+        else footage
+    )

@@ -1,0 +1,58 @@
+"""Hand the arguments to one command, and turn what goes wrong into one line."""
+
+import logging
+import signal
+import sys
+from importlib import import_module
+
+import typer
+
+from tiepoint.errors import TiepointError
+
+COMMANDS = {
+    "cull": "Cull keypoints on moving objects, and track the camera.",
+    "match": "Match a stereo pair, and range its objects.",
+    "stitch": "Stitch photos, videos or live cameras.",
+    "odometry": "Estimate a camera's trajectory.",
+    "track": "Follow birds, or any other targets.",
+    "register": "Find the homography from one image to another.",
+    "locate": "Map a camera's point into its rig's panorama.",
+    "calibrate": "Calibrate a camera or a pair from a chessboard.",
+    "evaluate": "Score a TUM or KITTI trajectory file.",
+    "export": "Turn a result into a COLMAP model or database.",
+    "demo": "Run all five jobs on rendered scenes.",
+}
+ABOUT = "Keypoint vision for scenes that move.\n\nExample: tiepoint track flight.mp4 --find bird -o out"
+
+
+def main() -> None:
+    name, arguments = next(iter(sys.argv[1:]), ""), sys.argv[2:]
+    app = typer.Typer(help=ABOUT, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    if name not in COMMANDS:
+        for each, summary in COMMANDS.items():
+            app.command(each, help=summary)(lambda: None)
+        app(sys.argv[1:2] or ["--help"], "tiepoint")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Being stopped cleans up as Ctrl-C does.
+    logging.basicConfig(format="tiepoint: %(message)s", handlers=[_own_messages()])
+    try:
+        command = import_module(f"tiepoint.cli.{name}").command
+        import_module("cv2").utils.logging.setLogLevel(0)  # Its faults reach users as ours.
+        app.command(help=f"{COMMANDS[name]}\n\n\b\nExample: {command.__doc__}")(command)
+        app(arguments, f"tiepoint {name}")
+    except TiepointError as error:
+        sys.exit(f"tiepoint: {error}")
+    except OSError as error:
+        sys.exit(f"tiepoint: {error.filename}: {error.strerror}" if error.filename else f"tiepoint: {error}")
+    except MemoryError:
+        sys.exit("tiepoint: out of memory; try smaller or fewer images")
+    except (KeyboardInterrupt, SystemExit) as stop:
+        if getattr(stop, "code", 130) == 130:
+            print("tiepoint: interrupted", file=sys.stderr)
+        sys.exit(getattr(stop, "code", 130))
+
+
+def _own_messages() -> logging.Handler:
+    handler = logging.StreamHandler()
+    handler.addFilter(logging.Filter("tiepoint"))
+    return handler
