@@ -32,6 +32,8 @@ def files(tmp_path_factory, room, bird, street):
         ("cull {f}/uncalibrated", "intrinsics are unknown"),
         ("cull {room} --method gmm", "choose from default, paper, box, none"),
         ("cull {room} --detector {f}/cat.jpg", "cat.jpg: not a detector"),
+        ("cull {room} --keypionts 9", "No such option: --keypionts (Possible options: --keypoints"),
+        ("cull {room} --detector nobody/no-such-model", "cannot load this detector"),
         ("cull {room} --keypoints 0", "features.count"),
         ("match {f}/cat.jpg {f}/small.png", "small.png: is 9x9"),
         ("match {f}/cat.jpg {f}/cut.jpg", "cut.jpg: not an image, or cut short"),
@@ -51,7 +53,8 @@ def files(tmp_path_factory, room, bird, street):
         ("evaluate {f}/none.txt {room}/groundtruth.txt", "none.txt: No such file"),
     ],
 )
-def test_bad_input_gets_one_line_and_no_output(tiepoint, files, tmp_path, arguments, cause):
+def test_bad_input_gets_one_line_and_no_output(tiepoint, files, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     done = tiepoint(*(word.format(**files) for word in arguments.split()), "-o", tmp_path / "out")
     [line] = done.stderr.splitlines()
     assert cause in line

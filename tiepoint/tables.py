@@ -1,7 +1,7 @@
 """The Parquet tables that commands write and that pass between stages."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -112,7 +112,7 @@ class FrameReader:
 
     def __init__(self, path: Path, kind: str) -> None:
         file, self.about = _open(path, kind)
-        self._batches = file.iter_batches(ROW_GROUP)
+        self._batches = (file.read_row_group(group) for group in range(file.num_row_groups))
         self._held = file.schema_arrow.empty_table()
 
     def take(self, frame: int, view: int | None = None) -> Columns:
@@ -121,7 +121,7 @@ class FrameReader:
             batch = next(self._batches, None)
             if batch is None:
                 break
-            self._held = pa.concat_tables([self._from(frame), pa.Table.from_batches([batch])])
+            self._held = pa.concat_tables([self._from(frame), batch])
         self._held = self._from(frame)
         rows = self._held.slice(0, np.searchsorted(self._held["frame"].to_numpy(), frame, side="right"))
         return _numpy(rows if view is None else rows.filter(rows["view"].to_numpy() == view))
@@ -132,6 +132,12 @@ class FrameReader:
 
 def read_table(path: Path, kind: str, columns: list[str] | None = None) -> Columns:
     return _numpy(_open(path, kind)[0].read(columns))
+
+
+def read_parts(path: Path, kind: str, columns: list[str]) -> Iterator[Columns]:
+    """A row group at a time, for a table that grows with its footage."""
+    file = _open(path, kind)[0]
+    return (_numpy(file.read_row_group(group, columns)) for group in range(file.num_row_groups))
 
 
 def read_about(path: Path, kind: str) -> dict[str, Any]:

@@ -23,6 +23,7 @@ COMMANDS = {
     "demo": "Run all five jobs on rendered scenes.",
 }
 ABOUT = "Keypoint vision for scenes that move.\n\nExample: tiepoint track flight.mp4 --find bird -o out"
+INTERRUPTED = 130
 
 
 def main() -> None:
@@ -39,17 +40,20 @@ def main() -> None:
         command = import_module(f"tiepoint.cli.{name}").command
         import_module("cv2").utils.logging.setLogLevel(0)  # Its faults reach users as ours.
         app.command(help=f"{COMMANDS[name]}\n\n\b\nExample: {command.__doc__}")(command)
-        app(arguments, f"tiepoint {name}")
+        status = app(arguments, f"tiepoint {name}", standalone_mode=False)
+    except typer.TyperException as error:
+        sys.exit(f"tiepoint: {error.format_message()} (see tiepoint {name} --help)")
     except TiepointError as error:
         sys.exit(f"tiepoint: {error}")
     except OSError as error:
         sys.exit(f"tiepoint: {error.filename}: {error.strerror}" if error.filename else f"tiepoint: {error}")
     except MemoryError:
         sys.exit("tiepoint: out of memory; try smaller or fewer images")
-    except (KeyboardInterrupt, SystemExit) as stop:
-        if getattr(stop, "code", 130) == 130:
-            print("tiepoint: interrupted", file=sys.stderr)
-        sys.exit(getattr(stop, "code", 130))
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    if status == INTERRUPTED:
+        print("tiepoint: interrupted", file=sys.stderr)
+    sys.exit(status)
 
 
 def _own_messages() -> logging.Handler:

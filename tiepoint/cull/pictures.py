@@ -1,5 +1,6 @@
 """Pictures of a culling run."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -8,16 +9,22 @@ import numpy as np
 from tiepoint.datasets.footage import Footage, Frame
 from tiepoint.detectors.table import to_detections
 from tiepoint.drawing import GREEN, SKY, VERMILION, YELLOW, draw_boxes, draw_points, panels
-from tiepoint.tables import FrameReader, read_table, stack
+from tiepoint.tables import FrameReader, read_parts, stack
 
 
 def telling_frame(run: Path, footage: Footage) -> Frame:
     """Of the frames where something was culled, the one with the median count: typical, not the best."""
-    rows = read_table(run / "keypoints.parquet", "keypoints", ["frame", "dynamic"])
-    frames, counts = np.unique(rows["frame"][rows["dynamic"]], return_counts=True)
-    if not len(frames):
-        return footage.frame(footage.span[0])
-    return footage.frame(int(frames[np.argsort(counts, kind="stable")[len(frames) // 2]]))
+    culled = count_by_frame(run, dynamic=True)
+    return footage.frame(
+        sorted(culled, key=culled.__getitem__)[len(culled) // 2] if culled else footage.span[0]
+    )
+
+
+def count_by_frame(run: Path, dynamic: bool) -> Counter[int]:
+    counts: Counter[int] = Counter()
+    for rows in read_parts(run / "keypoints.parquet", "keypoints", ["frame", "dynamic"]):
+        counts.update(rows["frame"][rows["dynamic"] == dynamic].tolist())
+    return counts
 
 
 def annotate(run: Path, frames: Iterable[Frame]) -> Iterator[tuple[float, np.ndarray]]:

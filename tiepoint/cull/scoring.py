@@ -11,7 +11,7 @@ from tiepoint.geometry.pixels import sample
 from tiepoint.geometry.times import nearest_in_time
 from tiepoint.metrics.trajectory import score_trajectory
 from tiepoint.outputs import Scores
-from tiepoint.tables import FrameReader, read_table, stack
+from tiepoint.tables import FrameReader, read_parts, read_table, stack
 
 MOVING, STATIC = 255, 0
 
@@ -19,12 +19,13 @@ MOVING, STATIC = 255, 0
 def score_run(run: Path, sequence: Path) -> Scores:
     """Topped-up keypoints are left out, so that every method is scored on the same ones."""
     poses = read_table(run / "poses.parquet", "poses")
-    rows = read_table(run / "keypoints.parquet", "keypoints", ["dynamic", "topped_up"])
-    dynamic = rows["dynamic"][~rows["topped_up"]]
+    counts = np.zeros(2, int)
+    for rows in read_parts(run / "keypoints.parquet", "keypoints", ["dynamic", "topped_up"]):
+        counts += np.bincount(rows["dynamic"][~rows["topped_up"]], minlength=2)
     scores: Scores = {
         "frames": len(poses["frame"]),
         "tracked_share": poses["tracked"].mean(),
-        "culled_share": dynamic.mean() if len(dynamic) else None,
+        "culled_share": counts[1] / counts.sum() if counts.any() else None,
     }
     scores |= _culling_rates(run, sequence, poses["frame"], poses["time"])
     if truth := find_true_poses(sequence):

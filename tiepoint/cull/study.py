@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from tiepoint.cull.pictures import annotate, before_and_after, telling_frame
+from tiepoint.cull.pictures import annotate, before_and_after, count_by_frame, telling_frame
 from tiepoint.cull.scoring import score_run
 from tiepoint.datasets.footage import Footage
 from tiepoint.datasets.trajectories import read_poses
@@ -39,8 +39,8 @@ def study_runs(runs: Mapping[str, Path], footage: Footage) -> Study:
 
 
 def _kept(run: Path) -> dict[str, list[int]]:
-    rows = read_table(run / "keypoints.parquet", "keypoints", ["frame", "dynamic"])
-    frames = read_table(run / "poses.parquet", "poses", ["frame"])["frame"]
-    kept = rows["frame"][~rows["dynamic"]]
-    counts = kept.searchsorted(frames, "right") - kept.searchsorted(frames)
-    return {"frame": frames.tolist(), "kept_keypoints": counts.tolist()}
+    frames, kept = (
+        read_table(run / "poses.parquet", "poses")["frame"].tolist(),
+        count_by_frame(run, dynamic=False),
+    )
+    return {"frame": frames, "kept_keypoints": [kept[frame] for frame in frames]}

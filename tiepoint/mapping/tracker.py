@@ -20,6 +20,7 @@ WITH_IMAGES = 24
 RELOCATION_TRIES, KEYPOINTS = 4, 1000
 STEADY_RAD = 0.015
 YOUNG_MAP_FRAMES = 5  # A map that is lost sooner is not worth waiting for.
+YOUNG_MAP_KEYFRAMES = 4  # Until it has these, a map with few landmarks takes any that it can get.
 _AROUND = np.indices((3, 3)).reshape(2, -1).T * 2 - 2
 
 
@@ -105,7 +106,8 @@ class MapTracker:
             self._frames_on_map < YOUNG_MAP_FRAMES or view.time - self._tracked_at > self._settings.patience_s
         )
         # Looking for new corners can wait a few frames, unless landmarks are being lost.
-        is_thin = is_tracked and len(located.sightings) < 2 * self._settings.least_inliers
+        is_young = is_tracked and len(self._recent) < YOUNG_MAP_KEYFRAMES
+        is_thin = is_young and len(located.sightings) < 2 * self._settings.least_inliers
         is_due = (
             is_thin
             or self._frames_on_map % 3 == 0
