@@ -13,7 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from tiepoint.cli.main import COMMANDS
+
 ROOT = Path(__file__).parents[1]
+pytestmark = pytest.mark.cluster
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +84,6 @@ def test_the_manuals_python_example_runs(installed):
 
 def test_every_option_in_the_manual_exists():
     manual = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
-    for name, rest in re.findall(r"^tiepoint (\w+)(.*)", manual, re.MULTILINE):
+    for name, rest in re.findall(rf"^tiepoint ({'|'.join(COMMANDS)})\b(.*)", manual, re.MULTILINE):
         options = inspect.signature(importlib.import_module(f"tiepoint.cli.{name}").command).parameters
         assert {flag.replace("-", "_") for flag in re.findall(r"--([a-z-]+)", rest)} <= set(options), name

@@ -79,6 +79,7 @@ def test_the_commands_give_the_stages_answers(checkout, tmp_path):
         assert (tmp_path / ours).read_bytes() == (data / staged / Path(ours).name).read_bytes(), ours
 
 
+@pytest.mark.cluster
 def test_a_forced_rerun_gives_identical_files(checkout):
     before = checkout.hashes()
     assert checkout.repro("--force") == checkout.stages

@@ -84,13 +84,17 @@ class SceneCuller:
 
     def static_map(self) -> tuple[np.ndarray, np.ndarray]:
         """Points (N, 3) in the world, one in each small voxel, and their BGR colours."""
-        placed = [
-            (transform(k.world_from_camera, points), colours) for k, (points, colours) in self._clouds.items()
-        ]
-        points = np.vstack([np.empty((0, 3)), *(points for points, _ in placed)])
-        colours = np.vstack([np.empty((0, 3), np.uint8), *(colours for _, colours in placed)])
-        first = np.unique(np.floor(points / CLOUD_VOXEL_M).astype(np.int32), axis=0, return_index=True)[1]
-        return points[first], colours[first]
+        seen: set[int] = set()
+        points, colours = [np.empty((0, 3), np.float32)], [np.empty((0, 3), np.uint8)]
+        for keyframe, (own, own_colours) in self._clouds.items():
+            placed = transform(keyframe.world_from_camera, own)
+            voxels = np.floor(placed / CLOUD_VOXEL_M).astype(np.int64) @ [1, 1 << 21, 1 << 42]
+            voxels, first = np.unique(voxels, return_index=True)
+            new = first[[voxel not in seen for voxel in voxels.tolist()]]
+            seen.update(voxels.tolist())
+            points.append(placed[new].astype(np.float32))
+            colours.append(own_colours[new])
+        return np.vstack(points), np.vstack(colours)
 
     def _judge(
         self,

@@ -4,9 +4,9 @@ import numpy as np
 
 from tiepoint.geometry.poses import from_vector, relative, to_vector
 from tiepoint.mapping.adjust import adjust
-from tiepoint.mapping.tracker import WITH_IMAGES, Located, MapTracker
+from tiepoint.mapping.tracker import HELD, Located, MapTracker
 
-ADJUSTED_AT_ONCE = 32  # Keyframes. The solver's memory grows with them.
+ADJUSTED_AT_ONCE = 16  # Keyframes. The solver's memory grows with them.
 
 
 def refine_path(tracker: MapTracker, times: np.ndarray, frames: list[Located]) -> np.ndarray:
@@ -14,7 +14,7 @@ def refine_path(tracker: MapTracker, times: np.ndarray, frames: list[Located]) -
     world, sensor = tracker.world, tracker.sensor
     for start in range(0, len(world.keyframes), ADJUSTED_AT_ONCE):
         free = world.keyframes[start : start + ADJUSTED_AT_ONCE]
-        adjust(world, free, world.keyframes[max(start - WITH_IMAGES, 0) : start], sensor, iterations=15)
+        adjust(world, free, world.keyframes[max(start - HELD, 0) : start], sensor, iterations=15)
     poses = np.array([frame.world_from_camera for frame in frames])
     tracked = np.flatnonzero([len(frame.sightings) for frame in frames])
     correction = np.eye(4)  # The last frame's, as a start for the next.

@@ -17,6 +17,7 @@ from tiepoint.mapping.sensor import Sensor, depth_tolerance_m
 
 NEIGHBOURS = 2
 WITH_IMAGES = 24
+HELD = 6  # Keyframes that anchor an adjustment. More would slow a long run down.
 RELOCATION_TRIES, KEYPOINTS = 4, 1000
 STEADY_RAD = 0.015
 YOUNG_MAP_FRAMES = 5  # A map that is lost sooner is not worth waiting for.
@@ -226,7 +227,11 @@ class MapTracker:
         self.neighbours = [keyframe] if is_anchor else self.neighbours
         free = self.world.keyframes[-self._settings.window :]
         adjust(
-            self.world, free, [each for each in self._recent if each not in free], self.sensor, iterations=4
+            self.world,
+            free,
+            [each for each in self._recent if each not in free][-HELD:],
+            self.sensor,
+            iterations=4,
         )
         return Located(keyframe.world_from_camera, sightings)
 
