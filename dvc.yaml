@@ -22,11 +22,11 @@ stages:
       tiepoint/media/video.py, tiepoint/odometry/deepca/settings.py, tiepoint/odometry/settings.py,
       tiepoint/progress.py, tiepoint/settings.py, tiepoint/stereo/alignment.py, tiepoint/stereo/class_filter.py,
       tiepoint/stereo/methods.py, tiepoint/stereo/objects.py, tiepoint/stereo/results.py,
-      tiepoint/stereo/row_matcher.py, tiepoint/stereo/settings.py, tiepoint/stitch/descriptor/settings.py,
-      tiepoint/stitch/settings.py, tiepoint/threads.py, tiepoint/track/appearance.py, tiepoint/track/boxes.py,
-      tiepoint/track/cells.py, tiepoint/track/colours.py, tiepoint/track/correlation.py, tiepoint/track/meanshift.py,
-      tiepoint/track/methods.py, tiepoint/track/motion.py, tiepoint/track/settings.py,
-      tiepoint/track/surf_meanshift.py, tiepoint/track/tracker.py]
+      tiepoint/stereo/row_matcher.py, tiepoint/stereo/settings.py, tiepoint/stereo/surface.py,
+      tiepoint/stitch/descriptor/settings.py, tiepoint/stitch/settings.py, tiepoint/threads.py,
+      tiepoint/track/appearance.py, tiepoint/track/boxes.py, tiepoint/track/cells.py, tiepoint/track/colours.py,
+      tiepoint/track/correlation.py, tiepoint/track/meanshift.py, tiepoint/track/methods.py, tiepoint/track/motion.py,
+      tiepoint/track/settings.py, tiepoint/track/surf_meanshift.py, tiepoint/track/tracker.py]
 
   render:
     foreach: ${rendered}
@@ -269,8 +269,8 @@ stages:
         tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
         tiepoint/progress.py, tiepoint/settings.py, tiepoint/stereo/alignment.py, tiepoint/stereo/class_filter.py,
         tiepoint/stereo/methods.py, tiepoint/stereo/objects.py, tiepoint/stereo/results.py,
-        tiepoint/stereo/row_matcher.py, tiepoint/stereo/run.py, tiepoint/stereo/settings.py, tiepoint/tables.py,
-        tiepoint/threads.py]
+        tiepoint/stereo/row_matcher.py, tiepoint/stereo/run.py, tiepoint/stereo/settings.py,
+        tiepoint/stereo/surface.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/stereo/${key}/runs
 

@@ -167,3 +167,17 @@ def test_an_opencv_file_says_which_lens_it_means(tmp_path, model, fisheye):
     (tmp_path / "lens.yml").write_text(text)
     camera = read_calibration(tmp_path / "lens.yml").camera
     assert (camera.distortion, camera.fisheye) == ((0.1, 0, 0, 0), fisheye)
+
+
+def test_neither_a_window_nor_a_post_pulls_a_cars_distance():
+    body = np.dstack([cv2.resize(photo("coffee"), (320, 200)), np.full((200, 320), 255)]).astype(np.uint8)
+    body[65:135, 95:225, 3] = 0  # Over half of the box's middle shows the wall behind.
+    post = Surface(photo("brick"), (-0.5, -2, 4), (0.08, 0, 0), (0, 4, 0))
+    scene = [Surface(body, (-1.6, -0.5, 6), (1.6, 0, 0), (0, 1, 0)), post, SCENE[-1]]
+    pair = []
+    for x_m in (0, 0.3):
+        image, _, seen = render(scene, CAMERA, from_vector([x_m, 0, 0, 0, 0, 0]), SIZE)
+        x, y, width, height = cv2.boundingRect((seen == 0).view(np.uint8))
+        box = np.array([[x, y, x + width, y + height]], np.float32)
+        pair.append(View(image, Detections(box, np.ones(1, np.float32), np.array(["car"], object))))
+    assert match_rows(*pair, None, StereoSettings()).measures["disparity"] == pytest.approx([25], abs=0.5)

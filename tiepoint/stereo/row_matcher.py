@@ -8,9 +8,10 @@ from tiepoint.features.disparity import REACH, RowMatcher
 from tiepoint.geometry.pixels import inside
 from tiepoint.geometry.stereo import Rectifier
 from tiepoint.stereo.alignment import check_alignment
-from tiepoint.stereo.objects import Ranged, is_near, range_objects
+from tiepoint.stereo.objects import Ranged, range_objects
 from tiepoint.stereo.results import StereoMatches, View, distinct
 from tiepoint.stereo.settings import StereoSettings
+from tiepoint.stereo.surface import is_near
 
 CELLS_PER_KEYPOINT = 1.2
 LEAST_TEXTURE = 3

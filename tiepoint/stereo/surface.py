@@ -1,0 +1,100 @@
+"""The disparity of the surface that fills the middle of a box."""
+
+from bisect import bisect_left
+
+import cv2
+import numpy as np
+
+GRID = 40  # Samples across a box.
+RIM, MIDDLE = 8, np.s_[2:-2, 2:-2]  # The samples that are left out, and the box's central half in the rest.
+DENSE_SIDE_PX = 160
+LEAST_SUPPORT = 15
+SAME_SURFACE = 0.05
+BACKGROUND_SHARE = 0.3
+BEHIND = 0.85  # A disparity under this share of another is of another surface.
+LEAST_FOREGROUND = 0.3  # Less of the middle than this is a post in front of the object.
+BETTER_SUPPORT = 1.5
+HALF = 0.47  # A little under: stereo finds nothing at a surface's very rim.
+NOISE_PX = 0.3
+SIGMAS_IN_QUARTILES = 1.35
+
+
+def is_near(disparities: np.ndarray, own: np.ndarray | float, share: float = SAME_SURFACE) -> np.ndarray:
+    return np.abs(disparities - own) <= np.maximum(share * own, 1)
+
+
+def dense_disparities(
+    greys: tuple[np.ndarray, np.ndarray], box: np.ndarray, least: int, most: int
+) -> np.ndarray:
+    """Semi-global disparities on a grid over the box, 0 where unknown. A large box is reduced first."""
+    (x0, y0), size = np.rint(box[:2]).astype(int), np.rint(box[2:] - box[:2]).astype(int).clip(8)
+    step = int(size.prod() ** 0.5 // DENSE_SIDE_PX + 1)
+    count = ((most - least) // step // 16 + 1) * 16
+    width, height = (size // step).clip(8) + np.array([count, 0])
+    crops = [
+        cv2.getRectSubPix(
+            grey,
+            (width * step, height * step),
+            (x0 - shift + (width * step - 1) / 2, y0 + (height * step - 1) / 2),
+        )
+        for grey, shift in zip(greys, (count * step, count * step + least), strict=True)
+    ]
+    crops = [cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA) for crop in crops]
+    matcher = cv2.StereoSGBM_create(
+        numDisparities=count,
+        blockSize=3,
+        P1=72,
+        P2=288,
+        disp12MaxDiff=1,
+        uniquenessRatio=10,
+        speckleWindowSize=100,
+        speckleRange=1,
+        mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
+    )
+    found = matcher.compute(*crops)[:, count:]
+    grid = cv2.resize(found, (GRID, GRID), interpolation=cv2.INTER_NEAREST_EXACT)
+    return cv2.medianBlur(np.where(grid >= 0, grid * step / 16 + least, 0).astype(np.float32), 3)
+
+
+def measure_surface(grid: np.ndarray, around: np.ndarray) -> tuple[int, float, float]:
+    """Support, disparity and sigma, from a box's grid and the disparities found around the box.
+
+    Reflections, and what shows through windows, seem farther than the body and never nearer. So the body is
+    taken to be convex: whatever lies between points at one disparity is at least as near as they are.
+    """
+    grid = grid[RIM:-RIM, RIM:-RIM]
+    values = grid[MIDDLE][grid[MIDDLE] > 0]
+    if len(values) < LEAST_SUPPORT:
+        return 0, np.nan, np.nan
+
+    def is_background(disparity: float) -> bool:
+        return bool(is_near(around, disparity).sum() > BACKGROUND_SHARE * max((around > 0).sum(), 4))
+
+    def support(disparity: float) -> int:
+        return int(is_near(values, disparity, 2 * SAME_SURFACE).sum())
+
+    disparity = _level(grid, HALF)
+    nearer, farther = grid * (grid > disparity / BEHIND), grid * (grid < BEHIND * disparity)
+    if is_background(disparity) and _spanned(nearer > 0) >= LEAST_FOREGROUND:
+        grid, disparity = nearer, _level(nearer, HALF)
+    elif farther[MIDDLE].any():
+        # A hull around a sign or a neighbour's wing can span more than either fills.
+        hidden = _level(farther, HALF)
+        if support(hidden) > BETTER_SUPPORT * support(disparity) and not is_background(hidden):
+            disparity = hidden
+    spread = (_level(grid, 0.25) - _level(grid, 0.75)) / SIGMAS_IN_QUARTILES
+    return support(disparity), disparity, float(np.hypot(NOISE_PX, spread))
+
+
+def _level(grid: np.ndarray, share: float) -> float:
+    """The largest disparity at which the nearer samples span this share of what all of them span."""
+    levels, whole = np.unique(grid[grid > 0])[::-1], _spanned(grid > 0)
+    return float(levels[bisect_left(levels, share * whole, key=lambda level: _spanned(grid >= level))])
+
+
+def _spanned(mask: np.ndarray) -> float:
+    """The share of the middle that lies in the mask's convex hull."""
+    hull = np.zeros(mask.shape, np.uint8)
+    if mask.any():
+        cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(mask.view(np.uint8))), 1)
+    return float(hull[MIDDLE].mean())
