@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from tiepoint.api import CullSettings, cull, export, register
+from tiepoint.api import CullSettings, cull, export, odometry, register
 from tiepoint.datasets.trajectories import read_trajectory
 from tiepoint.demo.scenes import write_warps
 from tiepoint.tables import read_table, stack
@@ -36,6 +36,10 @@ def test_colmap_reads_the_poses_and_the_static_keypoints(room, models, tmp_path)
     assert (tmp_path / "colmap/images" / name).is_file()
     assert centre == pytest.approx(read_trajectory(tmp_path / "cull/trajectory.txt").positions[-1], abs=1e-7)
     assert (first, count, pixel) == (pytest.approx(static[0] + 0.5, abs=1e-3), len(static), [320, 240])
+
+    odometry(room, tmp_path / "cull", frames="0:3")
+    assert export(tmp_path / "cull", room, tmp_path / "colmap")["scores"] == {"images": 3, "keypoints": 0}
+    assert len(list((tmp_path / "colmap/images").iterdir())) == 3
 
 
 def test_colmap_reads_the_matches(tmp_path):

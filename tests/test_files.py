@@ -48,3 +48,18 @@ def test_a_finished_run_replaces_only_its_own_files(tmp_path):
         "result.txt": "new",
         "notes.txt": "mine",
     }
+
+
+def test_a_rerun_drops_its_jobs_leftovers_but_nothing_edited_and_nothing_of_another_job(tmp_path):
+    def run(job, *names):
+        with staged(tmp_path, job) as folder:
+            for name in names:
+                (folder / name).parent.mkdir(exist_ok=True)
+                (folder / name).write_text(job)
+
+    run("cull", "masks/1.png", "masks/2.png", "map.ply")
+    run("track", "boxes.txt")
+    (tmp_path / "map.ply").write_text("cleaned up")
+    (tmp_path / "masks/mine.png").write_text("cull")
+    run("cull", "masks/1.png")
+    assert {file.name for file in tmp_path.rglob("[!.]*.*")} == {"1.png", "mine.png", "map.ply", "boxes.txt"}

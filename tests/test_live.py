@@ -60,8 +60,10 @@ def test_a_live_camera_drops_out_and_rejoins_and_ctrl_c_ends_the_recording_whole
     assert (is_whole[-1], all(is_whole)) == (True, False)
     assert PASSWORD not in log
     assert not any(PASSWORD.encode() in file.read_bytes() for file in (tmp_path / "out").iterdir())
-    with pytest.raises(TiepointError, match="not replaced"):
+    with pytest.raises(TiepointError, match="cannot be made again"):
         stitch([camera.address for camera in cameras], tmp_path / "out")
+    with pytest.raises(TiepointError, match="cannot be made again"):
+        stitch([tmp_path / "out/preview.jpg"] * 2, tmp_path / "out")
 
 
 def test_a_killed_recording_still_plays(cameras, tmp_path):

@@ -17,7 +17,7 @@ from tiepoint.geometry.camera import Camera
 from tiepoint.geometry.homography import Size, size_of
 from tiepoint.media.images import read_image, write_image
 from tiepoint.outputs import Scores, staged, write_metrics
-from tiepoint.tables import FrameReader, read_table, stack
+from tiepoint.tables import FrameReader, read_about, read_table, stack
 
 MODEL_IDS = {"SIMPLE_RADIAL": 2, "OPENCV_FISHEYE": 5, "FULL_OPENCV": 6}
 _TABLES = """
@@ -45,10 +45,13 @@ def export(
     result, footage = Path(result), open_footage(sequence, camera=camera, right=right)
     if Path(output).resolve() == result.resolve():
         raise TiepointError(f"{output}: choose a folder other than the result's own")
-    with staged(output) as run:
-        if (result / "poses.parquet").is_file():
+    has_poses, has_matches = ((result / f"{name}.parquet").is_file() for name in ("poses", "matches"))
+    if has_poses and has_matches:
+        raise TiepointError(f"{result}: holds both poses and matches; give each job a folder of its own")
+    with staged(output, "export") as run:
+        if has_poses:
             scores = _write_model(result, footage, run)
-        elif (result / "matches.parquet").is_file() and footage.is_stereo:
+        elif has_matches and footage.is_stereo:
             scores = _write_database(result, footage, run)
         else:
             raise TiepointError(
@@ -69,6 +72,8 @@ def _write_model(result: Path, footage: Footage, folder: Path) -> Scores:
     )
     table = result / "keypoints.parquet"
     keypoints, count = FrameReader(table, "keypoints") if table.is_file() else None, 0
+    if keypoints and keypoints.about != read_about(result / "poses.parquet", "poses"):
+        keypoints = None  # Another job has put its poses into culling's folder.
     if max(wanted, default=np.inf) >= (footage.count or np.inf):
         raise TiepointError(f"{footage.path}: does not have the frames that {result} tracked")
     (folder / "sparse").mkdir()

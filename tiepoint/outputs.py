@@ -1,6 +1,7 @@
 """Write results so that they appear whole or not at all."""
 
 import csv
+import hashlib
 import json
 import math
 import tempfile
@@ -15,29 +16,64 @@ from tiepoint.errors import TiepointError
 
 Scores = dict[str, float | None]
 """Measures by name; None where the data does not allow one."""
+MANIFEST = ".tiepoint.json"
+"""In a command's folder: for each job, the SHA-256 of each file that it wrote."""
 
 
 @contextmanager
-def staged(folder: str | Path) -> Iterator[Path]:
+def staged(folder: str | Path, job: str | None = None) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` only if the block succeeds.
 
-    Files of the same names are replaced. Nothing else in `folder` is touched.
+    Files of the same names are replaced. Other files that the same `job` wrote there earlier would pass for
+    part of this result, so they go, unless they were changed since. Nothing else in `folder` is touched.
     """
     folder = Path(folder)
     if folder.exists() and not folder.is_dir():
         raise TiepointError(f"{folder}: is a file, but the output must be a folder")
     is_new = not folder.exists()
+    manifest = _read_manifest(folder) if job else {}
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as scratch:
             yield Path(scratch)
-            for file in sorted(path for path in Path(scratch).rglob("*") if path.is_file()):
-                target = folder / file.relative_to(scratch)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                file.replace(target)
+            stale = _update_manifest(manifest, job, Path(scratch), folder) if job else []
+            for name, file in _files(Path(scratch)).items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                file.replace(folder / name)
+            for file in stale:
+                file.unlink()
     finally:
         if is_new and not any(folder.iterdir()):
             folder.rmdir()
+
+
+def is_foreign(file: Path) -> bool:
+    """Whether it exists, and is not a finished job's output, which a rerun could make again."""
+    digests = [files.get(file.name) for files in _read_manifest(file.parent).values()]
+    return file.exists() and _digest(file) not in digests
+
+
+def _read_manifest(folder: Path) -> dict[str, dict[str, str]]:
+    return read_json(folder / MANIFEST) if (folder / MANIFEST).exists() else {}
+
+
+def _update_manifest(manifest: dict[str, dict[str, str]], job: str, new: Path, folder: Path) -> list[Path]:
+    """Write it among the new files. Returns what is left in `folder` of the job's earlier run."""
+    written = {name: _digest(file) for name, file in _files(new).items()}
+    write_json(new / MANIFEST, manifest | {job: written})
+    left = {name: digest for name, digest in manifest.get(job, {}).items() if name not in written}
+    # Names come from listing the folder, so a manifest cannot point outside it.
+    found = _files(folder) if left else {}
+    return [file for name, file in found.items() if name in left and _digest(file) == left[name]]
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    return {file.relative_to(folder).as_posix(): file for file in sorted(folder.rglob("*")) if file.is_file()}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

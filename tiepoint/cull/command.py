@@ -62,7 +62,7 @@ def cull(
     inputs = ahead(
         ((frame, extract(frame.image), found[0] if found else None) for frame, found in detected), 16
     )
-    with staged(output) as run:
+    with staged(output, "cull") as run:
         cull_frames(footage, inputs, run, method=method, settings=settings, detector=detector.name)
         write_image(run / "preview.jpg", before_and_after(run, telling_frame(run, footage)))
         if video:

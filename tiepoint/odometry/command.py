@@ -51,7 +51,7 @@ def odometry(
             " trains them in data/PROFILE/weights/odometry, and `tiepoint demo` trains a toy"
             " in demo/weights/odometry"
         )
-    with staged(output) as run:
+    with staged(output, "odometry") as run:
         if weights is None:
             estimate_trajectory(footage, run, settings or OdometrySettings(), camera_height)
         else:

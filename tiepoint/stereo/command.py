@@ -56,7 +56,7 @@ def match(
             )
             yield frame.index, left_view, right_view
 
-    with staged(output) as run:
+    with staged(output, "match") as run:
         refused = match_pairs(footage, pairs(), run, method=method, settings=settings, detector=detector.name)
         write_image(run / "preview.jpg", next(match_lines(run, [first]))[1])
         if video:

@@ -10,7 +10,7 @@ from tiepoint.datasets.footage import parse_span
 from tiepoint.drawing import shrink
 from tiepoint.errors import TiepointError
 from tiepoint.media.images import read_image, write_image
-from tiepoint.outputs import staged, write_metrics
+from tiepoint.outputs import is_foreign, staged, write_metrics
 from tiepoint.settings import check_name
 from tiepoint.stitch.inputs import Inputs
 from tiepoint.stitch.pair_results import inlier_lines, score_pair
@@ -72,21 +72,19 @@ def stitch(
         read_calibration(each).camera for each in ([camera] if isinstance(camera, str | Path) else camera)
     ]
     about, trained = {"method": method, "settings": settings.model_dump()}, Path(weights) if weights else None
+    recording, job = Path(output) / "panorama.mp4", "stitch photos" if sources.are_photos else "stitch"
+    if is_foreign(recording) or (sources.are_live and recording.exists()):
+        raise TiepointError(f"{recording}: may be a recording that cannot be made again; choose another -o")
     if not METHODS[method].rigged:
         from tiepoint.stitch.paper.command import stitch_flat
 
         if rig or cameras or sources.are_live or settings.leave_out:
             raise TiepointError("--rig, --camera, --leave-out and live cameras need the default method")
-        with staged(output) as run:
+        with staged(output, job) as run:
             return write_metrics(
                 run, stitch_flat(sources, run, method, settings, trained, device, video), about
             )
 
-    recording = Path(output) / "panorama.mp4"
-    if sources.are_live and recording.exists():
-        raise TiepointError(
-            f"{recording}: a recording cannot be made again, so it is not replaced; choose another -o"
-        )
     if rig:
         used = read_rig(Path(rig))
     else:
@@ -94,7 +92,7 @@ def stitch(
 
         used = calibrate_inputs(sources, cameras, settings, trained, device)
     fusion = RigRun(sources, used, device, checks_fit=bool(rig))
-    with staged(output) as run, closing(sources.instants()) as instants:
+    with staged(output, job) as run, closing(sources.instants()) as instants:
         # A live recording is written in place, so that a power cut leaves it there, with its rig.
         folder = Path(output) if sources.are_live else run
         write_rig(folder / "rig.json", used)

@@ -63,7 +63,7 @@ def track(
         start, boxes = _find(footage, detector, coco_name(str(find)))
     truth = find_true_boxes(Path(sequence))
     extract = load_extractor(settings.features.type, settings.features.count)
-    with staged(output) as run:
+    with staged(output, "track") as run:
         track_frames(
             one_size(footage),
             lambda frame: extract(frame.image),
