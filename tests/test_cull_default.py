@@ -14,7 +14,7 @@ from tiepoint.features import orb
 from tiepoint.geometry.camera import Camera
 from tiepoint.geometry.pixels import sample
 from tiepoint.geometry.poses import from_vector
-from tiepoint.media.images import read_image, write_image
+from tiepoint.media.images import decode_image, write_image
 
 CAMERA = Camera(fx=525, fy=525, cx=319.5, cy=239.5)
 HALL = [
@@ -134,7 +134,7 @@ def own_folder(room, tmp_path):
     ):
         (tmp_path / "mine/rgb").mkdir(parents=True, exist_ok=True)
         shutil.copy(colour, tmp_path / f"mine/rgb/{number}.jpg")
-        write_image(tmp_path / f"mine/depth/{number}.png", read_image(depth, cv2.IMREAD_UNCHANGED) // 5)
+        write_image(tmp_path / f"mine/depth/{number}.png", decode_image(depth, cv2.IMREAD_UNCHANGED) // 5)
     return tmp_path / "mine"
 
 
@@ -181,6 +181,6 @@ def test_a_users_folder_gives_a_path_masks_reasons_and_a_static_map(own_folder, 
 )
 def test_implausible_depth_is_refused_with_its_cause(own_folder, tmp_path, spoil, depth_scale, cause):
     for path in (own_folder / "depth").iterdir():
-        write_image(path, spoil(read_image(path, cv2.IMREAD_UNCHANGED)))
+        write_image(path, spoil(decode_image(path, cv2.IMREAD_UNCHANGED)))
     with pytest.raises(TiepointError, match=cause):
         cull(own_folder, tmp_path / "out", camera="525,525,319.5,239.5", depth_scale=depth_scale)

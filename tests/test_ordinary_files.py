@@ -53,6 +53,7 @@ def test_a_photo_and_a_video_with_a_rotation_tag_come_upright(tmp_path):
         lambda image: cv2.cvtColor(image, cv2.COLOR_BGR2GRAY),
         lambda image: cv2.cvtColor(image, cv2.COLOR_BGR2BGRA),
         lambda image: image.astype(np.uint16) * 257,
+        lambda image: image.astype(np.uint16) * 4,
     ],
 )
 def test_grey_alpha_and_16_bit_images_of_another_size_register(tmp_path, save):
@@ -186,3 +187,11 @@ def test_frames_named_by_their_time_keep_it(tmp_path, names):
     assert [shot.time - 1.7e9 for shot in open_footage(tmp_path).shots] == pytest.approx(
         [0.25, 0.3], abs=1e-6
     )
+
+
+def test_12_bit_frames_fill_the_range_and_a_dark_one_stays_dark(tmp_path):
+    for number, gain in enumerate((16, 2, 16)):
+        write_image(tmp_path / f"{number}.tif", CAT.astype(np.uint16) * gain)
+    bright, dark, _ = (frame.image for frame in open_footage(tmp_path).frames())
+    assert np.array_equal(bright, CAT)
+    assert np.array_equal(dark, CAT // 8)

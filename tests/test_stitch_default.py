@@ -13,7 +13,7 @@ from tiepoint.demo.scenes import write_hall
 from tiepoint.features.hardnet import SHIPPED
 from tiepoint.geometry.camera import Camera
 from tiepoint.geometry.homography import project, shift
-from tiepoint.media.images import read_image, write_image
+from tiepoint.media.images import decode_image, write_image
 from tiepoint.media.video import read_video, write_video
 from tiepoint.stitch.bumps import BumpWatch
 from tiepoint.stitch.descriptor.hardnet_training import hardest_negative_loss
@@ -52,7 +52,7 @@ def test_four_16_bit_tiles_in_any_order_give_their_photo_back_and_a_stranger_is_
         stitch(inputs, tmp_path / "out", settings=QUICK)
 
     result = stitch(inputs, tmp_path / "out", settings=QUICK.changed(leave_out=True))
-    panorama = read_image(tmp_path / "out/panorama.png", cv2.IMREAD_UNCHANGED)
+    panorama = decode_image(tmp_path / "out/panorama.png", cv2.IMREAD_UNCHANGED)
     assert result["notes"] == ["cat.png is left out"]
     assert (panorama.dtype, len(np.unique(panorama)) > 1000) == (np.uint16, True)
     xy = np.array([[60.0, 60], [250, 250]])
@@ -232,3 +232,22 @@ def test_raw_fisheye_streams_that_start_between_keyframes_are_stitched(samples, 
 def test_a_view_from_sixty_degrees_aside_is_registered(samples, tmp_path):
     scores = register(*(next(samples.glob(f"oxford/graf/img{n}.*")) for n in (1, 6)), tmp_path)["scores"]
     assert (scores["corner_error_px"] < 3, scores["correct"] > 300) == (True, True)
+
+
+def test_12_bit_photos_give_a_panorama_of_the_same_values(tmp_path):
+    whole = GROUND.astype(np.uint16) * 16
+    write_image(tmp_path / "a.png", whole[:, :350])
+    write_image(tmp_path / "b.png", whole[:, 162:])
+    stitch([tmp_path / "a.png", tmp_path / "b.png"], tmp_path / "out", settings=QUICK)
+    panorama = decode_image(tmp_path / "out/panorama.png", cv2.IMREAD_UNCHANGED)
+    assert np.median(panorama) == pytest.approx(np.median(whole), rel=0.02)
+
+
+def test_a_folder_of_frames_runs_at_the_rate_of_the_video_beside_it(tmp_path):
+    images = [np.full((64, 64, 3), 20 * number, np.uint8) for number in range(9)]
+    write_video(tmp_path / "a.mp4", ((number / 10, image) for number, image in enumerate(images)))
+    for number, image in enumerate(images):
+        write_image(tmp_path / f"b/{number}.png", image)
+    instants = Inputs([tmp_path / "b", tmp_path / "a.mp4"]).instants()
+    levels = np.array([[image.mean() for image in instant.images.values()] for instant in instants])
+    assert levels == pytest.approx(20 * np.arange(9)[:, None].repeat(2, axis=1), abs=4)

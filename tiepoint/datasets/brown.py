@@ -8,7 +8,7 @@ import numpy as np
 
 from tiepoint.datasets.text import read_numbers
 from tiepoint.errors import TiepointError
-from tiepoint.media.images import read_image, write_image
+from tiepoint.media.images import decode_image, write_image
 
 SIDE = 64
 ACROSS = 16
@@ -66,7 +66,7 @@ def _read_patches(folder: Path, numbers: np.ndarray) -> np.ndarray:
     sheets, places = np.divmod(numbers, PER_SHEET)
     for number in np.unique(sheets):
         path = _sheet_path(folder, number)
-        image = read_image(path, cv2.IMREAD_GRAYSCALE)
+        image = decode_image(path, cv2.IMREAD_GRAYSCALE)
         if image.shape != (ACROSS * SIDE, ACROSS * SIDE):
             raise TiepointError(f"{path}: a sheet of patches must be 1024x1024")
         sheet = image.reshape(ACROSS, SIDE, ACROSS, SIDE).swapaxes(1, 2).reshape(-1, SIDE, SIDE)

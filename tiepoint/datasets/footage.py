@@ -3,16 +3,18 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from tiepoint.bit_depth import eight_bit, spare_bits
 from tiepoint.datasets.together import together
 from tiepoint.errors import TiepointError
 from tiepoint.geometry.camera import Camera
 from tiepoint.geometry.stereo import RightCamera
-from tiepoint.media.images import read_16bit, read_image
+from tiepoint.media.images import read_16bit, read_colours
 from tiepoint.media.video import NOMINAL_FPS, read_video
 from tiepoint.progress import counted
 from tiepoint.threads import ahead
@@ -112,21 +114,31 @@ class Footage:
                 yield self._load(index, shot)
 
     def _load(self, index: int, shot: Shot) -> Frame:
-        image = read_image(shot.image)
+        image = self._read(shot.image)
         depth_m = None
         if shot.depth and self.depth_scale:
             depth_m = read_16bit(shot.depth, "depth").astype(np.float32)
             depth_m /= np.float32(self.depth_scale)
-        right = read_image(shot.right) if shot.right else None
+        right = self._read(shot.right) if shot.right else None
         _check_alike(shot.depth, depth_m, shot.image, image)
         _check_alike(shot.right, right, shot.image, image)
         return Frame(index, shot.time, image, depth_m, right)
 
+    def _read(self, path: Path) -> np.ndarray:
+        image = read_colours(path)
+        return image if image.dtype == np.uint8 else eight_bit(image, self._spare_bits)
 
-def untimed(images: Iterable[Path]) -> tuple[Shot, ...]:
-    """Images without a list of times: at the nominal frame rate, unless their names are timestamps."""
+    @cached_property
+    def _spare_bits(self) -> int:
+        """One figure for the whole sequence, so that a dark frame is not brightened more than the next."""
+        shots = self.shots or ()
+        return spare_bits(read_colours(shot.image) for shot in shots[:: len(shots) // 8 + 1])
+
+
+def untimed(images: Iterable[Path], fps: float = NOMINAL_FPS) -> tuple[Shot, ...]:
+    """Images without a list of times: at the given frame rate, unless their names are timestamps."""
     images = list(images)
-    times = [index / NOMINAL_FPS for index in range(len(images))]
+    times = [index / fps for index in range(len(images))]
     if all(re.fullmatch(r"1\d{9}(\.\d+|\d{3}|\d{6}|\d{9})", image.stem) for image in images):
         # Since 1970, in seconds or in any thousandth part of them.
         times = [float(f"{image.stem[:10]}.{image.stem[10:].lstrip('.')}") for image in images]

@@ -12,7 +12,7 @@ from tiepoint.datasets.text import read_rows, to_number, to_seconds
 from tiepoint.errors import TiepointError
 from tiepoint.geometry.camera import Camera
 from tiepoint.geometry.times import nearest_in_time
-from tiepoint.media.images import list_images, read_image
+from tiepoint.media.images import decode_image, list_images
 
 UNITS_PER_METRE = 5000.0
 DEPTH_TOLERANCE_S = 0.04  # One dropped depth frame at 30 fps leaves its neighbours in reach.
@@ -78,7 +78,7 @@ def read_motion_masks(folder: Path) -> Iterator[tuple[float, np.ndarray]]:
             stamp = float(path.stem)
         except ValueError:
             raise TiepointError(f"{path}: a mask must be named by its frame's time") from None
-        yield float(to_seconds(np.array([stamp]))[0]), read_image(path, cv2.IMREAD_GRAYSCALE)
+        yield float(to_seconds(np.array([stamp]))[0]), decode_image(path, cv2.IMREAD_GRAYSCALE)
 
 
 def _read_list(path: Path) -> tuple[np.ndarray, list[Path]]:

@@ -1,11 +1,11 @@
-"""Cameras' addresses, which often hold passwords."""
+"""Addresses of cameras and mirrors, which often hold passwords."""
 
 import re
 
 
 def is_address(source: object) -> bool:
     """Also once a path has collapsed its two slashes."""
-    return bool(re.match(r"[a-z]{3,}:/", str(source), re.IGNORECASE))
+    return bool(re.match(r"[a-z][a-z\d]+:/", str(source), re.IGNORECASE))
 
 
 def without_secrets(address: object) -> str:

@@ -10,6 +10,7 @@ import cv2
 import imagesize
 import numpy as np
 
+from tiepoint.bit_depth import eight_bit, spare_bits
 from tiepoint.errors import TiepointError
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
@@ -31,7 +32,20 @@ def list_images(folder: Path) -> list[Path]:
     return images
 
 
-def read_image(path: Path, mode: int = cv2.IMREAD_COLOR) -> np.ndarray:
+def read_image(path: Path) -> np.ndarray:
+    image = read_colours(path)
+    return eight_bit(image, spare_bits([image]))
+
+
+def read_colours(path: Path) -> np.ndarray:
+    """BGR, with the file's own 8 or 16 bits."""
+    image = decode_image(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if image.dtype not in (np.uint8, np.uint16):
+        raise TiepointError(f"{path}: has {image.dtype} pixels; save it with 8 or 16 bits")
+    return image
+
+
+def decode_image(path: Path, mode: int) -> np.ndarray:
     content = path.read_bytes()  # cv2.imread cannot open non-Latin paths on Windows.
     with suppress(ValueError, struct.error):  # What has no readable header is left for the decoder to refuse.
         width, height = imagesize.get(io.BytesIO(content))
@@ -52,7 +66,7 @@ def check_size(width: float, height: float, name: object) -> None:
 
 def read_16bit(path: Path, meaning: str) -> np.ndarray:
     """A depth or disparity map, (H, W) uint16."""
-    image = read_image(path, cv2.IMREAD_UNCHANGED)
+    image = decode_image(path, cv2.IMREAD_UNCHANGED)
     if image.dtype != np.uint16 or image.ndim != 2:
         found = "in colour, as a picture of it would be" if image.ndim == 3 else f"{8 * image.itemsize}-bit"
         raise TiepointError(f"{path}: is {found}; {meaning} must be one 16-bit channel")

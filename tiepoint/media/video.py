@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -31,6 +32,12 @@ def read_video(path: Path) -> Iterator[Timed]:
             yield from decode(container, path)
     except av.FFmpegError as error:
         raise TiepointError(f"{path}: not a video, or cut short ({error.strerror})") from None
+
+
+def frame_rate(path: Path) -> float:
+    """The mean over a video's first seconds."""
+    times = [time for time, _ in islice(read_video(path), 60)]
+    return (len(times) - 1) / (times[-1] - times[0]) if times[-1] > times[0] else NOMINAL_FPS
 
 
 def decode(container: InputContainer, name: object) -> Iterator[Timed]:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
+from tiepoint.bit_depth import eight_bit
 from tiepoint.features.base import to_grey
 from tiepoint.outputs import Scores
-from tiepoint.stitch.inputs import eight_bit
 from tiepoint.stitch.layout import Layout
 
 

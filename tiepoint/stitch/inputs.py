@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 
+from tiepoint.bit_depth import eight_bit, spare_bits
 from tiepoint.datasets.footage import WHOLE, Footage, Span, untimed
 from tiepoint.datasets.together import together
 from tiepoint.errors import TiepointError
 from tiepoint.geometry.homography import Size, size_of
 from tiepoint.media.addresses import is_address, without_secrets
-from tiepoint.media.images import is_image, list_images, read_image
+from tiepoint.media.images import is_image, list_images, read_colours
 from tiepoint.media.live import LiveCameras
+from tiepoint.media.video import NOMINAL_FPS, frame_rate
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,16 @@ class Instant:
 
 
 class Inputs:
-    """All photos, all videos and frame folders, or all cameras' addresses. `span` counts instants."""
+    """All photos, all videos and frame folders, or all cameras' addresses. `span` counts instants.
+
+    16-bit photos are read shifted up by `spare_bits`, to fill their range.
+    """
 
     def __init__(self, sources: Sequence[str | Path], span: Span = WHOLE) -> None:
         if len(sources) < 2:
             raise TiepointError("stitching needs at least two inputs")
         self.span, self.are_live = span, is_address(sources[0])
+        self.spare_bits = 0
         self._sources = [str(source) for source in sources]
         self.paths = [] if self.are_live else [Path(source) for source in sources]
         self.are_photos = not self.are_live and is_image(self.paths[0])
@@ -84,29 +89,20 @@ class Inputs:
             with closing(LiveCameras(self._sources, self.names)) as cameras:
                 yield from cameras.instants(needs_all)
         elif self.are_photos:
-            yield (
-                0.0,
-                _of_one_depth(
-                    [read_image(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH) for path in self.paths],
-                    self.names,
-                ),
-            )
+            photos = [read_colours(path) for path in self.paths]
+            self.spare_bits = spare_bits(photos)
+            if any(photo.dtype == np.uint16 for photo in photos):
+                photos = [
+                    p << self.spare_bits if p.dtype == np.uint16 else p * np.uint16(257) for p in photos
+                ]
+            yield 0.0, photos
         else:
+            videos = [path for path in self.paths if not path.is_dir()]
+            fps = frame_rate(videos[0]) if 0 < len(videos) < len(self.paths) else NOMINAL_FPS
             footages = [
-                Footage(path, untimed(list_images(path)) if path.is_dir() else None) for path in self.paths
+                Footage(path, untimed(list_images(path), fps) if path.is_dir() else None)
+                for path in self.paths
             ]
             recordings = [((frame.time, frame.image) for frame in each.frames()) for each in footages]
             kinds = {"" if path.is_dir() else path.suffix.lower() for path in self.paths}
             yield from together(recordings, alike=len(kinds) == 1)
-
-
-def eight_bit(image: np.ndarray) -> np.ndarray:
-    return image if image.dtype == np.uint8 else (image >> 8).astype(np.uint8)
-
-
-def _of_one_depth(images: list[np.ndarray], names: Sequence[str]) -> list[np.ndarray]:
-    for image, name in zip(images, names, strict=True):
-        if image.dtype not in (np.uint8, np.uint16):
-            raise TiepointError(f"{name}: has {image.dtype} pixels; save it with 8 or 16 bits")
-    is_deep = any(image.dtype == np.uint16 for image in images)
-    return [image * np.uint16(257) if is_deep and image.dtype == np.uint8 else image for image in images]

@@ -6,6 +6,7 @@ from itertools import combinations
 import cv2
 import numpy as np
 
+from tiepoint.bit_depth import eight_bit
 from tiepoint.stitch.rig import Rig, RigView
 
 CELLS_IN_HEIGHT = 150
@@ -81,9 +82,7 @@ class Layout:
     def shrink(self, view: int, image: np.ndarray) -> np.ndarray:
         """The view in the panorama's cells, 8-bit."""
         small = cv2.remap(image, self._cell_lookups[view], None, cv2.INTER_LINEAR)
-        return cv2.GaussianBlur(
-            small if small.dtype == np.uint8 else (small >> 8).astype(np.uint8), (3, 3), 0
-        )
+        return cv2.GaussianBlur(eight_bit(small), (3, 3), 0)
 
     def _footprint(self, view: RigView) -> Footprint:
         centres = (np.indices(self.shape)[::-1].reshape(2, -1).T + 0.5) * self.cell_px - 0.5

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tiepoint.bit_depth import eight_bit
 from tiepoint.drawing import YELLOW, draw_points
 from tiepoint.errors import TiepointError
 from tiepoint.geometry.homography import size_of
@@ -16,7 +17,7 @@ from tiepoint.progress import counted
 from tiepoint.stitch.agreement import agreement, fits
 from tiepoint.stitch.bumps import BumpWatch
 from tiepoint.stitch.fusion import Fuser
-from tiepoint.stitch.inputs import Inputs, Instant, eight_bit
+from tiepoint.stitch.inputs import Inputs, Instant
 from tiepoint.stitch.layout import Layout
 from tiepoint.stitch.rig import Rig
 from tiepoint.tables import TableWriter
@@ -64,7 +65,7 @@ class RigRun:
         with TableWriter(folder / "cameras.parquet", "cameras", {"inputs": self._inputs.names}) as table:
             panoramas = self._panoramas(instants, table)
             if self._inputs.are_photos:
-                write_image(folder / "panorama.png", next(panoramas)[1])
+                write_image(folder / "panorama.png", next(panoramas)[1] >> self._inputs.spare_bits)
             else:
                 with VideoWriter(folder / "annotated.mp4") as second:
                     write_video(
