@@ -12,12 +12,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import dpath
 import networkx
 from dvc.config import NoRemoteError
 from dvc.exceptions import DvcException
 from dvc.fs import localfs
 from dvc.repo import Repo, lock_repo
 from dvc.stage.cache import RunCacheNotFoundError
+from dvc.utils.serialize import parse_yaml
 from dvc_data.hashfile import load
 from dvc_data.hashfile.build import build
 from dvc_data.hashfile.checkout import checkout
@@ -100,11 +102,17 @@ def accept(repo: Repo, name: str, inputs: Hashes, outputs: Hashes, params: str) 
         stage = repo.stage.get_target(name)
         stage.save_deps()
         here = {dep.def_path: dep.hash_info.value for dep in stage.deps}
+        sent = parse_yaml(params, "params.yaml")
         if (
-            any(here[path] != value for path, value in inputs.items())
-            or Path("params.yaml").read_text() != params
+            any(here.get(path) != value for path, value in inputs.items())
+            or set(outputs) != {out.def_path for out in stage.outs}
+            or any(
+                dpath.get(sent, key, separator=".", default=None) != value
+                for dep in stage.params
+                for key, value in dep.read_params().items()
+            )
         ):
-            raise TransientError(f"{name}: its inputs or params.yaml changed while a worker ran it")
+            raise TransientError(f"{name}: its inputs or its settings changed while a worker ran it")
         for out in stage.outs:
             _check_out(repo, out.fs_path, outputs[out.def_path])
         _record(stage)

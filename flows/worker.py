@@ -31,17 +31,33 @@ def run_stage(stage: str, commit: str, params: str, inputs: dict[str, str], outp
         if YAML(typ="safe").load(params)["device"] == "cpu" and not os.environ.get(ALLOW_CPU):
             raise TiepointError("params.yaml says `device: cpu`, but this stage was sent to a CUDA worker")
         with FileLock(f"{folder}.lock"):
-            _check_out(folder, commit)
-            (folder / "params.yaml").write_text(params)
-            (folder / "dvc.lock").unlink(missing_ok=True)
-            ledger(HOME, "receive", hashes=inputs, root=str(folder))
-            log = get_run_logger().info
-            log(f"Running {stage} on {device} in {folder}")
-            flags = ("--force", "--no-run-cache", "--no-commit")
-            repro(folder, stage, *flags, log=log, environment={AUTO_DEVICE: device})
-            return Completed(message=json.dumps(ledger(HOME, "send", paths=outputs, root=str(folder))))
+            # If only the sending failed, the retry must not train again.
+            unsent, order = (
+                Path(f"{folder}.unsent"),
+                json.dumps([stage, commit, params, inputs], sort_keys=True),
+            )
+            if not unsent.exists() or unsent.read_text() != order:
+                unsent.unlink(missing_ok=True)
+                _reproduce(folder, stage, commit, params, inputs, device)
+                unsent.write_text(order)
+            hashes = ledger(HOME, "send", paths=outputs, root=str(folder))
+            unsent.unlink()
+            return Completed(message=json.dumps(hashes))
     except TiepointError as error:
         return Failed(name=TRANSIENT if isinstance(error, TransientError) else "Failed", message=str(error))
+
+
+def _reproduce(
+    folder: Path, stage: str, commit: str, params: str, inputs: dict[str, str], device: str
+) -> None:
+    _check_out(folder, commit)
+    (folder / "params.yaml").write_text(params)
+    (folder / "dvc.lock").unlink(missing_ok=True)
+    ledger(HOME, "receive", hashes=inputs, root=str(folder))
+    log = get_run_logger().info
+    log(f"Running {stage} on {device} in {folder}")
+    flags = ("--force", "--no-run-cache", "--no-commit")
+    repro(folder, stage, *flags, log=log, environment={AUTO_DEVICE: device})
 
 
 def worker_device() -> str:

@@ -131,6 +131,27 @@ def test_a_scheduled_run_works_through_an_s3_server(lab):
     assert lab.workspace.hashes() == from_the_flow
 
 
+def test_a_worker_that_could_not_send_does_not_train_again_and_other_settings_may_change(lab):
+    trainings, once = lab.root / "trainings", lab.root / "once"
+    lab.workspace.edit(
+        "stages/odometry_train.py",
+        "    train_odometry(\n",
+        f'    print(1, file=open("{trainings}", "a"))\n'
+        f'    print("# edited", file=open("{lab.workspace.folder}/params.yaml", "a"))\n'
+        "    train_odometry(\n",
+    )
+    lab.workspace.commit()
+    lab.gpu_machine.edit(
+        "flows/ledger.py",
+        "    hashes = {}\n    with _remote(repo) as remote:\n",
+        "    hashes = {}\n    with _remote(repo) as remote:\n"
+        f'        Path("{once}").exists() or Path("{once}").touch() or 1 / 0\n',
+    )
+    assert "Retry 1/1" in lab.workspace.run("python -m flows run odometry_train")
+    assert trainings.read_text() == "1\n"
+    assert is_clean(lab, "odometry_train")
+
+
 def test_uncommitted_code_is_not_sent_to_a_worker(lab):
     lab.workspace.edit("tiepoint/odometry/deepca/training.py", "MOMENTUM = 0.9", "MOMENTUM = 0.8")
     output = lab.workspace.run("python -m flows run odometry_train", fails=True)
