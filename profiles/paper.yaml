@@ -16,6 +16,14 @@ downloads:
   kitti-stereo: {set: kitti-stereo, name: training}
   notredame: {set: brown, name: notredame}
   liberty: {set: brown, name: liberty}
+  bark: {set: oxford, name: bark}
+  bikes: {set: oxford, name: bikes}
+  boat: {set: oxford, name: boat}
+  graf: {set: oxford, name: graf}
+  leuven: {set: oxford, name: leuven}
+  trees: {set: oxford, name: trees}
+  ubc: {set: oxford, name: ubc}
+  wall: {set: oxford, name: wall}
   kitti-00: {set: kitti-odometry, name: "00"}
   kitti-01: {set: kitti-odometry, name: "01"}
   kitti-02: {set: kitti-odometry, name: "02"}
@@ -88,8 +96,10 @@ stereo:
   features: {type: orb, count: [50, 100, 200]}
 
 stitch:
-  scenes: {}  # The paper's station footage is not public.
-  benchmarks: {}
+  scenes:  # The paper's station footage is not public.
+    hall: {path: data/paper/rendered/hall, inputs: [left.mp4, right.mp4], methods: [default, paper, sift]}
+  benchmarks:
+    oxford: {path: data/paper/raw/oxford}
   methods: [default, paper, hardnet, sift]
   projection: null
   scale: 1

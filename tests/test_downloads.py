@@ -213,3 +213,8 @@ def test_a_mirrors_password_reaches_no_message(get, server, tmp_path):
     with pytest.raises(TiepointError, match="HTTP 404") as error:
         get("bonn", "rgbd_bonn_crowd", read_mirrors(tmp_path / "mirrors.yaml"))
     assert "s3cret" not in str(error.value)
+
+
+def test_a_mirror_of_another_scheme_is_refused_without_its_password(get):
+    with pytest.raises(TiepointError, match=r"^ftp://127\.0\.0\.1: a stand-in must be"):
+        get("bonn", "rgbd_bonn_crowd", {"https://": "ftp://me:s3cret@127.0.0.1"})

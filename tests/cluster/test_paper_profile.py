@@ -2,6 +2,7 @@
 
 import json
 
+import cv2
 import numpy as np
 import pytest
 from archive_server import archive_server, tarred, zipped
@@ -11,8 +12,8 @@ from test_detectors import ONE_CELL_YOLO
 
 from tiepoint.datasets.otb import read_boxes
 from tiepoint.demo.render import photo
-from tiepoint.demo.scenes import write_motorcycle
-from tiepoint.media.images import write_image
+from tiepoint.demo.scenes import write_motorcycle, write_warps
+from tiepoint.media.images import read_image, write_image
 from tiepoint.stitch.descriptor.patch_run import write_patches
 from tiepoint.stitch.descriptor.settings import PatchSetSettings
 
@@ -29,7 +30,7 @@ KEPT = {
     "kitti-04",
     "kitti-09",
 }
-KEPT |= {"blackswan", "Bird1", "yolov3"}
+KEPT |= {"blackswan", "Bird1", "yolov3", "graf"}
 
 DRIVES = ("00", "04", "09")
 
@@ -45,6 +46,11 @@ def files_of(folder, prefix, pattern="*"):
 def archives(scratch, room, bird, street):
     """In each data set's own layout."""
     write_motorcycle(scratch / "stereo")
+    write_warps(scratch / "warps", views=2)
+    graf = {
+        f"img{n}.ppm": cv2.imencode(".ppm", read_image(scratch / f"warps/img{n}.png"))[1].tobytes()
+        for n in (1, 2)
+    }
     for name, image in (("notredame", "camera"), ("liberty", "gravel")):
         write_image(scratch / f"{name}-photos/0.png", photo(image))
         write_patches(
@@ -80,6 +86,7 @@ def archives(scratch, room, bird, street):
             files_of(bird / "img", "DAVIS/JPEGImages/480p/blackswan")
             | files_of(scratch / "masks", "DAVIS/Annotations/480p/blackswan")
         ),
+        "graf.tar.gz": tarred(graf | {"H1to2p": (scratch / "warps/H1to2p").read_bytes()}),
         "Bird1.zip": zipped(files_of(bird, "Bird1")),
         "yolov3.cfg": ONE_CELL_YOLO.replace("filters=8", "filters=85")
         .replace("classes=3", "classes=80")
@@ -103,6 +110,8 @@ def few_steps(path):
             del listed[name]
     params["cull"]["detector"] = dict(params["stereo"]["detector"])  # No stand-in has SSD300's checksum.
     params["stitch"]["descriptor"].update(train_pairs=40, test_pairs=10, iterations=2, batch=4)
+    params["stitch"]["scenes"]["hall"]["frames"] = "0:1"
+    params["stitch"]["registration"]["keypoints"] = 300
     params["odometry"]["variants"] = ["deepca-cons"]
     params["stitch"]["patches"]["free"].update(views=1, keypoints=20, path="data/paper/rendered/photos/train")
     params["stitch"]["hardnets"].pop("free")
@@ -153,7 +162,14 @@ def test_a_passing_fault_is_retried_and_the_run_reaches_its_report(paper):
     assert "Retry 1/1" in checkout.run("python -m flows run")
     assert {path.rpartition("/")[2] for path in server.requests} == {"rgbd_bonn_crowd.zip"}
     page = (checkout.folder / "reports/paper/index.html").read_text()
-    for study in ("cull/crowd", "cull/walking_xyz", "stereo/kitti", "odometry/kitti-04", "track/blackswan"):
+    for study in (
+        "cull/crowd",
+        "register/oxford",
+        "stitch/hall",
+        "stereo/kitti",
+        "odometry/kitti-04",
+        "track/blackswan",
+    ):
         assert f"<h3>{study}</h3>" in page
     assert checkout.repro() == set()
 

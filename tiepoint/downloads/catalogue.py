@@ -76,6 +76,15 @@ def _brown(name: str) -> Source:
     return Source("Photo Tour patches (Brown and Winder), from a repacked mirror: no licence known.", (part,))
 
 
+def _oxford(name: str) -> Source:
+    _parse("bark|bikes|boat|graf|leuven|trees|ubc|wall", name, "graf")
+    url = f"https://www.robots.ox.ac.uk/~vgg/research/affine/det_eval_files/{name}.tar.gz"
+    return Source(
+        "Oxford affine regions (Mikolajczyk and others): no licence known.",
+        (Part(url, r"img\d\.p[gp]m|H1to\dp"),),
+    )
+
+
 def _seven_scenes(name: str) -> Source:
     scene, sequence = _parse(r"([a-z]+)/(seq-\d\d)", name, "chess/seq-02").groups()
     url = f"http://download.microsoft.com/download/2/8/5/28564B23-0828-408F-8631-23B1EFF1DAC8/{scene}.zip"
@@ -130,6 +139,7 @@ SETS: dict[str, Callable[[str], Source]] = {
     "kitti-odometry-grey": lambda name: _kitti_odometry(name, "gray", camera=0),
     "kitti-stereo": _kitti_stereo,
     "brown": _brown,
+    "oxford": _oxford,
     "7scenes": _seven_scenes,
     "davis": _davis,
     "otb": _otb,

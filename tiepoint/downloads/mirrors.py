@@ -7,6 +7,7 @@ import yaml
 
 from tiepoint.datasets.text import read_text
 from tiepoint.errors import TiepointError
+from tiepoint.media.addresses import is_address, without_secrets
 
 MIRRORS = Path("mirrors.yaml")
 
@@ -29,4 +30,8 @@ def locate(url: str, mirrors: Mapping[str, str]) -> str | Path:
         return url
     rest = url.removeprefix(start).lstrip("/")
     found = f"{mirrors[start].rstrip('/')}/{rest}" if rest else mirrors[start]
-    return found if found.startswith(("http://", "https://")) else Path(found).expanduser()
+    if not is_address(found):
+        return Path(found).expanduser()
+    if not found.lower().startswith(("http://", "https://")):
+        raise TiepointError(f"{without_secrets(found)}: a stand-in must be an HTTP(S) address, or a path")
+    return found
