@@ -8,6 +8,9 @@ VENV := .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath .)/$(BIN):$(PATH)
 
+# A lab's workspace stays on its profile unless another is named.
+SWITCH_IF_NAMED := $(if $(filter-out file,$(origin PROFILE)),$(BIN)/python -m tools.switch_profile '$(PROFILE)')
+
 .PHONY: figures bench gpu-check repro flow server deploy worker test test-cluster lint deps
 
 repro: $(VENV)/installed
@@ -16,7 +19,8 @@ repro: $(VENV)/installed
 	@echo "Report: reports/$(PROFILE)/index.html"
 
 figures: $(VENV)/installed
-	$(BIN)/dvc repro figures
+	$(SWITCH_IF_NAMED)
+	$(BIN)/dvc repro --single-item figures
 
 # The peers need OpenCV's contrib wheel, which cannot share an environment with the plain one.
 bench: $(VENV)/installed .venv-peers/installed
@@ -30,9 +34,8 @@ bench: $(VENV)/installed .venv-peers/installed
 gpu-check: $(VENV)/installed
 	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
-# A lab's workspace stays on its profile unless another is named.
 flow: $(VENV)/installed
-	$(if $(filter-out file,$(origin PROFILE)),$(BIN)/python -m tools.switch_profile '$(PROFILE)')
+	$(SWITCH_IF_NAMED)
 	$(BIN)/python -m flows run $(ARGS)
 
 server deploy: $(VENV)/installed

@@ -8,7 +8,7 @@ stages:
     deps: [
       params.yaml,
       # imports of stages.check
-      stages/check.py, stages/workspace.py, tiepoint/cull/methods.py, tiepoint/cull/motion.py,
+      stages/check.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/cull/methods.py, tiepoint/cull/motion.py,
       tiepoint/cull/objects.py, tiepoint/cull/odometry.py, tiepoint/cull/rule_culler.py, tiepoint/cull/rules.py,
       tiepoint/cull/scene_culler.py, tiepoint/cull/segmenter.py, tiepoint/cull/settings.py, tiepoint/cull/small.py,
       tiepoint/cull/verdicts.py, tiepoint/datasets/footage.py, tiepoint/datasets/together.py,
@@ -27,6 +27,8 @@ stages:
       tiepoint/track/appearance.py, tiepoint/track/boxes.py, tiepoint/track/cells.py, tiepoint/track/colours.py,
       tiepoint/track/correlation.py, tiepoint/track/meanshift.py, tiepoint/track/methods.py, tiepoint/track/motion.py,
       tiepoint/track/settings.py, tiepoint/track/surf_meanshift.py, tiepoint/track/tracker.py]
+    outs:
+      - data/${profile}/checked
 
   render:
     foreach: ${rendered}
@@ -34,10 +36,10 @@ stages:
       cmd: python -m stages.render '${item}'
       deps: [
         # imports of stages.render
-        stages/render.py, stages/workspace.py, tiepoint/datasets/footage.py, tiepoint/datasets/otb.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py,
-        tiepoint/demo/photos.py, tiepoint/demo/render.py, tiepoint/demo/scenes.py, tiepoint/errors.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
+        stages/render.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
+        tiepoint/datasets/otb.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
+        tiepoint/datasets/trajectories.py, tiepoint/demo/photos.py, tiepoint/demo/render.py, tiepoint/demo/scenes.py,
+        tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
         tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/media/images.py,
         tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py,
         tiepoint/threads.py]
@@ -65,7 +67,8 @@ stages:
         # imports of stages.download
         stages/download.py, stages/workspace.py, tiepoint/datasets/text.py, tiepoint/downloads/catalogue.py,
         tiepoint/downloads/disk.py, tiepoint/downloads/fetch.py, tiepoint/downloads/mirrors.py,
-        tiepoint/downloads/remote.py, tiepoint/downloads/unpack.py, tiepoint/errors.py, tiepoint/settings.py]
+        tiepoint/downloads/remote.py, tiepoint/downloads/unpack.py, tiepoint/errors.py, tiepoint/media/addresses.py,
+        tiepoint/settings.py]
       outs:
         - data/${profile}/raw/${item.set}/${item.name}: {persist: true}
 
@@ -78,15 +81,16 @@ stages:
       params: ["cull.sequences.${key}"]
       deps: [
         "${item.path}",
+        "data/${profile}/checked",
         # imports of stages.frames
-        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/datasets/calibration.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/kitti.py,
-        tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py, tiepoint/datasets/seven_scenes.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/tum.py, tiepoint/errors.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py,
-        tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/bit_depth.py,
+        tiepoint/datasets/calibration.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
+        tiepoint/datasets/kitti.py, tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py,
+        tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
+        tiepoint/datasets/tum.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
+        tiepoint/geometry/lens.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
+        tiepoint/geometry/times.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py,
+        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/cull/${key}/input/frames.parquet
 
@@ -101,14 +105,14 @@ stages:
         "data/${profile}/cull/${key}/input/frames.parquet",
         "${cull.detector.model}",
         # imports of stages.detect
-        stages/detect.py, stages/workspace.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
-        tiepoint/datasets/together.py, tiepoint/detectors/base.py, tiepoint/detectors/coco.py,
-        tiepoint/detectors/darknet.py, tiepoint/detectors/darknet_network.py, tiepoint/detectors/hub.py,
-        tiepoint/detectors/onnx.py, tiepoint/detectors/registry.py, tiepoint/detectors/ssd300.py,
-        tiepoint/detectors/table.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/geometry/camera.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/stereo.py,
-        tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py,
-        tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/detect.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
+        tiepoint/datasets/frames_table.py, tiepoint/datasets/together.py, tiepoint/detectors/base.py,
+        tiepoint/detectors/coco.py, tiepoint/detectors/darknet.py, tiepoint/detectors/darknet_network.py,
+        tiepoint/detectors/hub.py, tiepoint/detectors/onnx.py, tiepoint/detectors/registry.py,
+        tiepoint/detectors/ssd300.py, tiepoint/detectors/table.py, tiepoint/device.py, tiepoint/errors.py,
+        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
+        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
+        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/cull/${key}/detections.parquet
 
@@ -122,11 +126,12 @@ stages:
         "data/${profile}/cull/${key}/input/frames.parquet",
         "tiepoint/features/${cull.features.type}.py",
         # imports of stages.extract
-        stages/extract.py, stages/workspace.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
-        tiepoint/datasets/together.py, tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/registry.py,
-        tiepoint/features/table.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/lens.py, tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/extract.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
+        tiepoint/datasets/frames_table.py, tiepoint/datasets/together.py, tiepoint/errors.py,
+        tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/features/table.py,
+        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
+        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
+        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/cull/${key}/features
 
@@ -141,7 +146,7 @@ stages:
         "data/${profile}/cull/${key}/detections.parquet",
         "data/${profile}/cull/${key}/features",
         # imports of stages.cull
-        stages/cull.py, stages/workspace.py, tiepoint/cull/methods.py, tiepoint/cull/motion.py,
+        stages/cull.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/cull/methods.py, tiepoint/cull/motion.py,
         tiepoint/cull/objects.py, tiepoint/cull/odometry.py, tiepoint/cull/rule_culler.py, tiepoint/cull/rules.py,
         tiepoint/cull/run.py, tiepoint/cull/scene_culler.py, tiepoint/cull/segmenter.py, tiepoint/cull/settings.py,
         tiepoint/cull/small.py, tiepoint/cull/verdicts.py, tiepoint/datasets/checks.py, tiepoint/datasets/footage.py,
@@ -169,16 +174,17 @@ stages:
         "data/${profile}/cull/${key}/input/frames.parquet",
         "data/${profile}/cull/${key}/runs",
         # imports of stages.cull_score
-        stages/cull_score.py, stages/workspace.py, tiepoint/charts.py, tiepoint/cull/pictures.py,
-        tiepoint/cull/scoring.py, tiepoint/cull/study.py, tiepoint/datasets/davis.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/frames_table.py, tiepoint/datasets/otb.py, tiepoint/datasets/seven_scenes.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py,
-        tiepoint/datasets/truth.py, tiepoint/datasets/tum.py, tiepoint/detectors/base.py, tiepoint/detectors/table.py,
-        tiepoint/drawing.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/lens.py, tiepoint/geometry/pixels.py, tiepoint/geometry/poses.py,
-        tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/metrics/trajectory.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
-        tiepoint/study.py, tiepoint/tables.py, tiepoint/threads.py, tiepoint/trajectory_charts.py]
+        stages/cull_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
+        tiepoint/cull/pictures.py, tiepoint/cull/scoring.py, tiepoint/cull/study.py, tiepoint/datasets/davis.py,
+        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/otb.py,
+        tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
+        tiepoint/datasets/trajectories.py, tiepoint/datasets/truth.py, tiepoint/datasets/tum.py,
+        tiepoint/detectors/base.py, tiepoint/detectors/table.py, tiepoint/drawing.py, tiepoint/errors.py,
+        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
+        tiepoint/geometry/pixels.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
+        tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/metrics/trajectory.py,
+        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/study.py, tiepoint/tables.py,
+        tiepoint/threads.py, tiepoint/trajectory_charts.py]
       outs:
         - reports/${profile}/results/cull/${key}/pictures
         - reports/${profile}/results/cull/${key}/about.json: {cache: false}
@@ -197,15 +203,16 @@ stages:
       params: ["stereo.sequences.${key}"]
       deps: [
         "${item.path}",
+        "data/${profile}/checked",
         # imports of stages.frames
-        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/datasets/calibration.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/kitti.py,
-        tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py, tiepoint/datasets/seven_scenes.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/tum.py, tiepoint/errors.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py,
-        tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/bit_depth.py,
+        tiepoint/datasets/calibration.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
+        tiepoint/datasets/kitti.py, tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py,
+        tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
+        tiepoint/datasets/tum.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
+        tiepoint/geometry/lens.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
+        tiepoint/geometry/times.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py,
+        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/stereo/${key}/input/frames.parquet
 
@@ -220,14 +227,14 @@ stages:
         "data/${profile}/stereo/${key}/input/frames.parquet",
         "${stereo.detector.model}",
         # imports of stages.detect
-        stages/detect.py, stages/workspace.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
-        tiepoint/datasets/together.py, tiepoint/detectors/base.py, tiepoint/detectors/coco.py,
-        tiepoint/detectors/darknet.py, tiepoint/detectors/darknet_network.py, tiepoint/detectors/hub.py,
-        tiepoint/detectors/onnx.py, tiepoint/detectors/registry.py, tiepoint/detectors/ssd300.py,
-        tiepoint/detectors/table.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/geometry/camera.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/stereo.py,
-        tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py,
-        tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/detect.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
+        tiepoint/datasets/frames_table.py, tiepoint/datasets/together.py, tiepoint/detectors/base.py,
+        tiepoint/detectors/coco.py, tiepoint/detectors/darknet.py, tiepoint/detectors/darknet_network.py,
+        tiepoint/detectors/hub.py, tiepoint/detectors/onnx.py, tiepoint/detectors/registry.py,
+        tiepoint/detectors/ssd300.py, tiepoint/detectors/table.py, tiepoint/device.py, tiepoint/errors.py,
+        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
+        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
+        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/stereo/${key}/detections.parquet
 
@@ -241,11 +248,12 @@ stages:
         "data/${profile}/stereo/${key}/input/frames.parquet",
         "tiepoint/features/${stereo.features.type}.py",
         # imports of stages.extract
-        stages/extract.py, stages/workspace.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
-        tiepoint/datasets/together.py, tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/registry.py,
-        tiepoint/features/table.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/lens.py, tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/extract.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
+        tiepoint/datasets/frames_table.py, tiepoint/datasets/together.py, tiepoint/errors.py,
+        tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/features/table.py,
+        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
+        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
+        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/stereo/${key}/features
 
@@ -260,17 +268,17 @@ stages:
         "data/${profile}/stereo/${key}/detections.parquet",
         "data/${profile}/stereo/${key}/features",
         # imports of stages.stereo
-        stages/stereo.py, stages/workspace.py, tiepoint/datasets/calibration.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/frames_table.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/detectors/base.py, tiepoint/detectors/table.py, tiepoint/errors.py, tiepoint/features/base.py,
-        tiepoint/features/disparity.py, tiepoint/features/matching.py, tiepoint/features/orb.py,
-        tiepoint/features/registry.py, tiepoint/features/table.py, tiepoint/geometry/camera.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/pixels.py,
-        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/stereo/alignment.py, tiepoint/stereo/class_filter.py,
-        tiepoint/stereo/methods.py, tiepoint/stereo/objects.py, tiepoint/stereo/results.py,
-        tiepoint/stereo/row_matcher.py, tiepoint/stereo/run.py, tiepoint/stereo/settings.py,
-        tiepoint/stereo/surface.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/stereo.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/calibration.py,
+        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/text.py,
+        tiepoint/datasets/together.py, tiepoint/detectors/base.py, tiepoint/detectors/table.py, tiepoint/errors.py,
+        tiepoint/features/base.py, tiepoint/features/disparity.py, tiepoint/features/matching.py,
+        tiepoint/features/orb.py, tiepoint/features/registry.py, tiepoint/features/table.py,
+        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
+        tiepoint/geometry/pixels.py, tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py,
+        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/stereo/alignment.py,
+        tiepoint/stereo/class_filter.py, tiepoint/stereo/methods.py, tiepoint/stereo/objects.py,
+        tiepoint/stereo/results.py, tiepoint/stereo/row_matcher.py, tiepoint/stereo/run.py,
+        tiepoint/stereo/settings.py, tiepoint/stereo/surface.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/stereo/${key}/runs
 
@@ -284,15 +292,15 @@ stages:
         "data/${profile}/stereo/${key}/input/frames.parquet",
         "data/${profile}/stereo/${key}/runs",
         # imports of stages.stereo_score
-        stages/stereo_score.py, stages/workspace.py, tiepoint/charts.py, tiepoint/datasets/calibration.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/kitti.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/detectors/base.py,
-        tiepoint/detectors/table.py, tiepoint/drawing.py, tiepoint/errors.py, tiepoint/features/base.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/pixels.py, tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/metrics/matches.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
-        tiepoint/stereo/pictures.py, tiepoint/stereo/results.py, tiepoint/stereo/scoring.py, tiepoint/stereo/study.py,
-        tiepoint/study.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/stereo_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
+        tiepoint/datasets/calibration.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
+        tiepoint/datasets/kitti.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
+        tiepoint/detectors/base.py, tiepoint/detectors/table.py, tiepoint/drawing.py, tiepoint/errors.py,
+        tiepoint/features/base.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
+        tiepoint/geometry/lens.py, tiepoint/geometry/pixels.py, tiepoint/geometry/stereo.py, tiepoint/media/images.py,
+        tiepoint/media/video.py, tiepoint/metrics/matches.py, tiepoint/outputs.py, tiepoint/progress.py,
+        tiepoint/settings.py, tiepoint/stereo/pictures.py, tiepoint/stereo/results.py, tiepoint/stereo/scoring.py,
+        tiepoint/stereo/study.py, tiepoint/study.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - reports/${profile}/results/stereo/${key}/pictures
         - reports/${profile}/results/stereo/${key}/about.json: {cache: false}
@@ -311,11 +319,12 @@ stages:
       params: ["stitch.patches.${key}"]
       deps: [
         "${item.path}",
+        "data/${profile}/checked",
         # imports of stages.patches
-        stages/patches.py, stages/workspace.py, tiepoint/datasets/brown.py, tiepoint/datasets/text.py,
-        tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/patches.py, tiepoint/features/sift.py,
-        tiepoint/geometry/homography.py, tiepoint/media/images.py, tiepoint/outputs.py, tiepoint/settings.py,
-        tiepoint/stitch/descriptor/patch_run.py, tiepoint/stitch/descriptor/patch_set.py,
+        stages/patches.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/brown.py,
+        tiepoint/datasets/text.py, tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/patches.py,
+        tiepoint/features/sift.py, tiepoint/geometry/homography.py, tiepoint/media/images.py, tiepoint/outputs.py,
+        tiepoint/settings.py, tiepoint/stitch/descriptor/patch_run.py, tiepoint/stitch/descriptor/patch_set.py,
         tiepoint/stitch/descriptor/settings.py]
       outs:
         - data/${profile}/patches/${key}
@@ -327,12 +336,13 @@ stages:
     deps: [
       "${stitch.descriptor.train}",
       "${stitch.descriptor.test}",
+      "data/${profile}/checked",
       # imports of stages.descriptor_train
-      stages/descriptor_train.py, stages/workspace.py, tiepoint/datasets/brown.py, tiepoint/datasets/text.py,
-      tiepoint/device.py, tiepoint/errors.py, tiepoint/features/patch_network.py, tiepoint/geometry/homography.py,
-      tiepoint/geometry/pixels.py, tiepoint/media/images.py, tiepoint/metrics/matches.py, tiepoint/outputs.py,
-      tiepoint/settings.py, tiepoint/stitch/descriptor/settings.py, tiepoint/stitch/descriptor/training.py,
-      tiepoint/weights.py]
+      stages/descriptor_train.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/brown.py,
+      tiepoint/datasets/text.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/features/patch_network.py,
+      tiepoint/geometry/homography.py, tiepoint/geometry/pixels.py, tiepoint/media/images.py,
+      tiepoint/metrics/matches.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
+      tiepoint/stitch/descriptor/settings.py, tiepoint/stitch/descriptor/training.py, tiepoint/weights.py]
     outs:
       - data/${profile}/weights/descriptors/paper
 
@@ -344,10 +354,11 @@ stages:
       params: [device, "stitch.hardnets.${key}"]
       deps: [
         "${item.path}",
+        "data/${profile}/checked",
         # imports of stages.hardnet_train
-        stages/hardnet_train.py, stages/workspace.py, tiepoint/datasets/brown.py, tiepoint/datasets/text.py,
-        tiepoint/device.py, tiepoint/errors.py, tiepoint/features/hardnet_network.py, tiepoint/media/images.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
+        stages/hardnet_train.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/brown.py,
+        tiepoint/datasets/text.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/features/hardnet_network.py,
+        tiepoint/media/images.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
         tiepoint/stitch/descriptor/hardnet_training.py, tiepoint/stitch/descriptor/settings.py, tiepoint/weights.py]
       outs:
         - data/${profile}/weights/descriptors/hardnet-${key}
@@ -362,13 +373,13 @@ stages:
       "${stitch.validation}",
       "tiepoint/features/hardnet.safetensors",
       # imports of stages.descriptor_score
-      stages/descriptor_score.py, stages/workspace.py, tiepoint/charts.py, tiepoint/datasets/brown.py,
-      tiepoint/datasets/text.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/features/base.py,
-      tiepoint/features/hardnet.py, tiepoint/features/hardnet_network.py, tiepoint/features/learned.py,
-      tiepoint/features/patch_network.py, tiepoint/features/patches.py, tiepoint/features/sift.py,
-      tiepoint/features/unit_matching.py, tiepoint/geometry/homography.py, tiepoint/geometry/pixels.py,
-      tiepoint/media/images.py, tiepoint/metrics/matches.py, tiepoint/outputs.py, tiepoint/settings.py,
-      tiepoint/stitch/descriptor/patch_set.py, tiepoint/stitch/descriptor/settings.py,
+      stages/descriptor_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
+      tiepoint/datasets/brown.py, tiepoint/datasets/text.py, tiepoint/device.py, tiepoint/errors.py,
+      tiepoint/features/base.py, tiepoint/features/hardnet.py, tiepoint/features/hardnet_network.py,
+      tiepoint/features/learned.py, tiepoint/features/patch_network.py, tiepoint/features/patches.py,
+      tiepoint/features/sift.py, tiepoint/features/unit_matching.py, tiepoint/geometry/homography.py,
+      tiepoint/geometry/pixels.py, tiepoint/media/images.py, tiepoint/metrics/matches.py, tiepoint/outputs.py,
+      tiepoint/settings.py, tiepoint/stitch/descriptor/patch_set.py, tiepoint/stitch/descriptor/settings.py,
       tiepoint/stitch/descriptor/study.py, tiepoint/study.py, tiepoint/weights.py]
     outs:
       - reports/${profile}/results/descriptors/pictures
@@ -390,7 +401,7 @@ stages:
         "data/${profile}/weights/descriptors/paper/weights.safetensors",
         tiepoint/features/hardnet.safetensors,
         # imports of stages.register tiepoint.features.hardnet tiepoint.features.learned tiepoint.features.sift
-        stages/register.py, stages/scene.py, stages/workspace.py, tiepoint/datasets/footage.py,
+        stages/register.py, stages/scene.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
         tiepoint/datasets/oxford.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/device.py,
         tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/hardnet.py,
         tiepoint/features/hardnet_network.py, tiepoint/features/learned.py, tiepoint/features/matching.py,
@@ -414,11 +425,11 @@ stages:
         "${item.path}",
         "data/${profile}/register/${key}",
         # imports of stages.register_score
-        stages/register_score.py, stages/workspace.py, tiepoint/charts.py, tiepoint/datasets/oxford.py,
-        tiepoint/datasets/text.py, tiepoint/drawing.py, tiepoint/errors.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/pixels.py, tiepoint/media/images.py, tiepoint/metrics/matches.py, tiepoint/outputs.py,
-        tiepoint/settings.py, tiepoint/stitch/pair_results.py, tiepoint/stitch/pair_study.py, tiepoint/study.py,
-        tiepoint/tables.py]
+        stages/register_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
+        tiepoint/datasets/oxford.py, tiepoint/datasets/text.py, tiepoint/drawing.py, tiepoint/errors.py,
+        tiepoint/geometry/homography.py, tiepoint/geometry/pixels.py, tiepoint/media/images.py,
+        tiepoint/metrics/matches.py, tiepoint/outputs.py, tiepoint/settings.py, tiepoint/stitch/pair_results.py,
+        tiepoint/stitch/pair_study.py, tiepoint/study.py, tiepoint/tables.py]
       outs:
         - reports/${profile}/results/register/${key}/pictures
         - reports/${profile}/results/register/${key}/about.json: {cache: false}
@@ -440,21 +451,22 @@ stages:
         "data/${profile}/weights/descriptors/paper/weights.safetensors",
         tiepoint/features/hardnet.safetensors,
         # imports of stages.stitch_register tiepoint.features.hardnet tiepoint.features.learned tiepoint.features.sift
-        stages/scene.py, stages/stitch_register.py, stages/workspace.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/oxford.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/device.py,
-        tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/hardnet.py,
-        tiepoint/features/hardnet_network.py, tiepoint/features/learned.py, tiepoint/features/matching.py,
-        tiepoint/features/patch_network.py, tiepoint/features/patches.py, tiepoint/features/registry.py,
-        tiepoint/features/sift.py, tiepoint/features/unit_matching.py, tiepoint/geometry/camera.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/poses.py,
-        tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/mapping/two_view.py,
-        tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/live.py, tiepoint/media/video.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/stitch/adjustment.py,
-        tiepoint/stitch/calibrate_run.py, tiepoint/stitch/calibration.py, tiepoint/stitch/confirm.py,
-        tiepoint/stitch/inputs.py, tiepoint/stitch/links.py, tiepoint/stitch/mesh.py, tiepoint/stitch/pair_run.py,
-        tiepoint/stitch/pairs.py, tiepoint/stitch/paper/register_run.py, tiepoint/stitch/paper/registration.py,
-        tiepoint/stitch/registrar.py, tiepoint/stitch/rig.py, tiepoint/stitch/rig_file.py,
-        tiepoint/stitch/settings.py, tiepoint/tables.py, tiepoint/threads.py, tiepoint/weights.py]
+        stages/scene.py, stages/stitch_register.py, stages/workspace.py, tiepoint/bit_depth.py,
+        tiepoint/datasets/footage.py, tiepoint/datasets/oxford.py, tiepoint/datasets/text.py,
+        tiepoint/datasets/together.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/features/base.py,
+        tiepoint/features/hardnet.py, tiepoint/features/hardnet_network.py, tiepoint/features/learned.py,
+        tiepoint/features/matching.py, tiepoint/features/patch_network.py, tiepoint/features/patches.py,
+        tiepoint/features/registry.py, tiepoint/features/sift.py, tiepoint/features/unit_matching.py,
+        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
+        tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py,
+        tiepoint/mapping/two_view.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/live.py,
+        tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
+        tiepoint/stitch/adjustment.py, tiepoint/stitch/calibrate_run.py, tiepoint/stitch/calibration.py,
+        tiepoint/stitch/confirm.py, tiepoint/stitch/inputs.py, tiepoint/stitch/links.py, tiepoint/stitch/mesh.py,
+        tiepoint/stitch/pair_run.py, tiepoint/stitch/pairs.py, tiepoint/stitch/paper/register_run.py,
+        tiepoint/stitch/paper/registration.py, tiepoint/stitch/registrar.py, tiepoint/stitch/rig.py,
+        tiepoint/stitch/rig_file.py, tiepoint/stitch/settings.py, tiepoint/tables.py, tiepoint/threads.py,
+        tiepoint/weights.py]
       outs:
         - data/${profile}/stitch/${key}/registration
 
@@ -467,9 +479,9 @@ stages:
         "${item.path}",
         "data/${profile}/stitch/${key}/registration",
         # imports of stages.stitch_fuse
-        stages/scene.py, stages/stitch_fuse.py, stages/workspace.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/together.py, tiepoint/device.py, tiepoint/drawing.py, tiepoint/errors.py,
-        tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/geometry/camera.py,
+        stages/scene.py, stages/stitch_fuse.py, stages/workspace.py, tiepoint/bit_depth.py,
+        tiepoint/datasets/footage.py, tiepoint/datasets/together.py, tiepoint/device.py, tiepoint/drawing.py,
+        tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/geometry/camera.py,
         tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/stereo.py,
         tiepoint/mapping/points.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/live.py,
         tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
@@ -492,7 +504,7 @@ stages:
         "${item.path}",
         "data/${profile}/stitch/${key}",
         # imports of stages.stitch_score
-        stages/scene.py, stages/stitch_score.py, stages/workspace.py, tiepoint/charts.py,
+        stages/scene.py, stages/stitch_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
         tiepoint/datasets/footage.py, tiepoint/datasets/together.py, tiepoint/drawing.py, tiepoint/errors.py,
         tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/geometry/camera.py,
         tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/stereo.py,
@@ -519,17 +531,18 @@ stages:
       deps: [
         "${item.path}",
         "${item.truth}",
+        "data/${profile}/checked",
         # imports of stages.odometry_clip
-        stages/odometry_clip.py, stages/source.py, stages/workspace.py, tiepoint/datasets/calibration.py,
-        tiepoint/datasets/davis.py, tiepoint/datasets/footage.py, tiepoint/datasets/kitti.py,
-        tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py, tiepoint/datasets/seven_scenes.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py,
-        tiepoint/datasets/truth.py, tiepoint/datasets/tum.py, tiepoint/errors.py, tiepoint/geometry/camera.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/poses.py,
-        tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/media/addresses.py,
-        tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/odometry/deepca/clips.py,
-        tiepoint/odometry/deepca/inputs.py, tiepoint/odometry/deepca/settings.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/odometry_clip.py, stages/source.py, stages/workspace.py, tiepoint/bit_depth.py,
+        tiepoint/datasets/calibration.py, tiepoint/datasets/davis.py, tiepoint/datasets/footage.py,
+        tiepoint/datasets/kitti.py, tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py,
+        tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
+        tiepoint/datasets/trajectories.py, tiepoint/datasets/truth.py, tiepoint/datasets/tum.py, tiepoint/errors.py,
+        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
+        tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py,
+        tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py,
+        tiepoint/odometry/deepca/clips.py, tiepoint/odometry/deepca/inputs.py, tiepoint/odometry/deepca/settings.py,
+        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/clips/${item.split}/${item.use}/${key}
 
@@ -546,19 +559,30 @@ stages:
       outs:
         - data/${profile}/clips/${key}/encoder.safetensors
 
+  odometry_split:
+    foreach: ${odometry.splits}
+    do:
+      cmd: python -m stages.odometry_split '${item}'
+      params: [odometry.clips, odometry.encoders]
+      deps: [
+        # imports of stages.odometry_split
+        stages/odometry_split.py, stages/workspace.py, tiepoint/errors.py, tiepoint/outputs.py, tiepoint/settings.py]
+      outs:
+        - data/${profile}/clips/${item}/split.json
+
   odometry_train:
     matrix:
       split: ${odometry.splits}
       variant: ${odometry.variants}
     cmd: python -m stages.odometry_train '${item.split}' '${item.variant}'
     meta: {gpu: true}
-    params: [device, odometry.clips, odometry.encoders, "odometry.networks.${item.split}.training"]
+    params: [device, "odometry.networks.${item.split}.training"]
     deps: [
       "data/${profile}/clips/${item.split}",
       # imports of stages.odometry_train
-      stages/odometry_train.py, stages/workspace.py, tiepoint/datasets/footage.py, tiepoint/datasets/text.py,
-      tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py, tiepoint/device.py, tiepoint/errors.py,
-      tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
+      stages/odometry_train.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
+      tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py, tiepoint/device.py,
+      tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
       tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/media/images.py,
       tiepoint/media/video.py, tiepoint/odometry/deepca/batches.py, tiepoint/odometry/deepca/checkpoint.py,
       tiepoint/odometry/deepca/clips.py, tiepoint/odometry/deepca/flownet.py, tiepoint/odometry/deepca/inputs.py,
@@ -576,11 +600,12 @@ stages:
       deps: [
         "data/${profile}/weights/odometry/${item}",
         # imports of stages.odometry_curves
-        stages/odometry_curves.py, stages/workspace.py, tiepoint/charts.py, tiepoint/datasets/text.py,
-        tiepoint/datasets/trajectories.py, tiepoint/errors.py, tiepoint/geometry/poses.py, tiepoint/geometry/times.py,
-        tiepoint/media/images.py, tiepoint/metrics/trajectory.py, tiepoint/odometry/deepca/settings.py,
-        tiepoint/odometry/scoring.py, tiepoint/odometry/study.py, tiepoint/outputs.py, tiepoint/settings.py,
-        tiepoint/study.py, tiepoint/tables.py, tiepoint/trajectory_charts.py]
+        stages/odometry_curves.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
+        tiepoint/datasets/text.py, tiepoint/datasets/trajectories.py, tiepoint/errors.py, tiepoint/geometry/poses.py,
+        tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/metrics/trajectory.py,
+        tiepoint/odometry/deepca/settings.py, tiepoint/odometry/scoring.py, tiepoint/odometry/study.py,
+        tiepoint/outputs.py, tiepoint/settings.py, tiepoint/study.py, tiepoint/tables.py,
+        tiepoint/trajectory_charts.py]
       outs:
         - reports/${profile}/results/odometry-training/${item}/pictures
         - reports/${profile}/results/odometry-training/${item}/about.json: {cache: false}
@@ -597,15 +622,16 @@ stages:
       params: ["odometry.sequences.${key}"]
       deps: [
         "${item.path}",
+        "data/${profile}/checked",
         # imports of stages.frames
-        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/datasets/calibration.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/kitti.py,
-        tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py, tiepoint/datasets/seven_scenes.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/tum.py, tiepoint/errors.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py,
-        tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/bit_depth.py,
+        tiepoint/datasets/calibration.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
+        tiepoint/datasets/kitti.py, tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py,
+        tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
+        tiepoint/datasets/tum.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
+        tiepoint/geometry/lens.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
+        tiepoint/geometry/times.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py,
+        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/odometry/${key}/input/frames.parquet
 
@@ -616,13 +642,13 @@ stages:
       deps: [
         "${item}",
         # imports of stages.odometry_truth
-        stages/odometry_truth.py, stages/workspace.py, tiepoint/datasets/davis.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/otb.py, tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py,
-        tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py, tiepoint/datasets/truth.py,
-        tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/media/images.py,
-        tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py,
-        tiepoint/threads.py]
+        stages/odometry_truth.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/davis.py,
+        tiepoint/datasets/footage.py, tiepoint/datasets/otb.py, tiepoint/datasets/seven_scenes.py,
+        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py,
+        tiepoint/datasets/truth.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
+        tiepoint/geometry/lens.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
+        tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
+        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/odometry/${key}/truth.parquet
 
@@ -635,20 +661,20 @@ stages:
         "${item.path}",
         "data/${profile}/odometry/${key}/input/frames.parquet",
         # imports of stages.odometry
-        stages/odometry.py, stages/workspace.py, tiepoint/datasets/checks.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/frames_table.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/datasets/trajectories.py, tiepoint/errors.py, tiepoint/features/base.py,
-        tiepoint/features/disparity.py, tiepoint/features/matching.py, tiepoint/features/orb.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/pixels.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
-        tiepoint/geometry/times.py, tiepoint/mapping/adjust.py, tiepoint/mapping/history.py, tiepoint/mapping/map.py,
-        tiepoint/mapping/points.py, tiepoint/mapping/pose.py, tiepoint/mapping/sensor.py,
-        tiepoint/mapping/settings.py, tiepoint/mapping/tracker.py, tiepoint/mapping/two_view.py,
-        tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/odometry/depth_odometer.py,
-        tiepoint/odometry/ground.py, tiepoint/odometry/odometer.py, tiepoint/odometry/route.py,
-        tiepoint/odometry/run.py, tiepoint/odometry/settings.py, tiepoint/odometry/tracks.py,
-        tiepoint/odometry/window.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
-        tiepoint/tables.py, tiepoint/threads.py]
+        stages/odometry.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/checks.py,
+        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/text.py,
+        tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py, tiepoint/errors.py,
+        tiepoint/features/base.py, tiepoint/features/disparity.py, tiepoint/features/matching.py,
+        tiepoint/features/orb.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
+        tiepoint/geometry/lens.py, tiepoint/geometry/pixels.py, tiepoint/geometry/poses.py,
+        tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/mapping/adjust.py,
+        tiepoint/mapping/history.py, tiepoint/mapping/map.py, tiepoint/mapping/points.py, tiepoint/mapping/pose.py,
+        tiepoint/mapping/sensor.py, tiepoint/mapping/settings.py, tiepoint/mapping/tracker.py,
+        tiepoint/mapping/two_view.py, tiepoint/media/images.py, tiepoint/media/video.py,
+        tiepoint/odometry/depth_odometer.py, tiepoint/odometry/ground.py, tiepoint/odometry/odometer.py,
+        tiepoint/odometry/route.py, tiepoint/odometry/run.py, tiepoint/odometry/settings.py,
+        tiepoint/odometry/tracks.py, tiepoint/odometry/window.py, tiepoint/outputs.py, tiepoint/progress.py,
+        tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/odometry/${key}/runs
 
@@ -663,7 +689,7 @@ stages:
         "data/${profile}/odometry/${key}/input/frames.parquet",
         "data/${profile}/weights/odometry/${item.split}",
         # imports of stages.odometry_network
-        stages/odometry_network.py, stages/workspace.py, tiepoint/datasets/footage.py,
+        stages/odometry_network.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
         tiepoint/datasets/frames_table.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
         tiepoint/datasets/trajectories.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/geometry/camera.py,
         tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/poses.py,
@@ -682,11 +708,12 @@ stages:
       deps: [
         "data/${profile}/odometry/${key}",
         # imports of stages.odometry_score
-        stages/odometry_score.py, stages/workspace.py, tiepoint/charts.py, tiepoint/datasets/text.py,
-        tiepoint/datasets/trajectories.py, tiepoint/errors.py, tiepoint/geometry/poses.py, tiepoint/geometry/times.py,
-        tiepoint/media/images.py, tiepoint/metrics/trajectory.py, tiepoint/odometry/deepca/settings.py,
-        tiepoint/odometry/scoring.py, tiepoint/odometry/study.py, tiepoint/outputs.py, tiepoint/settings.py,
-        tiepoint/study.py, tiepoint/tables.py, tiepoint/trajectory_charts.py]
+        stages/odometry_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
+        tiepoint/datasets/text.py, tiepoint/datasets/trajectories.py, tiepoint/errors.py, tiepoint/geometry/poses.py,
+        tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/metrics/trajectory.py,
+        tiepoint/odometry/deepca/settings.py, tiepoint/odometry/scoring.py, tiepoint/odometry/study.py,
+        tiepoint/outputs.py, tiepoint/settings.py, tiepoint/study.py, tiepoint/tables.py,
+        tiepoint/trajectory_charts.py]
       outs:
         - reports/${profile}/results/odometry/${key}/pictures
         - reports/${profile}/results/odometry/${key}/about.json: {cache: false}
@@ -705,15 +732,16 @@ stages:
       params: ["track.sequences.${key}"]
       deps: [
         "${item.path}",
+        "data/${profile}/checked",
         # imports of stages.frames
-        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/datasets/calibration.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/kitti.py,
-        tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py, tiepoint/datasets/seven_scenes.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/tum.py, tiepoint/errors.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py,
-        tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/bit_depth.py,
+        tiepoint/datasets/calibration.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
+        tiepoint/datasets/kitti.py, tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py,
+        tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
+        tiepoint/datasets/tum.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
+        tiepoint/geometry/lens.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
+        tiepoint/geometry/times.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py,
+        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/track/${key}/input/frames.parquet
 
@@ -725,13 +753,13 @@ stages:
       deps: [
         "${item}",
         # imports of stages.track_truth
-        stages/track_truth.py, stages/workspace.py, tiepoint/datasets/davis.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/otb.py, tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py,
-        tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py, tiepoint/datasets/truth.py,
-        tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/media/images.py,
-        tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py,
-        tiepoint/threads.py]
+        stages/track_truth.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/davis.py,
+        tiepoint/datasets/footage.py, tiepoint/datasets/otb.py, tiepoint/datasets/seven_scenes.py,
+        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py,
+        tiepoint/datasets/truth.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
+        tiepoint/geometry/lens.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
+        tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
+        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/track/${key}/truth.parquet
         - data/${profile}/track/${key}/input/start.parquet
@@ -740,17 +768,18 @@ stages:
     foreach: ${track.sequences}
     do:
       cmd: python -m stages.extract track '${key}'
-      params: [track.features]
+      params: [track.features, track.methods]
       deps: [
         "${item.path}",
         "data/${profile}/track/${key}/input/frames.parquet",
         "tiepoint/features/${track.features.type}.py",
         # imports of stages.extract
-        stages/extract.py, stages/workspace.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
-        tiepoint/datasets/together.py, tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/registry.py,
-        tiepoint/features/table.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/lens.py, tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/extract.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
+        tiepoint/datasets/frames_table.py, tiepoint/datasets/together.py, tiepoint/errors.py,
+        tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/features/table.py,
+        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
+        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
+        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/track/${key}/features
 
@@ -764,16 +793,17 @@ stages:
         "data/${profile}/track/${key}/input",
         "data/${profile}/track/${key}/features",
         # imports of stages.track
-        stages/track.py, stages/workspace.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
-        tiepoint/datasets/otb.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/detectors/base.py, tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/matching.py,
-        tiepoint/features/registry.py, tiepoint/features/table.py, tiepoint/geometry/camera.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/stereo.py,
-        tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py,
-        tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py, tiepoint/track/appearance.py,
-        tiepoint/track/boxes.py, tiepoint/track/cells.py, tiepoint/track/colours.py, tiepoint/track/correlation.py,
-        tiepoint/track/meanshift.py, tiepoint/track/methods.py, tiepoint/track/motion.py, tiepoint/track/run.py,
-        tiepoint/track/settings.py, tiepoint/track/surf_meanshift.py, tiepoint/track/tracker.py]
+        stages/track.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
+        tiepoint/datasets/frames_table.py, tiepoint/datasets/otb.py, tiepoint/datasets/text.py,
+        tiepoint/datasets/together.py, tiepoint/detectors/base.py, tiepoint/errors.py, tiepoint/features/base.py,
+        tiepoint/features/matching.py, tiepoint/features/registry.py, tiepoint/features/table.py,
+        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
+        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
+        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py,
+        tiepoint/track/appearance.py, tiepoint/track/boxes.py, tiepoint/track/cells.py, tiepoint/track/colours.py,
+        tiepoint/track/correlation.py, tiepoint/track/meanshift.py, tiepoint/track/methods.py,
+        tiepoint/track/motion.py, tiepoint/track/run.py, tiepoint/track/settings.py, tiepoint/track/surf_meanshift.py,
+        tiepoint/track/tracker.py]
       outs:
         - data/${profile}/track/${key}/runs
 
@@ -787,10 +817,10 @@ stages:
         "data/${profile}/track/${key}",
         "tiepoint/features/${track.features.type}.py",
         # imports of stages.track_score
-        stages/track_score.py, stages/workspace.py, tiepoint/charts.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/frames_table.py, tiepoint/datasets/otb.py, tiepoint/datasets/text.py,
-        tiepoint/datasets/together.py, tiepoint/detectors/base.py, tiepoint/drawing.py, tiepoint/errors.py,
-        tiepoint/features/base.py, tiepoint/features/matching.py, tiepoint/features/registry.py,
+        stages/track_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
+        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/otb.py,
+        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/detectors/base.py, tiepoint/drawing.py,
+        tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/matching.py, tiepoint/features/registry.py,
         tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
         tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/metrics/tracking.py,
         tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/study.py, tiepoint/tables.py,

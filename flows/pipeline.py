@@ -62,9 +62,10 @@ def _run_all(stages: list[Stage], run: _Run) -> dict[str, State]:
     retried: Any = reproduce.with_options(retries=run.lab.retries, retry_delay_seconds=run.lab.retry_delay_s)
     futures: dict[str, Any] = {}
     for stage in stages:
-        parents = [futures[parent] for parent in stage.parents]
+        # `check` reruns after any edit of params.yaml, but what it writes never changes.
+        parents = [futures[parent] for parent in stage.parents if parent != "check"]
         futures[stage.name] = retried.with_options(task_run_name=stage.name).submit(
-            quote(stage), parents, quote(run)
+            quote(stage), parents, quote(run), wait_for=[futures[parent] for parent in stage.parents]
         )
     wait(list(futures.values()))
     return {name: future.state for name, future in futures.items()}

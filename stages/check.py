@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from stages.workspace import PARAMS, all_params, run
+from stages.workspace import PARAMS, all_params, data, run
 from tiepoint.cull import methods as cull_methods
 from tiepoint.cull.settings import CullSettings
 from tiepoint.datasets.footage import parse_span
@@ -190,7 +190,10 @@ def _check_truth(truth: dict[str, str], sequences: set[str]) -> None:
 
 
 def check() -> None:
+    """Stages that start a job depend on the file written here, so that none runs unchecked."""
     Params.parse(all_params(), PARAMS)
+    data().mkdir(parents=True, exist_ok=True)
+    data("checked").write_text("params.yaml is valid\n")
 
 
 if __name__ == "__main__":

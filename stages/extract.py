@@ -10,6 +10,7 @@ from tiepoint.tables import TableWriter
 
 def extract(job: str, name: str) -> None:
     features, footage = param(job, "features"), read_footage(frames_table(job, name))
+    is_unused = job == "track" and "paper" not in param(job, "methods")  # They take a megabyte a frame.
     with staged(data(job, name, "features")) as folder:
         for count in features["count"] if isinstance(features["count"], list) else [features["count"]]:
             chosen = FeatureSettings.parse(features | {"count": count}, f"params.yaml: {job}.features")
@@ -17,7 +18,7 @@ def extract(job: str, name: str) -> None:
             with TableWriter(
                 folder / f"{chosen.count}.parquet", "features", {"features": chosen.model_dump()}
             ) as table:
-                for frame in footage.frames():
+                for frame in () if is_unused else footage.frames():
                     for view, image in enumerate(frame.views):
                         table.add(frame=frame.index, view=view, **feature_rows(find(image)))
 

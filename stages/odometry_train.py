@@ -1,20 +1,17 @@
 """Train one variant of the odometry network on one split. A killed run resumes from its last epoch."""
 
-from stages.workspace import data, device, param, run, settings
+from stages.workspace import data, device, run, settings
 from tiepoint.odometry.deepca.clips import read_clip
 from tiepoint.odometry.deepca.settings import OdometryTraining
 from tiepoint.odometry.deepca.training import train_odometry
+from tiepoint.outputs import read_json
 
 
 def odometry_train(split: str, variant: str) -> None:
-    clips, folder = sorted(param("odometry", "clips").items()), data("clips", split)
+    folder = data("clips", split)
+    listed = read_json(folder / "split.json")
     train, validate = (
-        [
-            read_clip(folder / use / name)
-            for name, clip in clips
-            if (clip["split"], clip["use"]) == (split, use)
-        ]
-        for use in ("train", "validate")
+        [read_clip(folder / use / name) for name in listed[use]] for use in ("train", "validate")
     )
     train_odometry(
         train,
@@ -24,7 +21,7 @@ def odometry_train(split: str, variant: str) -> None:
         settings(OdometryTraining, "odometry", "networks", split, "training"),
         device(),
         checkpoint=data("checkpoints", f"{split}-{variant}.safetensors"),
-        encoder=folder / "encoder.safetensors" if split in param("odometry", "encoders") else None,
+        encoder=folder / "encoder.safetensors" if listed["has_encoder"] else None,
     )
 
 

@@ -10,6 +10,7 @@ from checkout import ROOT, Checkout
 from ruamel.yaml import YAML
 
 from tiepoint import api
+from tiepoint.tables import read_table
 
 
 @pytest.fixture(scope="module")
@@ -126,6 +127,13 @@ def test_a_frame_reruns_only_its_own_sequence(checkout):
     }
 
 
+def test_surf_is_not_extracted_for_a_tracker_that_does_not_use_it(checkout):
+    checkout.edit("params.yaml", "methods: [default, paper, meanshift]", "methods: [default]")
+    checkout.repro("track_score")
+    [table] = (checkout.folder / "data/tiny/track/bird/features").iterdir()
+    assert not len(read_table(table, "features")["frame"])
+
+
 def test_switching_profiles_and_back_keeps_edits_and_recomputes_nothing(checkout):
     checkout.repro()
     before = (checkout.folder / "params.yaml").read_text()
@@ -142,4 +150,4 @@ def test_switching_profiles_and_back_keeps_edits_and_recomputes_nothing(checkout
 
 def test_a_misspelled_setting_stops_the_pipeline(checkout):
     checkout.edit("params.yaml", "  ratio: 0.6", "  ratio: 0.6\n  ration: 0.7")
-    assert "track.ration: unknown key" in checkout.run("dvc repro", fails=True)
+    assert "track.ration: unknown key" in checkout.run("dvc repro track", fails=True)

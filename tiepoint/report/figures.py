@@ -8,6 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from tiepoint.errors import TiepointError
 from tiepoint.outputs import staged
 from tiepoint.report.studies import read_study
 from tiepoint.report.tables import Table, headline_table, papers_tables, study_table
@@ -28,6 +29,9 @@ _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
 def write_figures(profile: Path, names: Sequence[str]) -> None:
     """Into `profile/figures`, with `README.md` to say what made each. Charts stay vectors in their PDFs."""
     studies, lines = [read_study(profile, name) for name in names], []
+    for study in studies:
+        if not (profile / "results" / study.folder / "pictures").is_dir():
+            raise TiepointError(f"{study.folder}: has no pictures yet; run `make repro` or `dvc pull` first")
     with staged(profile / "figures") as folder:
         for table in (headline_table(studies), *papers_tables(studies), *map(study_table, studies)):
             (folder / f"{table.name}.tex").write_text(as_latex(table), "utf-8")

@@ -29,7 +29,9 @@ SECTIONS = (
         ("cull",),
         "cull",
         claims.cull_claims,
-        "ATE on the whole of Bonn crowd: NGD-SLAM 0.024 m, ACEFusion 0.016 m.",
+        "ATE on the whole of Bonn crowd: NGD-SLAM 0.024 m, ACEFusion 0.016 m. On TUM fr3 walking xyz,"
+        " static, rpy and halfsphere: ORB-SLAM2 0.721, 0.387, 0.784 and 0.467 m; DynaSLAM 0.016, 0.007, 0.035"
+        " and 0.030 m; NGD-SLAM 0.015, 0.007, 0.034 and 0.024 m.",
     ),
     Section(
         "Stereo matching by object",
