@@ -17,8 +17,10 @@ def torch_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def half_precision(device: torch.device) -> torch.autocast:
-    """On CUDA: float16 to infer. To train, bfloat16 where the GPU has it: it needs no loss scaling."""
-    trains = torch.is_grad_enabled()
-    is_able = device.type == "cuda" and (not trains or torch.cuda.get_device_capability(device)[0] >= 8)
-    return torch.autocast(device.type, torch.bfloat16 if trains else torch.float16, enabled=is_able)
+def half_precision(device: torch.device, unbounded: bool = False) -> torch.autocast:
+    """On CUDA, float16. Gradients and `unbounded` activations can leave its range: they get bfloat16 where
+    the GPU has it, and otherwise float32.
+    """
+    is_wide = unbounded or torch.is_grad_enabled()
+    is_able = device.type == "cuda" and (not is_wide or torch.cuda.get_device_capability(device)[0] >= 8)
+    return torch.autocast(device.type, torch.bfloat16 if is_wide else torch.float16, enabled=is_able)

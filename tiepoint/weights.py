@@ -24,7 +24,11 @@ def save_weights(path: Path, network: nn.Module, kind: str, shape: dict[str, Any
 
 
 def load_weights(path: Path, kind: str, build: Callable[[dict[str, Any]], Network]) -> Network:
-    """Build a network from the file's `shape` and fill it, in evaluation mode on the CPU."""
+    """Build a network from the file's `shape` and fill it, in evaluation mode on the CPU.
+
+    `path` may be the folder that a training wrote.
+    """
+    path = path / "weights.safetensors" if path.is_dir() else path
     if not path.is_file():
         raise TiepointError(f"{path}: no such weights file")
     try:

@@ -74,6 +74,11 @@ def _open_session(path: Path, device: str) -> onnxruntime.InferenceSession:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     model = path.read_bytes()
     try:
-        return onnxruntime.InferenceSession(model, options, providers=[*cuda, "CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(model, options, providers=[*cuda, "CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base class.
         raise TiepointError(f"{path}: not an ONNX model ({first_line(error)})") from None
+    if kind == "cuda" and "CUDAExecutionProvider" not in session.get_providers():
+        raise TiepointError(
+            f"device {device}: onnxruntime could not start CUDA; are its libraries installed?"
+        )
+    return session

@@ -1,4 +1,4 @@
-"""SIFT's keypoints with the shipped descriptor, alone or joined to RootSIFT."""
+"""SIFT's keypoints with the shipped descriptor."""
 
 from dataclasses import replace
 from pathlib import Path

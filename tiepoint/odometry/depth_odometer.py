@@ -5,13 +5,13 @@ import numpy as np
 from tiepoint.geometry.camera import Camera
 from tiepoint.mapping.history import refine_path
 from tiepoint.mapping.sensor import DEPTH_BASELINE_M, Sensor
-from tiepoint.mapping.settings import MappingSettings
 from tiepoint.mapping.tracker import Located, MapTracker, View
+from tiepoint.odometry.settings import OdometrySettings
 
 
 class DepthOdometer:
-    def __init__(self, camera: Camera) -> None:
-        self._tracker = MapTracker(Sensor(camera, DEPTH_BASELINE_M, MappingSettings()))
+    def __init__(self, camera: Camera, settings: OdometrySettings) -> None:
+        self._tracker = MapTracker(Sensor(camera, DEPTH_BASELINE_M, settings.mapping))
         self._times: list[float] = []
         self._path: list[Located] = []
 

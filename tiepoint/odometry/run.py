@@ -50,7 +50,7 @@ def _choose(
     footage: Footage, settings: OdometrySettings, height_m: float | None
 ) -> tuple[str, Odometer | DepthOdometer, Step, np.ndarray]:
     if any(shot.depth for shot in footage.shots or ()):
-        rgbd = DepthOdometer(require_rgbd(footage))
+        rgbd = DepthOdometer(require_rgbd(footage), settings)
         return "depth", rgbd, lambda f: rgbd.step(f.time, to_grey(f.image), f.depth_or_zeros()), np.eye(4)
     camera = require_camera(footage)
     if not footage.is_stereo:

@@ -31,7 +31,8 @@ class Clip:
 
 def write_clip(folder: Path, footage: Footage, truth: Trajectory, size: tuple[int, int]) -> None:
     """Frames without a true pose are left out."""
-    camera = footage.camera and footage.camera.resized(size_of(footage.frame(footage.span[0]).image), size)
+    own_size = size_of(footage.frame(footage.span[0]).image)
+    camera = footage.camera and footage.camera.fitted(own_size, footage.path).resized(own_size, size)
     about = {"width": size[0], "height": size[1], "camera": camera and camera.model_dump()}
     kept = 0
     with (

@@ -74,7 +74,8 @@ class DeepCaVo(nn.Module):
         images = frames.float() / 255
         images = images - images.mean(dim=(2, 3), keepdim=True)
         pairs = torch.cat([images[:, :-1], images[:, 1:]], dim=-1)
-        with half_precision(frames.device):  # Eight bits of mantissa would show in the LSTM's poses.
+        # The LSTM stays in float32: eight bits of mantissa would show in its poses.
+        with half_precision(frames.device, unbounded=True):
             features = self.attention(self.encoder(pairs.flatten(0, 1).permute(0, 3, 1, 2)))
         outputs, final = self.lstm(features.float().reshape(*pairs.shape[:2], -1), state)
         translations, rotations = self.pose(outputs).split(3, dim=-1)

@@ -57,9 +57,9 @@ def train_odometry(
 
     for epoch in counted(range(len(state.history) + 1, settings.epochs + 1), variant, unit="epoch"):
         loss = train_epoch(network, state.optimiser, windows, variant, settings, epoch)
-        if not math.isfinite(loss):
-            raise TiepointError(f"training {variant} diverged in epoch {epoch}: lower learning_rate")
         state.history.append({"epoch": epoch, "loss": loss, **_validate(network, held_out, settings)})
+        if not all(map(math.isfinite, state.history[-1].values())):
+            raise TiepointError(f"training {variant} diverged in epoch {epoch}: lower learning_rate")
         if best_epoch(state.history)["epoch"] == epoch:
             state.best = {name: tensor.cpu().clone() for name, tensor in network.state_dict().items()}
         if checkpoint:

@@ -12,6 +12,7 @@ from tiepoint.errors import TiepointError
 from tiepoint.features.patch_network import DESCRIBE_BATCH, WEIGHTS_KIND, PatchNetwork
 from tiepoint.metrics.matches import false_positives_at_95
 from tiepoint.outputs import staged, write_json
+from tiepoint.progress import counted
 from tiepoint.stitch.descriptor.settings import DescriptorTraining
 from tiepoint.weights import save_weights
 
@@ -34,7 +35,7 @@ def train_descriptor(
     random = np.random.default_rng(settings.seed)
     history = [{"iteration": 0, **_test(network, test_set)}]
     test_after = set(np.linspace(0, settings.iterations, TESTS + 1).round().tolist())
-    for iteration in range(1, settings.iterations + 1):
+    for iteration in counted(range(1, settings.iterations + 1), "training", unit="batch"):
         loss = functional.cross_entropy(
             *_judge(network, train_set, random.integers(settings.train_pairs, size=settings.batch))
         )

@@ -9,6 +9,7 @@ import numpy as np
 from tiepoint.geometry.homography import size_of
 from tiepoint.media.images import write_image
 from tiepoint.media.video import write_video
+from tiepoint.progress import counted
 from tiepoint.stitch.inputs import Inputs, Instant
 from tiepoint.stitch.paper.fusion import Fuser
 from tiepoint.stitch.rig import Rig
@@ -43,7 +44,7 @@ def fuse_instants(
     fuser, registered = start_fuser(registered, method, settings)
 
     def panoramas(table: TableWriter) -> Iterator[tuple[float, np.ndarray]]:
-        for count, (instant, reference_from_view) in enumerate(registered):
+        for count, (instant, reference_from_view) in enumerate(counted(registered, "stitching")):
             if count == 0:
                 sizes, homographies = (
                     list(map(size_of, instant.images.values())),
