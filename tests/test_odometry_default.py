@@ -1,14 +1,19 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
 from tiepoint.api import OdometrySettings, TiepointError, odometry
 from tiepoint.datasets.layouts import open_footage
+from tiepoint.datasets.truth import find_true_poses
 from tiepoint.demo.render import Surface, photo, render
 from tiepoint.geometry.camera import Camera
 from tiepoint.geometry.poses import angle_rad, from_vector, relative
 from tiepoint.media.video import write_video
 from tiepoint.odometry.odometer import Odometer
+from tiepoint.odometry.run import estimate_trajectory
+from tiepoint.odometry.scoring import alignment_of, score_run
 
 CAMERA = Camera(fx=360, fy=360, cx=319.5, cy=119.5)
 HEIGHT_M = 1.5
@@ -27,12 +32,12 @@ WORLD = [
 AHEAD, STILL, TURN = [0, 0, 0.7, 0, 0.002, 0], [0] * 6, [0, 0, 0, 0, 0.03, 0]
 
 
-def drive(steps, *, baseline_m=None, blank=(), traffic=False):
+def drive(steps, *, baseline_m=None, blank=(), traffic=False, height_m=HEIGHT_M):
     """The true and the estimated poses, and which were tracked."""
     truth, random = [np.eye(4)], np.random.default_rng(0)
     for step in steps:
         truth.append(truth[-1] @ from_vector(step))
-    odometer, tracked = Odometer(CAMERA, OdometrySettings(), baseline_m=baseline_m, height_m=HEIGHT_M), []
+    odometer, tracked = Odometer(CAMERA, OdometrySettings(), baseline_m=baseline_m, height_m=height_m), []
     for number, pose in enumerate(truth):
         van = Surface(
             photo("astronaut"), (-4.5 + 0.12 * number, -1.8, 10 + 0.5 * number), (3, 0, 0), (0, 3, 0)
@@ -84,6 +89,19 @@ def test_a_lost_stretch_is_flagged_and_bridged(blank):
     assert not tracked[list(blank)].any()
     assert tracked[blank[-1] + 4 :].all()
     assert np.less(end_error(truth, estimate), [0.04, 1]).all()
+
+
+def test_a_camera_that_climbs_is_not_scaled_by_the_road_unless_a_height_is_given():
+    _, estimate, _ = drive([[0, -0.025, 0.7, 0, 0, 0]] * 50, height_m=None)
+    steps = np.linalg.norm(np.diff(estimate[:, :3, 3], axis=0), axis=1)
+    assert steps[-8:].mean() == pytest.approx(steps[:8].mean(), rel=0.08)
+
+
+def test_the_road_steadies_the_scale_without_a_height(samples, tmp_path):
+    footage = replace(open_footage(samples / "kitti-odometry/sequences/00"), height_m=None)
+    estimate_trajectory(footage, tmp_path, OdometrySettings(), None)
+    assert alignment_of(tmp_path) == "similarity"
+    assert score_run(tmp_path, find_true_poses(footage.path), "similarity")["drift_pct"] < 2
 
 
 def test_a_users_video_is_metric_with_a_height_and_says_so_without(street, tmp_path):

@@ -39,8 +39,8 @@ class Odometer:
         height_m: float | None = None,
     ) -> None:
         self._sensor, self._settings = Sensor(camera, baseline_m or 1, settings.mapping), settings
-        self._offset_px, self._height_m = offset_px, None if baseline_m else height_m
-        self._window, self._route = Window(self._sensor), Route(settings.ground_keyframes)
+        self._offset_px, self._height_m = offset_px, None if baseline_m else height_m or 1
+        self._window, self._route = Window(self._sensor), Route(settings.ground_keyframes, bool(height_m))
         self._random = np.random.default_rng(settings.mapping.seed)
         self.tracks = Sightings.none()
         self._sought = self._paired = 0
@@ -52,7 +52,7 @@ class Odometer:
 
     @property
     def is_metric(self) -> bool:
-        return any(np.isfinite(stretch.metres) for stretch in self._route.stretches)
+        return self._route.trusts_road and any(np.isfinite(each.metres) for each in self._route.stretches)
 
     @property
     def paired_share(self) -> float:

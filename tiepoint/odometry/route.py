@@ -8,6 +8,9 @@ from tiepoint.geometry.poses import relative
 from tiepoint.mapping.map import Keyframe
 from tiepoint.odometry.ground import smooth_scales
 
+LEAST_ROAD_SHARE = 0.8
+MOST_DRIFT = 0.003  # Of the scale, from one keyframe to the next.
+
 
 @dataclass
 class Stretch:
@@ -23,7 +26,10 @@ class Stretch:
 
 
 class Route:
-    def __init__(self, reach: int) -> None:
+    """Unless it `trusts_road`, the camera's height is the unit, and may not even be constant."""
+
+    def __init__(self, reach: int, trusts_road: bool) -> None:
+        self.trusts_road = trusts_road
         self.stretches: list[Stretch] = []
         self.metres: float | None = None
         """The latest estimate of the map's unit."""
@@ -41,7 +47,7 @@ class Route:
 
     def live(self, map_from_camera: np.ndarray) -> np.ndarray:
         step = relative(self.stretches[-1].keyframe.world_from_camera, map_from_camera)
-        return self._live @ _scaled(step, self.metres or 1)
+        return self._live @ _scaled(step, self.metres if self.metres and self.trusts_road else 1)
 
     def finish(self) -> np.ndarray:
         """`world_from_camera` (N, 4, 4). A map that never saw the road takes its neighbours' scale."""
@@ -68,7 +74,15 @@ class Route:
 
     def _scales(self, measured: np.ndarray) -> np.ndarray:
         smooth = smooth_scales(measured, self._reach)
-        return measured if smooth is None else smooth
+        if smooth is None or not (self.trusts_road or _is_drive(measured, smooth)):
+            return np.full(len(measured), np.nan)
+        return smooth
+
+
+def _is_drive(measured: np.ndarray, smooth: np.ndarray) -> bool:
+    """The road is nearly always seen, and asks for no more than drift explains. A climbing drone's does."""
+    asked = np.abs(np.diff(np.log(smooth))).sum()
+    return bool(np.isfinite(measured).mean() >= LEAST_ROAD_SHARE and asked <= MOST_DRIFT * len(smooth))
 
 
 def _scaled(pose: np.ndarray, scale: float) -> np.ndarray:
