@@ -14,7 +14,7 @@ BACKGROUND_SHARE = 0.3
 BEHIND = 0.85  # A disparity under this share of another is of another surface.
 LEAST_FOREGROUND = 0.3  # Less of the middle than this is a post in front of the object.
 BETTER_SUPPORT = 1.5
-HALF = 0.47  # A little under: stereo finds nothing at a surface's very rim.
+HALF, THIRD = 1 / 2, 1 / 3
 NOISE_PX = 0.3
 SIGMAS_IN_QUARTILES = 1.35
 
@@ -82,6 +82,9 @@ def measure_surface(grid: np.ndarray, around: np.ndarray) -> tuple[int, float, f
         hidden = _level(farther, HALF)
         if support(hidden) > BETTER_SUPPORT * support(disparity) and not is_background(hidden):
             disparity = hidden
+    # Paint mirrors the street, which pulls samples of the body itself away, so its nearer third is used.
+    if (body := grid * is_near(grid, disparity))[MIDDLE].any():
+        disparity = _level(body, THIRD)
     spread = (_level(grid, 0.25) - _level(grid, 0.75)) / SIGMAS_IN_QUARTILES
     return support(disparity), disparity, float(np.hypot(NOISE_PX, spread))
 
