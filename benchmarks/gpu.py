@@ -1,4 +1,4 @@
-"""`make gpu-check`: every CUDA path against the CPU, on rendered data, with no download."""
+"""`make gpu-check`: the CUDA paths against the CPU, on rendered data, with no download."""
 
 import argparse
 import sys
@@ -25,6 +25,7 @@ from tiepoint.geometry.homography import shift
 from tiepoint.geometry.poses import from_vector
 from tiepoint.odometry.deepca.batches import list_windows
 from tiepoint.odometry.deepca.clips import Clip
+from tiepoint.odometry.deepca.odometer import Odometer
 from tiepoint.odometry.deepca.settings import OdometryTraining
 from tiepoint.odometry.deepca.training import new_network, new_optimiser, train_epoch
 from tiepoint.stitch.descriptor.hardnet_training import fit_hardnet
@@ -86,11 +87,21 @@ def descriptor_training(device: torch.device, is_reference: bool) -> Work:
     ]
 
 
-def odometry_training(device: torch.device, is_reference: bool) -> Work:
+def _pan() -> tuple[Clip, OdometryTraining]:
     images = np.stack([PHOTO[100:196, 4 * number : 320 + 4 * number] for number in range(24)])
     poses = from_vector(np.arange(24)[:, None] * [0, 0, 0.5, 0, 0.02, 0])
     clip = Clip("pan", images, np.arange(24), poses, Camera(fx=200, fy=200, cx=160, cy=48))
-    settings = OdometryTraining(channels=16, hidden=128, window=3, optimiser="adam", learning_rate=1e-4)
+    return clip, OdometryTraining(channels=16, hidden=128, window=3, optimiser="adam", learning_rate=1e-4)
+
+
+def odometry(device: torch.device, is_reference: bool) -> Work:
+    clip, settings = _pan()
+    network = new_network(clip, "deepca", settings).to(device).eval()
+    return lambda: Odometer(network).steps(list(clip.images[:7]))
+
+
+def odometry_training(device: torch.device, is_reference: bool) -> Work:
+    clip, settings = _pan()
 
     def work() -> np.ndarray:
         network = new_network(clip, "deepca-cons", settings).to(device)
@@ -108,6 +119,7 @@ TOLERANCES = {
     description: 0.01,
     matching: 0.001,
     panorama: 0.02,
+    odometry: 0.02,
     descriptor_training: 0.05,
     odometry_training: 0.05,
 }
