@@ -482,15 +482,15 @@ stages:
         stages/scene.py, stages/stitch_fuse.py, stages/workspace.py, tiepoint/bit_depth.py,
         tiepoint/datasets/footage.py, tiepoint/datasets/together.py, tiepoint/device.py, tiepoint/drawing.py,
         tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/geometry/camera.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/stereo.py,
-        tiepoint/mapping/points.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/live.py,
-        tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
-        tiepoint/stitch/agreement.py, tiepoint/stitch/bumps.py, tiepoint/stitch/exposure.py,
-        tiepoint/stitch/fusion.py, tiepoint/stitch/inputs.py, tiepoint/stitch/layout.py, tiepoint/stitch/painter.py,
-        tiepoint/stitch/paper/exemplars.py, tiepoint/stitch/paper/fuse_run.py, tiepoint/stitch/paper/fusion.py,
-        tiepoint/stitch/paper/ghosts.py, tiepoint/stitch/paper/poisson.py, tiepoint/stitch/rig.py,
-        tiepoint/stitch/rig_file.py, tiepoint/stitch/run.py, tiepoint/stitch/seams.py, tiepoint/stitch/settings.py,
-        tiepoint/stitch/torch_painter.py, tiepoint/tables.py, tiepoint/threads.py]
+        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/pixels.py,
+        tiepoint/geometry/stereo.py, tiepoint/mapping/points.py, tiepoint/media/addresses.py,
+        tiepoint/media/images.py, tiepoint/media/live.py, tiepoint/media/video.py, tiepoint/outputs.py,
+        tiepoint/progress.py, tiepoint/settings.py, tiepoint/stitch/agreement.py, tiepoint/stitch/bumps.py,
+        tiepoint/stitch/exposure.py, tiepoint/stitch/fusion.py, tiepoint/stitch/inputs.py, tiepoint/stitch/layout.py,
+        tiepoint/stitch/painter.py, tiepoint/stitch/paper/exemplars.py, tiepoint/stitch/paper/fuse_run.py,
+        tiepoint/stitch/paper/fusion.py, tiepoint/stitch/paper/ghosts.py, tiepoint/stitch/paper/poisson.py,
+        tiepoint/stitch/rig.py, tiepoint/stitch/rig_file.py, tiepoint/stitch/run.py, tiepoint/stitch/seams.py,
+        tiepoint/stitch/settings.py, tiepoint/stitch/torch_painter.py, tiepoint/tables.py, tiepoint/threads.py]
       outs:
         - data/${profile}/stitch/${key}/runs
 
@@ -507,14 +507,15 @@ stages:
         stages/scene.py, stages/stitch_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
         tiepoint/datasets/footage.py, tiepoint/datasets/together.py, tiepoint/drawing.py, tiepoint/errors.py,
         tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/geometry/camera.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/stereo.py,
-        tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/live.py, tiepoint/media/video.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/stitch/agreement.py,
-        tiepoint/stitch/inputs.py, tiepoint/stitch/layout.py, tiepoint/stitch/paper/exemplars.py,
-        tiepoint/stitch/paper/fuse_run.py, tiepoint/stitch/paper/fusion.py, tiepoint/stitch/paper/ghosts.py,
-        tiepoint/stitch/paper/pictures.py, tiepoint/stitch/paper/poisson.py, tiepoint/stitch/rig.py,
-        tiepoint/stitch/rig_file.py, tiepoint/stitch/scene_study.py, tiepoint/stitch/scoring.py,
-        tiepoint/stitch/settings.py, tiepoint/study.py, tiepoint/tables.py, tiepoint/threads.py]
+        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/pixels.py,
+        tiepoint/geometry/stereo.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/live.py,
+        tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
+        tiepoint/stitch/agreement.py, tiepoint/stitch/inputs.py, tiepoint/stitch/layout.py,
+        tiepoint/stitch/paper/exemplars.py, tiepoint/stitch/paper/fuse_run.py, tiepoint/stitch/paper/fusion.py,
+        tiepoint/stitch/paper/ghosts.py, tiepoint/stitch/paper/pictures.py, tiepoint/stitch/paper/poisson.py,
+        tiepoint/stitch/rig.py, tiepoint/stitch/rig_file.py, tiepoint/stitch/scene_study.py,
+        tiepoint/stitch/scoring.py, tiepoint/stitch/settings.py, tiepoint/study.py, tiepoint/tables.py,
+        tiepoint/threads.py]
       outs:
         - reports/${profile}/results/stitch/${key}/pictures
         - reports/${profile}/results/stitch/${key}/about.json: {cache: false}
@@ -822,12 +823,12 @@ stages:
         tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/detectors/base.py, tiepoint/drawing.py,
         tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/matching.py, tiepoint/features/registry.py,
         tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/metrics/tracking.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/study.py, tiepoint/tables.py,
-        tiepoint/threads.py, tiepoint/track/appearance.py, tiepoint/track/boxes.py, tiepoint/track/cells.py,
-        tiepoint/track/colours.py, tiepoint/track/correlation.py, tiepoint/track/meanshift.py,
-        tiepoint/track/methods.py, tiepoint/track/motion.py, tiepoint/track/pictures.py, tiepoint/track/run.py,
-        tiepoint/track/scoring.py, tiepoint/track/settings.py, tiepoint/track/study.py,
+        tiepoint/geometry/pixels.py, tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py,
+        tiepoint/metrics/tracking.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
+        tiepoint/study.py, tiepoint/tables.py, tiepoint/threads.py, tiepoint/track/appearance.py,
+        tiepoint/track/boxes.py, tiepoint/track/cells.py, tiepoint/track/colours.py, tiepoint/track/correlation.py,
+        tiepoint/track/meanshift.py, tiepoint/track/methods.py, tiepoint/track/motion.py, tiepoint/track/pictures.py,
+        tiepoint/track/run.py, tiepoint/track/scoring.py, tiepoint/track/settings.py, tiepoint/track/study.py,
         tiepoint/track/surf_meanshift.py, tiepoint/track/tracker.py]
       outs:
         - reports/${profile}/results/track/${key}/pictures

@@ -6,6 +6,7 @@ import numpy as np
 
 from tiepoint.cull.small import Small
 from tiepoint.detectors.base import Detections
+from tiepoint.geometry.pixels import intersection_over_union
 
 BODY_M = 0.4
 MARGIN = 0.1
@@ -41,7 +42,7 @@ class Objects:
         fresh = [Tracked(*each) for each in zip(found.labels, found.scores, found.boxes, strict=True)]
         missed = []
         for old in self.tracked:
-            shares = [_overlap(old.box, new.box) for new in fresh]
+            shares = [intersection_over_union(old.box, new.box) for new in fresh]
             if max(shares, default=0) > 0.3:
                 fresh[int(np.argmax(shares))].still_frames = old.still_frames
             elif old.misses < MOST_MISSES and len(old.pixels):
@@ -81,8 +82,3 @@ def _window(box: np.ndarray, margin: float) -> tuple[slice, slice]:
     reach = margin * (box[2:] - box[:2])
     (x0, y0), (x1, y1) = np.rint([box[:2] - reach, box[2:] + reach + 1]).astype(int).clip(0)
     return np.s_[y0:y1, x0:x1]
-
-
-def _overlap(first: np.ndarray, second: np.ndarray) -> float:
-    shared = (np.minimum(first[2:], second[2:]) - np.maximum(first[:2], second[:2])).clip(0).prod()
-    return float(shared / ((first[2:] - first[:2]).prod() + (second[2:] - second[:2]).prod() - shared + 1e-9))

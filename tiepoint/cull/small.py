@@ -1,7 +1,7 @@
 """A frame at the reduced size at which motion is judged, and its geometry against other frames."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from numba import njit
 
 from tiepoint.geometry.camera import Camera
 from tiepoint.geometry.homography import Size
+from tiepoint.geometry.pixels import disc
 
 WIDTH = 213
 
@@ -79,11 +80,11 @@ def look_up(image: np.ndarray, where: np.ndarray, exact: bool = False) -> np.nda
 
 
 def grow(mask: np.ndarray, radius: int) -> np.ndarray:
-    return cv2.dilate(mask.view(np.uint8), _disc(radius)).view(bool)
+    return cv2.dilate(mask.view(np.uint8), disc(radius)).view(bool)
 
 
 def without_specks(mask: np.ndarray, radius: int, least_area: int) -> np.ndarray:
-    opened = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _disc(radius))
+    opened = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, disc(radius))
     if not opened.any():
         return opened.view(bool)
     count, labels = cv2.connectedComponents(opened)
@@ -97,8 +98,3 @@ def count_by_label(labels: np.ndarray, mask: np.ndarray, count: int) -> np.ndarr
         if is_counted:
             counts[flat[pixel]] += 1
     return counts
-
-
-@cache
-def _disc(radius: int) -> np.ndarray:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tiepoint.geometry.pixels import intersection_over_union
 from tiepoint.outputs import Scores
 
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
@@ -10,11 +11,7 @@ PRECISION_PX = 20
 
 
 def overlaps(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Intersection over union, row by row."""
-    start = np.maximum(boxes[:, :2], truth[:, :2])
-    end = np.minimum(boxes[:, :2] + boxes[:, 2:], truth[:, :2] + truth[:, 2:])
-    shared = (end - start).clip(0).prod(axis=1)
-    return shared / (boxes[:, 2:].prod(axis=1) + truth[:, 2:].prod(axis=1) - shared)
+    return intersection_over_union(*(np.hstack([b[:, :2], b[:, :2] + b[:, 2:]]) for b in (boxes, truth)))
 
 
 def success_curve(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from itertools import combinations
 import cv2
 import numpy as np
 
+from tiepoint.geometry.pixels import disc
 from tiepoint.stitch.settings import GhostSettings
 
 BLUR_PX = 1.5
@@ -27,11 +28,11 @@ def find_ghosts(
             disputed[area] |= (differences > settings.threshold) & shared[area]
 
     _, labels, stats, _ = cv2.connectedComponentsWithStats(
-        cv2.morphologyEx(disputed, cv2.MORPH_CLOSE, _disc(JOIN_PX))
+        cv2.morphologyEx(disputed, cv2.MORPH_CLOSE, disc(JOIN_PX))
     )
     is_ghost = stats[:, cv2.CC_STAT_AREA] >= settings.least_area_px
     is_ghost[0] = False
-    return cv2.dilate(is_ghost[labels].view(np.uint8), _disc(MARGIN_PX)).view(bool) & np.any(masks, axis=0)
+    return cv2.dilate(is_ghost[labels].view(np.uint8), disc(MARGIN_PX)).view(bool) & np.any(masks, axis=0)
 
 
 def _differences(first: np.ndarray, second: np.ndarray, shared: np.ndarray, tolerance_px: int) -> np.ndarray:
@@ -39,7 +40,7 @@ def _differences(first: np.ndarray, second: np.ndarray, shared: np.ndarray, tole
     first, second = (
         cv2.GaussianBlur(view.astype(np.float32), (0, 0), BLUR_PX) for view in _level(first, second, shared)
     )
-    nearby = _disc(tolerance_px)
+    nearby = disc(tolerance_px)
     outside = [
         np.maximum(own - cv2.dilate(other, nearby), cv2.erode(other, nearby) - own)
         for own, other in ((first, second), (second, first))
@@ -63,7 +64,3 @@ def _level(first: np.ndarray, second: np.ndarray, shared: np.ndarray) -> list[np
             cv2.LUT(view, np.maximum(matched, np.arange(256)).clip(0, 255).T[None].astype(np.uint8))
         )
     return levelled
-
-
-def _disc(radius: int) -> np.ndarray:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
