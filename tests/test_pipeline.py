@@ -128,7 +128,9 @@ def test_a_frame_reruns_only_its_own_sequence(checkout):
 
 
 def test_surf_is_not_extracted_for_a_tracker_that_does_not_use_it(checkout):
-    checkout.edit("params.yaml", "methods: [default, paper, meanshift]", "methods: [default]")
+    params = YAML().load(checkout.folder / "params.yaml")
+    params["track"]["methods"] = ["default"]
+    YAML().dump(params, checkout.folder / "params.yaml")
     checkout.repro("track_score")
     [table] = (checkout.folder / "data/tiny/track/bird/features").iterdir()
     assert not len(read_table(table, "features")["frame"])
@@ -142,7 +144,7 @@ def test_switching_profiles_and_back_keeps_edits_and_recomputes_nothing(checkout
     other["profile"] = "other"
     YAML().dump(other, checkout.folder / "profiles/other.yaml")
     checkout.run("python -m tools.switch_profile other")
-    assert checkout.repro("track_frames") == {"track_frames@bird"}
+    assert checkout.repro("track_frames") == {"check", "track_frames@bird"}
     checkout.run("python -m tools.switch_profile tiny")
     assert (checkout.folder / "params.yaml").read_text() == before
     assert checkout.repro() == set()
