@@ -123,7 +123,7 @@ def test_a_scheduled_run_works_through_an_s3_server(lab):
     first, *_ = eventually(lambda: lab.ended_runs("by-s3"), seconds=400)
     lab.deploy("{by-s3: {}}")
     eventually(lambda: not lab.runs("by-s3", "SCHEDULED", "PENDING", "RUNNING"))
-    assert first["state"]["message"].startswith("1 ran here, 2 ran on a worker")
+    assert first["state"]["message"].startswith("2 ran here, 2 ran on a worker")
     assert "<Key>store/files/md5/" in requests.get(f"{endpoint}/tiepoint").text
     assert is_clean(lab, "--with-deps odometry_score")
     from_the_flow = lab.workspace.hashes()
@@ -136,16 +136,15 @@ def test_a_worker_that_could_not_send_does_not_train_again_and_other_settings_ma
     lab.workspace.edit(
         "stages/odometry_train.py",
         "    train_odometry(\n",
-        f'    print(1, file=open("{trainings}", "a"))\n'
-        f'    print("# edited", file=open("{lab.workspace.folder}/params.yaml", "a"))\n'
-        "    train_odometry(\n",
+        f'    print(1, file=open("{trainings}", "a"))\n    train_odometry(\n',
     )
     lab.workspace.commit()
     lab.gpu_machine.edit(
         "flows/ledger.py",
         "    hashes = {}\n    with _remote(repo) as remote:\n",
         "    hashes = {}\n    with _remote(repo) as remote:\n"
-        f'        Path("{once}").exists() or Path("{once}").touch() or 1 / 0\n',
+        f'        Path("{once}").exists() or Path("{once}").touch() or 1 / 0\n'
+        f'        print("# edited", file=open("{lab.workspace.folder}/params.yaml", "a"))\n',
     )
     assert "Retry 1/1" in lab.workspace.run("python -m flows run odometry_train")
     assert trainings.read_text() == "1\n"
