@@ -15,7 +15,7 @@ cull:
   movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
   detect_every: 10
   mapping:
-    {cell_px: 24, pixel_noise: 0.5, disparity_noise: 0.3, least_inliers: 20, keyframe_share: 0.45, window: 6,
+    {cells: 530, pixel_noise: 0.5, disparity_noise: 0.3, least_inliers: 20, keyframe_share: 0.45, window: 6,
      patience_s: 2, seed: 0}
   odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, fastest_m_s: 3, patience_frames: 10}
 

@@ -19,7 +19,7 @@ from tiepoint.geometry.pixels import sample
 from tiepoint.geometry.poses import relative, transform
 from tiepoint.mapping.history import refine_path
 from tiepoint.mapping.map import Keyframe
-from tiepoint.mapping.points import one_per_cell
+from tiepoint.mapping.points import cell_side_px, one_per_cell
 from tiepoint.mapping.sensor import DEPTH_BASELINE_M, Sensor
 from tiepoint.mapping.tracker import Located, MapTracker, View
 
@@ -134,7 +134,8 @@ class SceneCuller:
         static = cv2.resize(
             (~taken).view(np.uint8), size_of(view.grey), interpolation=cv2.INTER_NEAREST_EXACT
         )
-        corners = one_per_cell(view.corners[sample(static, view.corners) > 0], self._settings.mapping.cell_px)
+        grid = cell_side_px(view.grey, self._settings.mapping.cells)
+        corners = one_per_cell(view.corners[sample(static, view.corners) > 0], grid)
         return int(np.count_nonzero(view.depths_at(corners))) < enough
 
     def _remember(self, image: np.ndarray, small: Small, static: np.ndarray) -> None:

@@ -7,6 +7,7 @@ from tiepoint.geometry.homography import project, size_of
 
 CORNER_CONTRAST = 9
 BORDER_PX = 8
+LEAST_CELL_PX = 6
 MOST_PATCH_ERROR = 12.0
 LEAST_STRETCH = 0.02
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.03)
@@ -23,6 +24,11 @@ def find_corners(grey: np.ndarray) -> np.ndarray:
     xy = np.array(cv2.KeyPoint.convert(found), np.float32).reshape(-1, 2)
     xy = xy[np.argsort([-corner.response for corner in found], kind="stable")]
     return xy[in_view(xy, grey)]
+
+
+def cell_side_px(grey: np.ndarray, count: int) -> int:
+    """Of a grid that divides the image into about `count` cells."""
+    return max(LEAST_CELL_PX, int((grey.size / count) ** 0.5))
 
 
 def one_per_cell(xy: np.ndarray, cell_px: int) -> np.ndarray:

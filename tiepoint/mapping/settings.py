@@ -6,8 +6,8 @@ from tiepoint.settings import Settings, Share
 
 
 class MappingSettings(Settings):
-    cell_px: int = Field(default=24, ge=8)
-    """Landmarks are spread over cells of this size."""
+    cells: PositiveInt = 530
+    """Landmarks are spread over a grid of about this many cells, whatever the image's size."""
     pixel_noise: PositiveFloat = 0.5
     disparity_noise: PositiveFloat = 0.3
     least_inliers: int = Field(default=20, ge=6)

@@ -12,7 +12,7 @@ from tiepoint.geometry.pixels import sample
 from tiepoint.geometry.poses import angle_rad, relative, to_vector, transform
 from tiepoint.mapping.adjust import adjust
 from tiepoint.mapping.map import Keyframe, Map, Sightings
-from tiepoint.mapping.points import cells, find_corners, follow, in_view, level, one_per_cell
+from tiepoint.mapping.points import cell_side_px, cells, find_corners, follow, in_view, level, one_per_cell
 from tiepoint.mapping.sensor import Sensor, depth_tolerance_m
 
 NEIGHBOURS = 2
@@ -115,9 +115,9 @@ class MapTracker:
             or len(located.sightings) < 0.9 * len(self._last.sightings)
         )
         if (is_tracked and is_due) or starts_map:
-            corners = one_per_cell(view.corners[sample(static, view.corners)], self._settings.cell_px)
+            grid = cell_side_px(view.grey, self._settings.cells)
+            corners = one_per_cell(view.corners[sample(static, view.corners)], grid)
             corners = corners[view.depths_at(corners) > 0]
-            grid = self._settings.cell_px
             new = corners[~np.isin(cells(corners, grid), cells(located.sightings.xy, grid))]
             enough = max(self._settings.keyframe_share * len(corners), self._settings.least_inliers)
             if len(new) >= (self._settings.least_inliers / 2 if is_thin else enough):

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tiepoint.mapping.points import cells, find_corners, in_view, one_per_cell
+from tiepoint.mapping.points import cell_side_px, cells, find_corners, in_view, one_per_cell
 
 WINDOW = (9, 9)
 ROUND_TRIP_PX = 0.6
@@ -24,7 +24,7 @@ def flow(old: np.ndarray, new: np.ndarray, xy: np.ndarray, guess: np.ndarray, le
 
 def fresh_corners(grey: np.ndarray, taken: np.ndarray, count: int) -> np.ndarray:
     """A corner for each of about `count` cells that has one, and none of the points `taken`."""
-    cell_px = max(6, int((grey.size / count) ** 0.5))
+    cell_px = cell_side_px(grey, count)
     corners = one_per_cell(find_corners(grey), cell_px)
     return corners[~np.isin(cells(corners, cell_px), cells(taken, cell_px))]
 
