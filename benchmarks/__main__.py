@@ -53,7 +53,7 @@ def main(
     samples = Path(os.environ["TIEPOINT_DATA"]).resolve()
     with tempfile.TemporaryDirectory() as scratch:
         if scale:
-            _scale(cases, samples, Path(scratch))
+            _scale(cases, rounds, samples, Path(scratch))
         else:
             _beside_peers(cases or list(CASES), rounds, samples, Path(scratch))
 
@@ -79,12 +79,15 @@ def _beside_peers(names: list[str], rounds: int, samples: Path, scratch: Path) -
         _row(name, f"{ms[1] / ms[0]:.2f}", *cells, " / ".join(filter(None, merits)))
 
 
-def _scale(names: list[str] | None, samples: Path, scratch: Path) -> None:
+def _scale(names: list[str] | None, rounds: int, samples: Path, scratch: Path) -> None:
     _header(f"At {LONGER} times the length", "Time a frame", "Peak memory")
     for name in names or STREAMING:
         sources = [prepare(CASES[name].source, samples, scratch, times) for times in (1, LONGER)]
-        short, long = (_run("ours", CASES[name].ours, source, scratch)[0] for source in sources)
-        _row(name, *(f"{long[key] / short[key]:.2f}" for key in ("frame_ms", "peak_mb")))
+        turns = [
+            [_run("ours", CASES[name].ours, each, scratch)[0] for each in sources] for _ in range(rounds)
+        ]
+        ratios = (median(long[key] / short[key] for short, long in turns) for key in ("frame_ms", "peak_mb"))
+        _row(name, *(f"{ratio:.2f}" for ratio in ratios))
     if not names:
         once, longer = (list(measure_stages(samples, scratch, times)) for times in (1, LONGER))
         for (stage, seconds, peak), (_, long_seconds, long_peak) in zip(once, longer, strict=True):
