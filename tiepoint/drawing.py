@@ -12,8 +12,10 @@ GREEN: Colour = (115, 158, 0)
 VERMILION: Colour = (0, 94, 213)
 YELLOW: Colour = (66, 228, 240)
 WHITE: Colour = (255, 255, 255)
+INK: Colour = (30, 30, 30)
 METHOD_COLOURS = (SKY, ORANGE, GREEN, VERMILION)
 GAP = 6
+TAG_PX = 18
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -23,12 +25,28 @@ def draw_points(image: np.ndarray, xy: np.ndarray, colour: Colour, radius: int =
 
 
 def draw_boxes(image: np.ndarray, boxes: np.ndarray, colour: Colour, labels: Iterable[str] = ()) -> None:
-    """Boxes (N, 4) as x0, y0, x1, y1."""
+    """Boxes (N, 4) as x0, y0, x1, y1. The tallest have the first choice of a place for their label."""
     corners = np.rint(boxes).astype(int).tolist()
     for x0, y0, x1, y1 in corners:
         cv2.rectangle(image, (x0, y0), (x1, y1), colour, 2)
-    for (x0, y0, _, _), label in zip(corners, labels, strict=False):
-        cv2.putText(image, label, (x0 + 4, y0 + 16), _FONT, 0.5, colour, 1, cv2.LINE_AA)
+    tags, taken = [], np.zeros(image.shape[:2], bool)
+    named = zip(corners, labels, strict=False)
+    for (x0, y0, _, _), label in sorted(named, key=lambda each: each[0][1] - each[0][3]):
+        width = cv2.getTextSize(label, _FONT, 0.5, 1)[0][0] + 6
+        x, y = _free_place(taken, x0, y0, width)
+        taken[y : y + TAG_PX, x : x + width] = True
+        cv2.line(image, (x0, y0), (x0, y), colour)
+        tags.append((x, y, width, label))
+    for x, y, width, label in tags:
+        cv2.rectangle(image, (x, y, width, TAG_PX - 1), colour, cv2.FILLED)
+        cv2.putText(image, label, (x + 3, y + TAG_PX - 5), _FONT, 0.5, INK, 1, cv2.LINE_AA)
+
+
+def _free_place(taken: np.ndarray, x: int, y: int, width: int) -> tuple[int, int]:
+    """For a label: the nearest above the point, or else below it."""
+    x, y = max(0, min(x, taken.shape[1] - width)), max(0, y)
+    rows = [*range(y - TAG_PX, -1, -2), *range(y, len(taken) - TAG_PX, 2)]
+    return x, next((row for row in rows if not taken[row : row + TAG_PX, x : x + width].any()), y)
 
 
 def draw_path(image: np.ndarray, xy: np.ndarray, colour: Colour, thickness: int = 1) -> None:
@@ -51,7 +69,7 @@ def draw_matches(
 
 def titled(image: np.ndarray, title: str) -> np.ndarray:
     picture = cv2.copyMakeBorder(image, 28, 0, 0, 0, cv2.BORDER_CONSTANT, value=WHITE)
-    cv2.putText(picture, title, (4, 20), _FONT, 0.6, (30, 30, 30), 1, cv2.LINE_AA)
+    cv2.putText(picture, title, (4, 20), _FONT, 0.6, INK, 1, cv2.LINE_AA)
     return picture
 
 
