@@ -24,20 +24,23 @@ def draw_points(image: np.ndarray, xy: np.ndarray, colour: Colour, radius: int =
         cv2.circle(image, point, radius, colour, 1, cv2.LINE_AA)
 
 
-def draw_boxes(image: np.ndarray, boxes: np.ndarray, colour: Colour, labels: Iterable[str] = ()) -> None:
+def draw_boxes(
+    image: np.ndarray, boxes: np.ndarray, colours: Colour | np.ndarray, labels: Iterable[str] = ()
+) -> None:
     """Boxes (N, 4) as x0, y0, x1, y1. The tallest have the first choice of a place for their label."""
     corners = np.rint(boxes).astype(int).tolist()
-    for x0, y0, x1, y1 in corners:
+    paints = np.broadcast_to(colours, (len(corners), 3)).tolist()
+    for (x0, y0, x1, y1), colour in zip(corners, paints, strict=True):
         cv2.rectangle(image, (x0, y0), (x1, y1), colour, 2)
     tags, taken = [], np.zeros(image.shape[:2], bool)
-    named = zip(corners, labels, strict=False)
-    for (x0, y0, _, _), label in sorted(named, key=lambda each: each[0][1] - each[0][3]):
+    named = zip(corners, paints, labels, strict=False)
+    for (x0, y0, _, _), colour, label in sorted(named, key=lambda each: each[0][1] - each[0][3]):
         width = cv2.getTextSize(label, _FONT, 0.5, 1)[0][0] + 6
         x, y = _free_place(taken, x0, y0, width)
         taken[y : y + TAG_PX, x : x + width] = True
         cv2.line(image, (x0, y0), (x0, y), colour)
-        tags.append((x, y, width, label))
-    for x, y, width, label in tags:
+        tags.append((x, y, width, colour, label))
+    for x, y, width, colour, label in tags:
         cv2.rectangle(image, (x, y, width, TAG_PX - 1), colour, cv2.FILLED)
         cv2.putText(image, label, (x + 3, y + TAG_PX - 5), _FONT, 0.5, INK, 1, cv2.LINE_AA)
 

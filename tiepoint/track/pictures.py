@@ -20,14 +20,17 @@ def annotate(runs: Mapping[str, Path], frames: Iterable[Frame]) -> Iterator[tupl
     """Each target with its recent trail through the image. A lost one is not drawn."""
     tables = {method: read_table(run / "boxes.parquet", "boxes") for method, run in runs.items()}
     for frame in frames:
-        image = frame.image.copy()
+        image, corners, colours, labels = frame.image.copy(), [], [], []
         for (method, rows), colour in zip(tables.items(), METHOD_COLOURS, strict=False):
             span = slice(*np.searchsorted(rows["frame"], [frame.index - TRAIL_FRAMES, frame.index + 1]))
             recent = {name: column[span][~rows["lost"][span]] for name, column in rows.items()}
             for target in recent["target"][recent["frame"] == frame.index]:
                 boxes = stack(recent, *BOX)[recent["target"] == target]
                 draw_path(image, centre_of(boxes), colour)
-                draw_boxes(image, to_corners(boxes[-1]), colour, [method if len(runs) > 1 else str(target)])
+                corners.append(to_corners(boxes[-1]))
+                colours.append(colour)
+                labels.append(method if len(runs) > 1 else str(target))
+        draw_boxes(image, np.reshape(corners, (-1, 4)), np.reshape(colours, (-1, 3)), labels)
         yield frame.time, image
 
 
