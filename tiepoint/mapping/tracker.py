@@ -20,6 +20,7 @@ WITH_IMAGES = 24
 HELD = 6  # Keyframes that anchor an adjustment. More would slow a long run down.
 RELOCATION_TRIES, KEYPOINTS = 4, 1000
 STEADY_RAD = 0.015
+FRESH_S = 0.5
 YOUNG_MAP_FRAMES = 5  # A map that is lost sooner is not worth waiting for.
 YOUNG_MAP_KEYFRAMES = 4  # Until it has these, a map with few landmarks takes any that it can get.
 _AROUND = np.indices((3, 3)).reshape(2, -1).T * 2 - 2
@@ -69,7 +70,7 @@ class MapTracker:
         self._last = Located(np.eye(4), Sightings.none())
         self._last_image: np.ndarray | None = None
         self._step, self._spin = np.eye(4), np.zeros(3)
-        self._tracked_at, self._frames_on_map = -np.inf, 0
+        self._tracked_at, self._keyframe_at, self._frames_on_map = -np.inf, -np.inf, 0
 
     def locate(self, view: View) -> Located:
         """A rough pose from the last frame, or else from descriptors; then an exact one from keyframes."""
@@ -204,6 +205,10 @@ class MapTracker:
         while len(chosen) < NEIGHBOURS and (most := max(map(len, candidates.values()), default=0)):
             chosen.append(next(keyframe for keyframe, ids in candidates.items() if len(ids) >= 0.8 * most))
             candidates = {keyframe: ids - candidates[chosen[-1]] for keyframe, ids in candidates.items()}
+        # A fresh keyframe holds what the others lack: were it left out, the next frame would make another.
+        # In a fast turn it is blurred, and another is due anyway.
+        if view.time - self._keyframe_at < FRESH_S and angle_rad(self._step) <= STEADY_RAD:
+            chosen += [latest for latest in self.world.keyframes[-1:] if candidates[latest]]
         self._recent = [keyframe for keyframe in self._recent if keyframe not in chosen] + chosen
         return chosen
 
@@ -219,6 +224,7 @@ class MapTracker:
         sightings = located.sightings + Sightings(ids, new, measured)
         keyframe = Keyframe(pose, sightings, is_anchor, view.levelled, (keypoints, points))
         self.world.keyframes.append(keyframe)
+        self._keyframe_at = view.time
         # A new map's place is only a guess, so the old one's keyframes must not be mixed with it.
         dropped = len(self._recent) if is_anchor else max(0, len(self._recent) + 1 - WITH_IMAGES)
         for old in self._recent[:dropped]:
