@@ -208,7 +208,9 @@ class MapTracker:
         # A fresh keyframe holds what the others lack: were it left out, the next frame would make another.
         # In a fast turn it is blurred, and another is due anyway.
         if view.time - self._keyframe_at < FRESH_S and angle_rad(self._step) <= STEADY_RAD:
-            chosen += [latest for latest in self.world.keyframes[-1:] if candidates[latest]]
+            fresh = self.world.keyframes[-1]
+            if candidates[fresh]:
+                chosen.append(fresh)
         self._recent = [keyframe for keyframe in self._recent if keyframe not in chosen] + chosen
         return chosen
 
