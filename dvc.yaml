@@ -8,25 +8,27 @@ stages:
     deps: [
       params.yaml,
       # imports of stages.check
-      stages/check.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/cull/methods.py, tiepoint/cull/motion.py,
-      tiepoint/cull/objects.py, tiepoint/cull/odometry.py, tiepoint/cull/rule_culler.py, tiepoint/cull/rules.py,
-      tiepoint/cull/scene_culler.py, tiepoint/cull/segmenter.py, tiepoint/cull/settings.py, tiepoint/cull/small.py,
-      tiepoint/cull/verdicts.py, tiepoint/datasets/footage.py, tiepoint/datasets/together.py,
-      tiepoint/detectors/base.py, tiepoint/detectors/coco.py, tiepoint/downloads/catalogue.py, tiepoint/errors.py,
-      tiepoint/features/base.py, tiepoint/features/disparity.py, tiepoint/features/matching.py,
-      tiepoint/features/orb.py, tiepoint/features/registry.py, tiepoint/geometry/camera.py,
-      tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/pixels.py,
-      tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/mapping/adjust.py,
-      tiepoint/mapping/history.py, tiepoint/mapping/map.py, tiepoint/mapping/points.py, tiepoint/mapping/pose.py,
-      tiepoint/mapping/sensor.py, tiepoint/mapping/settings.py, tiepoint/mapping/tracker.py, tiepoint/media/images.py,
-      tiepoint/media/video.py, tiepoint/odometry/deepca/settings.py, tiepoint/odometry/settings.py,
-      tiepoint/progress.py, tiepoint/settings.py, tiepoint/stereo/alignment.py, tiepoint/stereo/class_filter.py,
-      tiepoint/stereo/methods.py, tiepoint/stereo/objects.py, tiepoint/stereo/results.py,
-      tiepoint/stereo/row_matcher.py, tiepoint/stereo/settings.py, tiepoint/stereo/surface.py,
-      tiepoint/stitch/descriptor/settings.py, tiepoint/stitch/settings.py, tiepoint/threads.py,
-      tiepoint/track/appearance.py, tiepoint/track/boxes.py, tiepoint/track/cells.py, tiepoint/track/colours.py,
-      tiepoint/track/correlation.py, tiepoint/track/meanshift.py, tiepoint/track/methods.py, tiepoint/track/motion.py,
-      tiepoint/track/settings.py, tiepoint/track/surf_meanshift.py, tiepoint/track/tracker.py]
+      stages/check.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+      tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/keypoints.py, tiepoint/core/lens.py,
+      tiepoint/core/pixels.py, tiepoint/core/poses.py, tiepoint/core/progress.py, tiepoint/core/rectification.py,
+      tiepoint/core/settings.py, tiepoint/core/threads.py, tiepoint/core/times.py, tiepoint/detectors/base.py,
+      tiepoint/detectors/coco.py, tiepoint/features/corners.py, tiepoint/features/disparity.py,
+      tiepoint/features/matching.py, tiepoint/features/orb.py, tiepoint/features/registry.py, tiepoint/io/images.py,
+      tiepoint/io/video.py, tiepoint/lab/downloads/catalogue.py, tiepoint/lab/training/descriptor/settings.py,
+      tiepoint/masking/low_resolution.py, tiepoint/masking/methods.py, tiepoint/masking/motion.py,
+      tiepoint/masking/objects.py, tiepoint/masking/rule_culler.py, tiepoint/masking/scene_culler.py,
+      tiepoint/masking/segmenter.py, tiepoint/masking/settings.py, tiepoint/masking/verdicts.py,
+      tiepoint/papers/class_filter.py, tiepoint/papers/deepca/settings.py, tiepoint/papers/depth_clusters.py,
+      tiepoint/papers/meanshift.py, tiepoint/papers/surf_meanshift.py, tiepoint/slam/adjust.py,
+      tiepoint/slam/history.py, tiepoint/slam/map.py, tiepoint/slam/odometry_settings.py,
+      tiepoint/slam/pnp_odometry.py, tiepoint/slam/pose.py, tiepoint/slam/sensor.py, tiepoint/slam/settings.py,
+      tiepoint/slam/tracker.py, tiepoint/sources/footage.py, tiepoint/sources/synchronise.py,
+      tiepoint/stereo/alignment.py, tiepoint/stereo/methods.py, tiepoint/stereo/objects.py,
+      tiepoint/stereo/results.py, tiepoint/stereo/row_matcher.py, tiepoint/stereo/settings.py,
+      tiepoint/stereo/surface.py, tiepoint/stitching/settings.py, tiepoint/tracking/appearance.py,
+      tiepoint/tracking/boxes.py, tiepoint/tracking/cells.py, tiepoint/tracking/colours.py,
+      tiepoint/tracking/correlation.py, tiepoint/tracking/methods.py, tiepoint/tracking/motion.py,
+      tiepoint/tracking/settings.py, tiepoint/tracking/tracker.py]
     outs:
       - data/${profile}/checked
 
@@ -36,13 +38,13 @@ stages:
       cmd: python -m stages.render '${item}'
       deps: [
         # imports of stages.render
-        stages/render.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/otb.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/datasets/trajectories.py, tiepoint/demo/photos.py, tiepoint/demo/render.py, tiepoint/demo/scenes.py,
-        tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/media/images.py,
-        tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py,
-        tiepoint/threads.py]
+        stages/render.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/lens.py, tiepoint/core/poses.py,
+        tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/core/times.py, tiepoint/io/images.py, tiepoint/io/outputs.py,
+        tiepoint/io/tables.py, tiepoint/io/text.py, tiepoint/io/trajectories.py, tiepoint/io/video.py,
+        tiepoint/lab/demo/photos.py, tiepoint/lab/demo/render.py, tiepoint/lab/demo/scenes.py,
+        tiepoint/sources/footage.py, tiepoint/sources/otb.py, tiepoint/sources/synchronise.py]
       outs:
         - data/${profile}/${item}
 
@@ -53,8 +55,9 @@ stages:
       params: ["models.${key}"]
       deps: [
         # imports of stages.model
-        stages/model.py, stages/workspace.py, tiepoint/detectors/base.py, tiepoint/detectors/coco.py,
-        tiepoint/detectors/hub.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/outputs.py, tiepoint/settings.py]
+        stages/model.py, stages/workspace.py, tiepoint/core/device.py, tiepoint/core/errors.py,
+        tiepoint/core/settings.py, tiepoint/detectors/base.py, tiepoint/detectors/coco.py, tiepoint/detectors/hub.py,
+        tiepoint/io/outputs.py]
       outs:
         - data/${profile}/models/${key}
 
@@ -65,10 +68,10 @@ stages:
       params: ["downloads.${key}"]
       deps: [
         # imports of stages.download
-        stages/download.py, stages/workspace.py, tiepoint/datasets/text.py, tiepoint/downloads/catalogue.py,
-        tiepoint/downloads/disk.py, tiepoint/downloads/fetch.py, tiepoint/downloads/mirrors.py,
-        tiepoint/downloads/remote.py, tiepoint/downloads/unpack.py, tiepoint/errors.py, tiepoint/media/addresses.py,
-        tiepoint/settings.py]
+        stages/download.py, stages/workspace.py, tiepoint/core/errors.py, tiepoint/core/settings.py,
+        tiepoint/io/text.py, tiepoint/lab/downloads/catalogue.py, tiepoint/lab/downloads/disk.py,
+        tiepoint/lab/downloads/fetch.py, tiepoint/lab/downloads/mirrors.py, tiepoint/lab/downloads/remote.py,
+        tiepoint/lab/downloads/unpack.py, tiepoint/sources/addresses.py]
       outs:
         - data/${profile}/raw/${item.set}/${item.name}: {persist: true}
 
@@ -83,14 +86,14 @@ stages:
         "${item.path}",
         "data/${profile}/checked",
         # imports of stages.frames
-        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/bit_depth.py,
-        tiepoint/datasets/calibration.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
-        tiepoint/datasets/kitti.py, tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py,
-        tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/datasets/tum.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/lens.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
-        tiepoint/geometry/times.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/lens.py, tiepoint/core/poses.py,
+        tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/core/times.py, tiepoint/io/calibration.py, tiepoint/io/images.py,
+        tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/text.py, tiepoint/io/video.py,
+        tiepoint/sources/addresses.py, tiepoint/sources/footage.py, tiepoint/sources/frames_table.py,
+        tiepoint/sources/kitti.py, tiepoint/sources/layouts.py, tiepoint/sources/otb.py,
+        tiepoint/sources/seven_scenes.py, tiepoint/sources/synchronise.py, tiepoint/sources/tum.py]
       outs:
         - data/${profile}/cull/${key}/input/frames.parquet
 
@@ -105,14 +108,15 @@ stages:
         "data/${profile}/cull/${key}/input/frames.parquet",
         "${cull.detector.model}",
         # imports of stages.detect
-        stages/detect.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/frames_table.py, tiepoint/datasets/together.py, tiepoint/detectors/base.py,
-        tiepoint/detectors/coco.py, tiepoint/detectors/darknet.py, tiepoint/detectors/darknet_network.py,
-        tiepoint/detectors/hub.py, tiepoint/detectors/onnx.py, tiepoint/detectors/registry.py,
-        tiepoint/detectors/ssd300.py, tiepoint/detectors/table.py, tiepoint/device.py, tiepoint/errors.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/detect.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/device.py, tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/lens.py,
+        tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/detectors/base.py, tiepoint/detectors/coco.py,
+        tiepoint/detectors/darknet.py, tiepoint/detectors/darknet_network.py, tiepoint/detectors/hub.py,
+        tiepoint/detectors/onnx.py, tiepoint/detectors/registry.py, tiepoint/detectors/ssd300.py,
+        tiepoint/io/detections.py, tiepoint/io/images.py, tiepoint/io/outputs.py, tiepoint/io/tables.py,
+        tiepoint/io/video.py, tiepoint/sources/footage.py, tiepoint/sources/frames_table.py,
+        tiepoint/sources/synchronise.py]
       outs:
         - data/${profile}/cull/${key}/detections.parquet
 
@@ -126,12 +130,12 @@ stages:
         "data/${profile}/cull/${key}/input/frames.parquet",
         "tiepoint/features/${cull.features.type}.py",
         # imports of stages.extract
-        stages/extract.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/frames_table.py, tiepoint/datasets/together.py, tiepoint/errors.py,
-        tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/features/table.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/extract.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/keypoints.py, tiepoint/core/lens.py,
+        tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/features/registry.py, tiepoint/io/features.py, tiepoint/io/images.py,
+        tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/video.py, tiepoint/sources/footage.py,
+        tiepoint/sources/frames_table.py, tiepoint/sources/synchronise.py]
       outs:
         - data/${profile}/cull/${key}/features
 
@@ -146,21 +150,21 @@ stages:
         "data/${profile}/cull/${key}/detections.parquet",
         "data/${profile}/cull/${key}/features",
         # imports of stages.cull
-        stages/cull.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/cull/methods.py, tiepoint/cull/motion.py,
-        tiepoint/cull/objects.py, tiepoint/cull/odometry.py, tiepoint/cull/rule_culler.py, tiepoint/cull/rules.py,
-        tiepoint/cull/run.py, tiepoint/cull/scene_culler.py, tiepoint/cull/segmenter.py, tiepoint/cull/settings.py,
-        tiepoint/cull/small.py, tiepoint/cull/verdicts.py, tiepoint/datasets/checks.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/frames_table.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/datasets/trajectories.py, tiepoint/detectors/base.py, tiepoint/detectors/coco.py,
-        tiepoint/detectors/table.py, tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/matching.py,
-        tiepoint/features/orb.py, tiepoint/features/registry.py, tiepoint/features/table.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/pixels.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
-        tiepoint/geometry/times.py, tiepoint/mapping/adjust.py, tiepoint/mapping/history.py, tiepoint/mapping/map.py,
-        tiepoint/mapping/points.py, tiepoint/mapping/pose.py, tiepoint/mapping/sensor.py,
-        tiepoint/mapping/settings.py, tiepoint/mapping/tracker.py, tiepoint/media/images.py, tiepoint/media/ply.py,
-        tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py,
-        tiepoint/threads.py]
+        stages/cull.py, stages/workspace.py, tiepoint/commands/cull_run.py, tiepoint/core/bit_depth.py,
+        tiepoint/core/camera.py, tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/keypoints.py,
+        tiepoint/core/lens.py, tiepoint/core/pixels.py, tiepoint/core/poses.py, tiepoint/core/progress.py,
+        tiepoint/core/rectification.py, tiepoint/core/settings.py, tiepoint/core/threads.py, tiepoint/core/times.py,
+        tiepoint/detectors/base.py, tiepoint/detectors/coco.py, tiepoint/features/corners.py,
+        tiepoint/features/matching.py, tiepoint/features/orb.py, tiepoint/features/registry.py,
+        tiepoint/io/detections.py, tiepoint/io/features.py, tiepoint/io/images.py, tiepoint/io/outputs.py,
+        tiepoint/io/ply.py, tiepoint/io/tables.py, tiepoint/io/text.py, tiepoint/io/trajectories.py,
+        tiepoint/io/video.py, tiepoint/masking/low_resolution.py, tiepoint/masking/methods.py,
+        tiepoint/masking/motion.py, tiepoint/masking/objects.py, tiepoint/masking/rule_culler.py,
+        tiepoint/masking/scene_culler.py, tiepoint/masking/segmenter.py, tiepoint/masking/settings.py,
+        tiepoint/masking/verdicts.py, tiepoint/papers/depth_clusters.py, tiepoint/slam/adjust.py,
+        tiepoint/slam/history.py, tiepoint/slam/map.py, tiepoint/slam/pnp_odometry.py, tiepoint/slam/pose.py,
+        tiepoint/slam/sensor.py, tiepoint/slam/settings.py, tiepoint/slam/tracker.py, tiepoint/sources/checks.py,
+        tiepoint/sources/footage.py, tiepoint/sources/frames_table.py, tiepoint/sources/synchronise.py]
       outs:
         - data/${profile}/cull/${key}/runs
 
@@ -174,17 +178,17 @@ stages:
         "data/${profile}/cull/${key}/input/frames.parquet",
         "data/${profile}/cull/${key}/runs",
         # imports of stages.cull_score
-        stages/cull_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
-        tiepoint/cull/pictures.py, tiepoint/cull/scoring.py, tiepoint/cull/study.py, tiepoint/datasets/davis.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/otb.py,
-        tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/datasets/trajectories.py, tiepoint/datasets/truth.py, tiepoint/datasets/tum.py,
-        tiepoint/detectors/base.py, tiepoint/detectors/table.py, tiepoint/drawing.py, tiepoint/errors.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/pixels.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
-        tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/metrics/trajectory.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/study.py, tiepoint/tables.py,
-        tiepoint/threads.py, tiepoint/trajectory_charts.py]
+        stages/cull_score.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/lens.py, tiepoint/core/pixels.py,
+        tiepoint/core/poses.py, tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/core/times.py, tiepoint/detectors/base.py,
+        tiepoint/evaluation/cull_scores.py, tiepoint/evaluation/davis.py, tiepoint/evaluation/trajectory.py,
+        tiepoint/evaluation/trajectory_charts.py, tiepoint/evaluation/truth.py, tiepoint/io/detections.py,
+        tiepoint/io/images.py, tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/text.py,
+        tiepoint/io/trajectories.py, tiepoint/io/video.py, tiepoint/lab/studies/cull.py,
+        tiepoint/lab/studies/study.py, tiepoint/sources/footage.py, tiepoint/sources/frames_table.py,
+        tiepoint/sources/otb.py, tiepoint/sources/seven_scenes.py, tiepoint/sources/synchronise.py,
+        tiepoint/sources/tum.py, tiepoint/viz/charts.py, tiepoint/viz/cull.py, tiepoint/viz/drawing.py]
       outs:
         - reports/${profile}/results/cull/${key}/pictures
         - reports/${profile}/results/cull/${key}/about.json: {cache: false}
@@ -205,14 +209,14 @@ stages:
         "${item.path}",
         "data/${profile}/checked",
         # imports of stages.frames
-        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/bit_depth.py,
-        tiepoint/datasets/calibration.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
-        tiepoint/datasets/kitti.py, tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py,
-        tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/datasets/tum.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/lens.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
-        tiepoint/geometry/times.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/lens.py, tiepoint/core/poses.py,
+        tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/core/times.py, tiepoint/io/calibration.py, tiepoint/io/images.py,
+        tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/text.py, tiepoint/io/video.py,
+        tiepoint/sources/addresses.py, tiepoint/sources/footage.py, tiepoint/sources/frames_table.py,
+        tiepoint/sources/kitti.py, tiepoint/sources/layouts.py, tiepoint/sources/otb.py,
+        tiepoint/sources/seven_scenes.py, tiepoint/sources/synchronise.py, tiepoint/sources/tum.py]
       outs:
         - data/${profile}/stereo/${key}/input/frames.parquet
 
@@ -227,14 +231,15 @@ stages:
         "data/${profile}/stereo/${key}/input/frames.parquet",
         "${stereo.detector.model}",
         # imports of stages.detect
-        stages/detect.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/frames_table.py, tiepoint/datasets/together.py, tiepoint/detectors/base.py,
-        tiepoint/detectors/coco.py, tiepoint/detectors/darknet.py, tiepoint/detectors/darknet_network.py,
-        tiepoint/detectors/hub.py, tiepoint/detectors/onnx.py, tiepoint/detectors/registry.py,
-        tiepoint/detectors/ssd300.py, tiepoint/detectors/table.py, tiepoint/device.py, tiepoint/errors.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/detect.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/device.py, tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/lens.py,
+        tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/detectors/base.py, tiepoint/detectors/coco.py,
+        tiepoint/detectors/darknet.py, tiepoint/detectors/darknet_network.py, tiepoint/detectors/hub.py,
+        tiepoint/detectors/onnx.py, tiepoint/detectors/registry.py, tiepoint/detectors/ssd300.py,
+        tiepoint/io/detections.py, tiepoint/io/images.py, tiepoint/io/outputs.py, tiepoint/io/tables.py,
+        tiepoint/io/video.py, tiepoint/sources/footage.py, tiepoint/sources/frames_table.py,
+        tiepoint/sources/synchronise.py]
       outs:
         - data/${profile}/stereo/${key}/detections.parquet
 
@@ -248,12 +253,12 @@ stages:
         "data/${profile}/stereo/${key}/input/frames.parquet",
         "tiepoint/features/${stereo.features.type}.py",
         # imports of stages.extract
-        stages/extract.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/frames_table.py, tiepoint/datasets/together.py, tiepoint/errors.py,
-        tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/features/table.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/extract.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/keypoints.py, tiepoint/core/lens.py,
+        tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/features/registry.py, tiepoint/io/features.py, tiepoint/io/images.py,
+        tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/video.py, tiepoint/sources/footage.py,
+        tiepoint/sources/frames_table.py, tiepoint/sources/synchronise.py]
       outs:
         - data/${profile}/stereo/${key}/features
 
@@ -268,17 +273,17 @@ stages:
         "data/${profile}/stereo/${key}/detections.parquet",
         "data/${profile}/stereo/${key}/features",
         # imports of stages.stereo
-        stages/stereo.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/calibration.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/text.py,
-        tiepoint/datasets/together.py, tiepoint/detectors/base.py, tiepoint/detectors/table.py, tiepoint/errors.py,
-        tiepoint/features/base.py, tiepoint/features/disparity.py, tiepoint/features/matching.py,
-        tiepoint/features/orb.py, tiepoint/features/registry.py, tiepoint/features/table.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/pixels.py, tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/stereo/alignment.py,
-        tiepoint/stereo/class_filter.py, tiepoint/stereo/methods.py, tiepoint/stereo/objects.py,
-        tiepoint/stereo/results.py, tiepoint/stereo/row_matcher.py, tiepoint/stereo/run.py,
-        tiepoint/stereo/settings.py, tiepoint/stereo/surface.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/stereo.py, stages/workspace.py, tiepoint/commands/match_run.py, tiepoint/core/bit_depth.py,
+        tiepoint/core/camera.py, tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/keypoints.py,
+        tiepoint/core/lens.py, tiepoint/core/pixels.py, tiepoint/core/progress.py, tiepoint/core/rectification.py,
+        tiepoint/core/settings.py, tiepoint/core/threads.py, tiepoint/detectors/base.py,
+        tiepoint/features/disparity.py, tiepoint/features/matching.py, tiepoint/features/orb.py,
+        tiepoint/features/registry.py, tiepoint/io/calibration.py, tiepoint/io/detections.py, tiepoint/io/features.py,
+        tiepoint/io/images.py, tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/text.py,
+        tiepoint/io/video.py, tiepoint/papers/class_filter.py, tiepoint/sources/footage.py,
+        tiepoint/sources/frames_table.py, tiepoint/sources/synchronise.py, tiepoint/stereo/alignment.py,
+        tiepoint/stereo/methods.py, tiepoint/stereo/objects.py, tiepoint/stereo/results.py,
+        tiepoint/stereo/row_matcher.py, tiepoint/stereo/settings.py, tiepoint/stereo/surface.py]
       outs:
         - data/${profile}/stereo/${key}/runs
 
@@ -292,15 +297,15 @@ stages:
         "data/${profile}/stereo/${key}/input/frames.parquet",
         "data/${profile}/stereo/${key}/runs",
         # imports of stages.stereo_score
-        stages/stereo_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
-        tiepoint/datasets/calibration.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
-        tiepoint/datasets/kitti.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/detectors/base.py, tiepoint/detectors/table.py, tiepoint/drawing.py, tiepoint/errors.py,
-        tiepoint/features/base.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/lens.py, tiepoint/geometry/pixels.py, tiepoint/geometry/stereo.py, tiepoint/media/images.py,
-        tiepoint/media/video.py, tiepoint/metrics/matches.py, tiepoint/outputs.py, tiepoint/progress.py,
-        tiepoint/settings.py, tiepoint/stereo/pictures.py, tiepoint/stereo/results.py, tiepoint/stereo/scoring.py,
-        tiepoint/stereo/study.py, tiepoint/study.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/stereo_score.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/keypoints.py, tiepoint/core/lens.py,
+        tiepoint/core/pixels.py, tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/detectors/base.py, tiepoint/evaluation/match_scores.py,
+        tiepoint/evaluation/matches.py, tiepoint/io/calibration.py, tiepoint/io/detections.py, tiepoint/io/images.py,
+        tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/text.py, tiepoint/io/video.py,
+        tiepoint/lab/studies/stereo.py, tiepoint/lab/studies/study.py, tiepoint/sources/footage.py,
+        tiepoint/sources/frames_table.py, tiepoint/sources/kitti.py, tiepoint/sources/synchronise.py,
+        tiepoint/stereo/results.py, tiepoint/viz/charts.py, tiepoint/viz/drawing.py, tiepoint/viz/stereo.py]
       outs:
         - reports/${profile}/results/stereo/${key}/pictures
         - reports/${profile}/results/stereo/${key}/about.json: {cache: false}
@@ -321,11 +326,11 @@ stages:
         "${item.path}",
         "data/${profile}/checked",
         # imports of stages.patches
-        stages/patches.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/brown.py,
-        tiepoint/datasets/text.py, tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/patches.py,
-        tiepoint/features/sift.py, tiepoint/geometry/homography.py, tiepoint/media/images.py, tiepoint/outputs.py,
-        tiepoint/settings.py, tiepoint/stitch/descriptor/patch_run.py, tiepoint/stitch/descriptor/patch_set.py,
-        tiepoint/stitch/descriptor/settings.py]
+        stages/patches.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/errors.py,
+        tiepoint/core/homography.py, tiepoint/core/keypoints.py, tiepoint/core/settings.py,
+        tiepoint/features/patches.py, tiepoint/features/sift.py, tiepoint/io/brown.py, tiepoint/io/images.py,
+        tiepoint/io/outputs.py, tiepoint/io/text.py, tiepoint/lab/training/descriptor/patch_run.py,
+        tiepoint/lab/training/descriptor/patch_set.py, tiepoint/lab/training/descriptor/settings.py]
       outs:
         - data/${profile}/patches/${key}
 
@@ -338,11 +343,11 @@ stages:
       "${stitch.descriptor.test}",
       "data/${profile}/checked",
       # imports of stages.descriptor_train
-      stages/descriptor_train.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/brown.py,
-      tiepoint/datasets/text.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/features/patch_network.py,
-      tiepoint/geometry/homography.py, tiepoint/geometry/pixels.py, tiepoint/media/images.py,
-      tiepoint/metrics/matches.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
-      tiepoint/stitch/descriptor/settings.py, tiepoint/stitch/descriptor/training.py, tiepoint/weights.py]
+      stages/descriptor_train.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/device.py,
+      tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/pixels.py, tiepoint/core/progress.py,
+      tiepoint/core/settings.py, tiepoint/core/weights.py, tiepoint/evaluation/matches.py,
+      tiepoint/features/patch_network.py, tiepoint/io/brown.py, tiepoint/io/images.py, tiepoint/io/outputs.py,
+      tiepoint/io/text.py, tiepoint/lab/training/descriptor/settings.py, tiepoint/lab/training/descriptor/training.py]
     outs:
       - data/${profile}/weights/descriptors/paper
 
@@ -356,10 +361,11 @@ stages:
         "${item.path}",
         "data/${profile}/checked",
         # imports of stages.hardnet_train
-        stages/hardnet_train.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/brown.py,
-        tiepoint/datasets/text.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/features/hardnet_network.py,
-        tiepoint/media/images.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
-        tiepoint/stitch/descriptor/hardnet_training.py, tiepoint/stitch/descriptor/settings.py, tiepoint/weights.py]
+        stages/hardnet_train.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/device.py,
+        tiepoint/core/errors.py, tiepoint/core/progress.py, tiepoint/core/settings.py, tiepoint/core/weights.py,
+        tiepoint/features/hardnet_network.py, tiepoint/io/brown.py, tiepoint/io/images.py, tiepoint/io/outputs.py,
+        tiepoint/io/text.py, tiepoint/lab/training/descriptor/hardnet_training.py,
+        tiepoint/lab/training/descriptor/settings.py]
       outs:
         - data/${profile}/weights/descriptors/hardnet-${key}
 
@@ -373,14 +379,15 @@ stages:
       "${stitch.validation}",
       "tiepoint/features/hardnet.safetensors",
       # imports of stages.descriptor_score
-      stages/descriptor_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
-      tiepoint/datasets/brown.py, tiepoint/datasets/text.py, tiepoint/device.py, tiepoint/errors.py,
-      tiepoint/features/base.py, tiepoint/features/hardnet.py, tiepoint/features/hardnet_network.py,
-      tiepoint/features/learned.py, tiepoint/features/patch_network.py, tiepoint/features/patches.py,
-      tiepoint/features/sift.py, tiepoint/features/unit_matching.py, tiepoint/geometry/homography.py,
-      tiepoint/geometry/pixels.py, tiepoint/media/images.py, tiepoint/metrics/matches.py, tiepoint/outputs.py,
-      tiepoint/settings.py, tiepoint/stitch/descriptor/patch_set.py, tiepoint/stitch/descriptor/settings.py,
-      tiepoint/stitch/descriptor/study.py, tiepoint/study.py, tiepoint/weights.py]
+      stages/descriptor_score.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/device.py,
+      tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/keypoints.py, tiepoint/core/pixels.py,
+      tiepoint/core/settings.py, tiepoint/core/weights.py, tiepoint/evaluation/matches.py,
+      tiepoint/features/hardnet.py, tiepoint/features/hardnet_network.py, tiepoint/features/learned.py,
+      tiepoint/features/patch_network.py, tiepoint/features/patches.py, tiepoint/features/sift.py,
+      tiepoint/features/unit_matching.py, tiepoint/io/brown.py, tiepoint/io/images.py, tiepoint/io/outputs.py,
+      tiepoint/io/text.py, tiepoint/lab/studies/descriptors.py, tiepoint/lab/studies/study.py,
+      tiepoint/lab/training/descriptor/patch_set.py, tiepoint/lab/training/descriptor/settings.py,
+      tiepoint/viz/charts.py]
     outs:
       - reports/${profile}/results/descriptors/pictures
       - reports/${profile}/results/descriptors/about.json: {cache: false}
@@ -401,18 +408,18 @@ stages:
         "data/${profile}/weights/descriptors/paper/weights.safetensors",
         tiepoint/features/hardnet.safetensors,
         # imports of stages.register tiepoint.features.hardnet tiepoint.features.learned tiepoint.features.sift
-        stages/register.py, stages/scene.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/oxford.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/device.py,
-        tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/hardnet.py,
-        tiepoint/features/hardnet_network.py, tiepoint/features/learned.py, tiepoint/features/matching.py,
-        tiepoint/features/patch_network.py, tiepoint/features/patches.py, tiepoint/features/registry.py,
-        tiepoint/features/sift.py, tiepoint/features/unit_matching.py, tiepoint/geometry/camera.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/stereo.py,
-        tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/live.py, tiepoint/media/video.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/stitch/confirm.py,
-        tiepoint/stitch/inputs.py, tiepoint/stitch/pair_run.py, tiepoint/stitch/pairs.py,
-        tiepoint/stitch/registrar.py, tiepoint/stitch/settings.py, tiepoint/tables.py, tiepoint/threads.py,
-        tiepoint/weights.py]
+        stages/register.py, stages/scene.py, stages/workspace.py, tiepoint/commands/pair_run.py,
+        tiepoint/core/bit_depth.py, tiepoint/core/camera.py, tiepoint/core/device.py, tiepoint/core/errors.py,
+        tiepoint/core/homography.py, tiepoint/core/keypoints.py, tiepoint/core/lens.py, tiepoint/core/progress.py,
+        tiepoint/core/rectification.py, tiepoint/core/settings.py, tiepoint/core/threads.py, tiepoint/core/weights.py,
+        tiepoint/evaluation/oxford.py, tiepoint/features/hardnet.py, tiepoint/features/hardnet_network.py,
+        tiepoint/features/learned.py, tiepoint/features/matching.py, tiepoint/features/patch_network.py,
+        tiepoint/features/patches.py, tiepoint/features/registry.py, tiepoint/features/sift.py,
+        tiepoint/features/unit_matching.py, tiepoint/io/images.py, tiepoint/io/outputs.py, tiepoint/io/tables.py,
+        tiepoint/io/text.py, tiepoint/io/video.py, tiepoint/sources/addresses.py, tiepoint/sources/footage.py,
+        tiepoint/sources/inputs.py, tiepoint/sources/live.py, tiepoint/sources/synchronise.py,
+        tiepoint/stitching/registration/confirm.py, tiepoint/stitching/registration/pairs.py,
+        tiepoint/stitching/registration/registrar.py, tiepoint/stitching/settings.py]
       outs:
         - data/${profile}/register/${key}
 
@@ -425,11 +432,12 @@ stages:
         "${item.path}",
         "data/${profile}/register/${key}",
         # imports of stages.register_score
-        stages/register_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
-        tiepoint/datasets/oxford.py, tiepoint/datasets/text.py, tiepoint/drawing.py, tiepoint/errors.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/pixels.py, tiepoint/media/images.py,
-        tiepoint/metrics/matches.py, tiepoint/outputs.py, tiepoint/settings.py, tiepoint/stitch/pair_results.py,
-        tiepoint/stitch/pair_study.py, tiepoint/study.py, tiepoint/tables.py]
+        stages/register_score.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/errors.py,
+        tiepoint/core/homography.py, tiepoint/core/pixels.py, tiepoint/core/settings.py,
+        tiepoint/evaluation/matches.py, tiepoint/evaluation/oxford.py, tiepoint/evaluation/pair_results.py,
+        tiepoint/io/images.py, tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/text.py,
+        tiepoint/lab/studies/register.py, tiepoint/lab/studies/study.py, tiepoint/viz/charts.py,
+        tiepoint/viz/drawing.py]
       outs:
         - reports/${profile}/results/register/${key}/pictures
         - reports/${profile}/results/register/${key}/about.json: {cache: false}
@@ -451,22 +459,22 @@ stages:
         "data/${profile}/weights/descriptors/paper/weights.safetensors",
         tiepoint/features/hardnet.safetensors,
         # imports of stages.stitch_register tiepoint.features.hardnet tiepoint.features.learned tiepoint.features.sift
-        stages/scene.py, stages/stitch_register.py, stages/workspace.py, tiepoint/bit_depth.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/oxford.py, tiepoint/datasets/text.py,
-        tiepoint/datasets/together.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/features/base.py,
+        stages/scene.py, stages/stitch_register.py, stages/workspace.py, tiepoint/commands/pair_run.py,
+        tiepoint/commands/register_run.py, tiepoint/commands/rig_run.py, tiepoint/core/bit_depth.py,
+        tiepoint/core/camera.py, tiepoint/core/device.py, tiepoint/core/errors.py, tiepoint/core/homography.py,
+        tiepoint/core/keypoints.py, tiepoint/core/lens.py, tiepoint/core/poses.py, tiepoint/core/progress.py,
+        tiepoint/core/rectification.py, tiepoint/core/settings.py, tiepoint/core/threads.py, tiepoint/core/times.py,
+        tiepoint/core/two_view.py, tiepoint/core/weights.py, tiepoint/evaluation/oxford.py,
         tiepoint/features/hardnet.py, tiepoint/features/hardnet_network.py, tiepoint/features/learned.py,
         tiepoint/features/matching.py, tiepoint/features/patch_network.py, tiepoint/features/patches.py,
         tiepoint/features/registry.py, tiepoint/features/sift.py, tiepoint/features/unit_matching.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py,
-        tiepoint/mapping/two_view.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/live.py,
-        tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
-        tiepoint/stitch/adjustment.py, tiepoint/stitch/calibrate_run.py, tiepoint/stitch/calibration.py,
-        tiepoint/stitch/confirm.py, tiepoint/stitch/inputs.py, tiepoint/stitch/links.py, tiepoint/stitch/mesh.py,
-        tiepoint/stitch/pair_run.py, tiepoint/stitch/pairs.py, tiepoint/stitch/paper/register_run.py,
-        tiepoint/stitch/paper/registration.py, tiepoint/stitch/registrar.py, tiepoint/stitch/rig.py,
-        tiepoint/stitch/rig_file.py, tiepoint/stitch/settings.py, tiepoint/tables.py, tiepoint/threads.py,
-        tiepoint/weights.py]
+        tiepoint/io/images.py, tiepoint/io/outputs.py, tiepoint/io/rigs.py, tiepoint/io/tables.py,
+        tiepoint/io/text.py, tiepoint/io/video.py, tiepoint/papers/stitching/registration.py,
+        tiepoint/sources/addresses.py, tiepoint/sources/footage.py, tiepoint/sources/inputs.py,
+        tiepoint/sources/live.py, tiepoint/sources/synchronise.py, tiepoint/stitching/registration/confirm.py,
+        tiepoint/stitching/registration/pairs.py, tiepoint/stitching/registration/registrar.py,
+        tiepoint/stitching/rig/adjustment.py, tiepoint/stitching/rig/calibration.py, tiepoint/stitching/rig/links.py,
+        tiepoint/stitching/rig/mesh.py, tiepoint/stitching/rig/rig.py, tiepoint/stitching/settings.py]
       outs:
         - data/${profile}/stitch/${key}/registration
 
@@ -479,18 +487,21 @@ stages:
         "${item.path}",
         "data/${profile}/stitch/${key}/registration",
         # imports of stages.stitch_fuse
-        stages/scene.py, stages/stitch_fuse.py, stages/workspace.py, tiepoint/bit_depth.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/together.py, tiepoint/device.py, tiepoint/drawing.py,
-        tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/geometry/camera.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/pixels.py,
-        tiepoint/geometry/stereo.py, tiepoint/mapping/points.py, tiepoint/media/addresses.py,
-        tiepoint/media/images.py, tiepoint/media/live.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/stitch/agreement.py, tiepoint/stitch/bumps.py,
-        tiepoint/stitch/exposure.py, tiepoint/stitch/fusion.py, tiepoint/stitch/inputs.py, tiepoint/stitch/layout.py,
-        tiepoint/stitch/painter.py, tiepoint/stitch/paper/exemplars.py, tiepoint/stitch/paper/fuse_run.py,
-        tiepoint/stitch/paper/fusion.py, tiepoint/stitch/paper/ghosts.py, tiepoint/stitch/paper/poisson.py,
-        tiepoint/stitch/rig.py, tiepoint/stitch/rig_file.py, tiepoint/stitch/run.py, tiepoint/stitch/seams.py,
-        tiepoint/stitch/settings.py, tiepoint/stitch/torch_painter.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/scene.py, stages/stitch_fuse.py, stages/workspace.py, tiepoint/commands/fuse_run.py,
+        tiepoint/commands/stitch_run.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py, tiepoint/core/device.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/keypoints.py, tiepoint/core/lens.py,
+        tiepoint/core/pixels.py, tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/features/corners.py, tiepoint/features/registry.py, tiepoint/io/images.py,
+        tiepoint/io/outputs.py, tiepoint/io/rigs.py, tiepoint/io/tables.py, tiepoint/io/video.py,
+        tiepoint/papers/stitching/exemplars.py, tiepoint/papers/stitching/fusion.py,
+        tiepoint/papers/stitching/ghosts.py, tiepoint/papers/stitching/poisson.py, tiepoint/sources/addresses.py,
+        tiepoint/sources/footage.py, tiepoint/sources/inputs.py, tiepoint/sources/live.py,
+        tiepoint/sources/synchronise.py, tiepoint/stitching/compositing/agreement.py,
+        tiepoint/stitching/compositing/exposure.py, tiepoint/stitching/compositing/fusion.py,
+        tiepoint/stitching/compositing/layout.py, tiepoint/stitching/compositing/painter.py,
+        tiepoint/stitching/compositing/seams.py, tiepoint/stitching/compositing/torch_painter.py,
+        tiepoint/stitching/rig/bumps.py, tiepoint/stitching/rig/rig.py, tiepoint/stitching/settings.py,
+        tiepoint/viz/drawing.py]
       outs:
         - data/${profile}/stitch/${key}/runs
 
@@ -504,18 +515,19 @@ stages:
         "${item.path}",
         "data/${profile}/stitch/${key}",
         # imports of stages.stitch_score
-        stages/scene.py, stages/stitch_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/together.py, tiepoint/drawing.py, tiepoint/errors.py,
-        tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/geometry/camera.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/pixels.py,
-        tiepoint/geometry/stereo.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/live.py,
-        tiepoint/media/video.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
-        tiepoint/stitch/agreement.py, tiepoint/stitch/inputs.py, tiepoint/stitch/layout.py,
-        tiepoint/stitch/paper/exemplars.py, tiepoint/stitch/paper/fuse_run.py, tiepoint/stitch/paper/fusion.py,
-        tiepoint/stitch/paper/ghosts.py, tiepoint/stitch/paper/pictures.py, tiepoint/stitch/paper/poisson.py,
-        tiepoint/stitch/rig.py, tiepoint/stitch/rig_file.py, tiepoint/stitch/scene_study.py,
-        tiepoint/stitch/scoring.py, tiepoint/stitch/settings.py, tiepoint/study.py, tiepoint/tables.py,
-        tiepoint/threads.py]
+        stages/scene.py, stages/stitch_score.py, stages/workspace.py, tiepoint/commands/fuse_run.py,
+        tiepoint/core/bit_depth.py, tiepoint/core/camera.py, tiepoint/core/errors.py, tiepoint/core/homography.py,
+        tiepoint/core/keypoints.py, tiepoint/core/lens.py, tiepoint/core/pixels.py, tiepoint/core/progress.py,
+        tiepoint/core/rectification.py, tiepoint/core/settings.py, tiepoint/core/threads.py,
+        tiepoint/evaluation/stitch_scores.py, tiepoint/features/registry.py, tiepoint/io/images.py,
+        tiepoint/io/outputs.py, tiepoint/io/rigs.py, tiepoint/io/tables.py, tiepoint/io/video.py,
+        tiepoint/lab/studies/stitch.py, tiepoint/lab/studies/study.py, tiepoint/papers/stitching/exemplars.py,
+        tiepoint/papers/stitching/fusion.py, tiepoint/papers/stitching/ghosts.py,
+        tiepoint/papers/stitching/poisson.py, tiepoint/sources/addresses.py, tiepoint/sources/footage.py,
+        tiepoint/sources/inputs.py, tiepoint/sources/live.py, tiepoint/sources/synchronise.py,
+        tiepoint/stitching/compositing/agreement.py, tiepoint/stitching/compositing/layout.py,
+        tiepoint/stitching/rig/rig.py, tiepoint/stitching/settings.py, tiepoint/viz/charts.py,
+        tiepoint/viz/drawing.py, tiepoint/viz/ghosts.py]
       outs:
         - reports/${profile}/results/stitch/${key}/pictures
         - reports/${profile}/results/stitch/${key}/about.json: {cache: false}
@@ -534,16 +546,15 @@ stages:
         "${item.truth}",
         "data/${profile}/checked",
         # imports of stages.odometry_clip
-        stages/odometry_clip.py, stages/source.py, stages/workspace.py, tiepoint/bit_depth.py,
-        tiepoint/datasets/calibration.py, tiepoint/datasets/davis.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/kitti.py, tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py,
-        tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/datasets/trajectories.py, tiepoint/datasets/truth.py, tiepoint/datasets/tum.py, tiepoint/errors.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py,
-        tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/odometry/deepca/clips.py, tiepoint/odometry/deepca/inputs.py, tiepoint/odometry/deepca/settings.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/odometry_clip.py, stages/source.py, stages/workspace.py, tiepoint/core/bit_depth.py,
+        tiepoint/core/camera.py, tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/lens.py,
+        tiepoint/core/poses.py, tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/core/times.py, tiepoint/evaluation/davis.py, tiepoint/evaluation/truth.py,
+        tiepoint/io/calibration.py, tiepoint/io/images.py, tiepoint/io/outputs.py, tiepoint/io/tables.py,
+        tiepoint/io/text.py, tiepoint/io/trajectories.py, tiepoint/io/video.py, tiepoint/lab/training/deepca/clips.py,
+        tiepoint/papers/deepca/inputs.py, tiepoint/papers/deepca/settings.py, tiepoint/sources/addresses.py,
+        tiepoint/sources/footage.py, tiepoint/sources/kitti.py, tiepoint/sources/layouts.py, tiepoint/sources/otb.py,
+        tiepoint/sources/seven_scenes.py, tiepoint/sources/synchronise.py, tiepoint/sources/tum.py]
       outs:
         - data/${profile}/clips/${item.split}/${item.use}/${key}
 
@@ -554,9 +565,9 @@ stages:
       deps: [
         "${item}",
         # imports of stages.odometry_encoder
-        stages/odometry_encoder.py, stages/workspace.py, tiepoint/device.py, tiepoint/errors.py,
-        tiepoint/odometry/deepca/flownet.py, tiepoint/odometry/deepca/network.py, tiepoint/outputs.py,
-        tiepoint/settings.py]
+        stages/odometry_encoder.py, stages/workspace.py, tiepoint/core/device.py, tiepoint/core/errors.py,
+        tiepoint/core/settings.py, tiepoint/io/outputs.py, tiepoint/lab/training/deepca/flownet.py,
+        tiepoint/papers/deepca/network.py]
       outs:
         - data/${profile}/clips/${key}/encoder.safetensors
 
@@ -567,7 +578,8 @@ stages:
       params: [odometry.clips, odometry.encoders]
       deps: [
         # imports of stages.odometry_split
-        stages/odometry_split.py, stages/workspace.py, tiepoint/errors.py, tiepoint/outputs.py, tiepoint/settings.py]
+        stages/odometry_split.py, stages/workspace.py, tiepoint/core/errors.py, tiepoint/core/settings.py,
+        tiepoint/io/outputs.py]
       outs:
         - data/${profile}/clips/${item}/split.json
 
@@ -581,15 +593,15 @@ stages:
     deps: [
       "data/${profile}/clips/${item.split}",
       # imports of stages.odometry_train
-      stages/odometry_train.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
-      tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py, tiepoint/device.py,
-      tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-      tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/media/images.py,
-      tiepoint/media/video.py, tiepoint/odometry/deepca/batches.py, tiepoint/odometry/deepca/checkpoint.py,
-      tiepoint/odometry/deepca/clips.py, tiepoint/odometry/deepca/flownet.py, tiepoint/odometry/deepca/inputs.py,
-      tiepoint/odometry/deepca/network.py, tiepoint/odometry/deepca/settings.py, tiepoint/odometry/deepca/training.py,
-      tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py,
-      tiepoint/weights.py]
+      stages/odometry_train.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+      tiepoint/core/device.py, tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/lens.py,
+      tiepoint/core/poses.py, tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+      tiepoint/core/threads.py, tiepoint/core/times.py, tiepoint/core/weights.py, tiepoint/io/images.py,
+      tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/text.py, tiepoint/io/trajectories.py,
+      tiepoint/io/video.py, tiepoint/lab/training/deepca/batches.py, tiepoint/lab/training/deepca/checkpoint.py,
+      tiepoint/lab/training/deepca/clips.py, tiepoint/lab/training/deepca/flownet.py,
+      tiepoint/lab/training/deepca/training.py, tiepoint/papers/deepca/inputs.py, tiepoint/papers/deepca/network.py,
+      tiepoint/papers/deepca/settings.py, tiepoint/sources/footage.py, tiepoint/sources/synchronise.py]
     outs:
       - data/${profile}/weights/odometry/${item.split}/${item.variant}
 
@@ -601,12 +613,12 @@ stages:
       deps: [
         "data/${profile}/weights/odometry/${item}",
         # imports of stages.odometry_curves
-        stages/odometry_curves.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/trajectories.py, tiepoint/errors.py, tiepoint/geometry/poses.py,
-        tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/metrics/trajectory.py,
-        tiepoint/odometry/deepca/settings.py, tiepoint/odometry/scoring.py, tiepoint/odometry/study.py,
-        tiepoint/outputs.py, tiepoint/settings.py, tiepoint/study.py, tiepoint/tables.py,
-        tiepoint/trajectory_charts.py]
+        stages/odometry_curves.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/errors.py,
+        tiepoint/core/poses.py, tiepoint/core/settings.py, tiepoint/core/times.py,
+        tiepoint/evaluation/odometry_scores.py, tiepoint/evaluation/trajectory.py,
+        tiepoint/evaluation/trajectory_charts.py, tiepoint/io/images.py, tiepoint/io/outputs.py,
+        tiepoint/io/tables.py, tiepoint/io/text.py, tiepoint/io/trajectories.py, tiepoint/lab/studies/odometry.py,
+        tiepoint/lab/studies/study.py, tiepoint/papers/deepca/settings.py, tiepoint/viz/charts.py]
       outs:
         - reports/${profile}/results/odometry-training/${item}/pictures
         - reports/${profile}/results/odometry-training/${item}/about.json: {cache: false}
@@ -625,14 +637,14 @@ stages:
         "${item.path}",
         "data/${profile}/checked",
         # imports of stages.frames
-        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/bit_depth.py,
-        tiepoint/datasets/calibration.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
-        tiepoint/datasets/kitti.py, tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py,
-        tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/datasets/tum.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/lens.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
-        tiepoint/geometry/times.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/lens.py, tiepoint/core/poses.py,
+        tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/core/times.py, tiepoint/io/calibration.py, tiepoint/io/images.py,
+        tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/text.py, tiepoint/io/video.py,
+        tiepoint/sources/addresses.py, tiepoint/sources/footage.py, tiepoint/sources/frames_table.py,
+        tiepoint/sources/kitti.py, tiepoint/sources/layouts.py, tiepoint/sources/otb.py,
+        tiepoint/sources/seven_scenes.py, tiepoint/sources/synchronise.py, tiepoint/sources/tum.py]
       outs:
         - data/${profile}/odometry/${key}/input/frames.parquet
 
@@ -643,13 +655,13 @@ stages:
       deps: [
         "${item}",
         # imports of stages.odometry_truth
-        stages/odometry_truth.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/davis.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/otb.py, tiepoint/datasets/seven_scenes.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py,
-        tiepoint/datasets/truth.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/lens.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
-        tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/odometry_truth.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/lens.py, tiepoint/core/poses.py,
+        tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/core/times.py, tiepoint/evaluation/davis.py, tiepoint/evaluation/truth.py,
+        tiepoint/io/images.py, tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/text.py,
+        tiepoint/io/trajectories.py, tiepoint/io/video.py, tiepoint/sources/footage.py, tiepoint/sources/otb.py,
+        tiepoint/sources/seven_scenes.py, tiepoint/sources/synchronise.py]
       outs:
         - data/${profile}/odometry/${key}/truth.parquet
 
@@ -662,20 +674,18 @@ stages:
         "${item.path}",
         "data/${profile}/odometry/${key}/input/frames.parquet",
         # imports of stages.odometry
-        stages/odometry.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/checks.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/text.py,
-        tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py, tiepoint/errors.py,
-        tiepoint/features/base.py, tiepoint/features/disparity.py, tiepoint/features/matching.py,
-        tiepoint/features/orb.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/lens.py, tiepoint/geometry/pixels.py, tiepoint/geometry/poses.py,
-        tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/mapping/adjust.py,
-        tiepoint/mapping/history.py, tiepoint/mapping/map.py, tiepoint/mapping/points.py, tiepoint/mapping/pose.py,
-        tiepoint/mapping/sensor.py, tiepoint/mapping/settings.py, tiepoint/mapping/tracker.py,
-        tiepoint/mapping/two_view.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/odometry/depth_odometer.py, tiepoint/odometry/ground.py, tiepoint/odometry/odometer.py,
-        tiepoint/odometry/route.py, tiepoint/odometry/run.py, tiepoint/odometry/settings.py,
-        tiepoint/odometry/tracks.py, tiepoint/odometry/window.py, tiepoint/outputs.py, tiepoint/progress.py,
-        tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/odometry.py, stages/workspace.py, tiepoint/commands/odometry_run.py, tiepoint/core/bit_depth.py,
+        tiepoint/core/camera.py, tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/keypoints.py,
+        tiepoint/core/lens.py, tiepoint/core/pixels.py, tiepoint/core/poses.py, tiepoint/core/progress.py,
+        tiepoint/core/rectification.py, tiepoint/core/settings.py, tiepoint/core/threads.py, tiepoint/core/times.py,
+        tiepoint/core/two_view.py, tiepoint/features/corners.py, tiepoint/features/disparity.py,
+        tiepoint/features/matching.py, tiepoint/features/orb.py, tiepoint/io/images.py, tiepoint/io/outputs.py,
+        tiepoint/io/tables.py, tiepoint/io/text.py, tiepoint/io/trajectories.py, tiepoint/io/video.py,
+        tiepoint/slam/adjust.py, tiepoint/slam/depth_odometer.py, tiepoint/slam/ground.py, tiepoint/slam/history.py,
+        tiepoint/slam/map.py, tiepoint/slam/odometer.py, tiepoint/slam/odometry_settings.py, tiepoint/slam/pose.py,
+        tiepoint/slam/sensor.py, tiepoint/slam/settings.py, tiepoint/slam/tracker.py, tiepoint/slam/tracks.py,
+        tiepoint/slam/trajectory.py, tiepoint/slam/window.py, tiepoint/sources/checks.py, tiepoint/sources/footage.py,
+        tiepoint/sources/frames_table.py, tiepoint/sources/synchronise.py]
       outs:
         - data/${profile}/odometry/${key}/runs
 
@@ -690,14 +700,14 @@ stages:
         "data/${profile}/odometry/${key}/input/frames.parquet",
         "data/${profile}/weights/odometry/${item.split}",
         # imports of stages.odometry_network
-        stages/odometry_network.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/frames_table.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/datasets/trajectories.py, tiepoint/device.py, tiepoint/errors.py, tiepoint/geometry/camera.py,
-        tiepoint/geometry/homography.py, tiepoint/geometry/lens.py, tiepoint/geometry/poses.py,
-        tiepoint/geometry/stereo.py, tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/odometry/deepca/inputs.py, tiepoint/odometry/deepca/network.py, tiepoint/odometry/deepca/odometer.py,
-        tiepoint/odometry/deepca/run.py, tiepoint/odometry/deepca/settings.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py, tiepoint/weights.py]
+        stages/odometry_network.py, stages/workspace.py, tiepoint/commands/deepca_run.py, tiepoint/core/bit_depth.py,
+        tiepoint/core/camera.py, tiepoint/core/device.py, tiepoint/core/errors.py, tiepoint/core/homography.py,
+        tiepoint/core/lens.py, tiepoint/core/poses.py, tiepoint/core/progress.py, tiepoint/core/rectification.py,
+        tiepoint/core/settings.py, tiepoint/core/threads.py, tiepoint/core/times.py, tiepoint/core/weights.py,
+        tiepoint/io/images.py, tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/text.py,
+        tiepoint/io/trajectories.py, tiepoint/io/video.py, tiepoint/papers/deepca/inputs.py,
+        tiepoint/papers/deepca/network.py, tiepoint/papers/deepca/odometer.py, tiepoint/papers/deepca/settings.py,
+        tiepoint/sources/footage.py, tiepoint/sources/frames_table.py, tiepoint/sources/synchronise.py]
       outs:
         - data/${profile}/odometry/${key}/networks
 
@@ -709,12 +719,12 @@ stages:
       deps: [
         "data/${profile}/odometry/${key}",
         # imports of stages.odometry_score
-        stages/odometry_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/trajectories.py, tiepoint/errors.py, tiepoint/geometry/poses.py,
-        tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/metrics/trajectory.py,
-        tiepoint/odometry/deepca/settings.py, tiepoint/odometry/scoring.py, tiepoint/odometry/study.py,
-        tiepoint/outputs.py, tiepoint/settings.py, tiepoint/study.py, tiepoint/tables.py,
-        tiepoint/trajectory_charts.py]
+        stages/odometry_score.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/errors.py,
+        tiepoint/core/poses.py, tiepoint/core/settings.py, tiepoint/core/times.py,
+        tiepoint/evaluation/odometry_scores.py, tiepoint/evaluation/trajectory.py,
+        tiepoint/evaluation/trajectory_charts.py, tiepoint/io/images.py, tiepoint/io/outputs.py,
+        tiepoint/io/tables.py, tiepoint/io/text.py, tiepoint/io/trajectories.py, tiepoint/lab/studies/odometry.py,
+        tiepoint/lab/studies/study.py, tiepoint/papers/deepca/settings.py, tiepoint/viz/charts.py]
       outs:
         - reports/${profile}/results/odometry/${key}/pictures
         - reports/${profile}/results/odometry/${key}/about.json: {cache: false}
@@ -735,14 +745,14 @@ stages:
         "${item.path}",
         "data/${profile}/checked",
         # imports of stages.frames
-        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/bit_depth.py,
-        tiepoint/datasets/calibration.py, tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py,
-        tiepoint/datasets/kitti.py, tiepoint/datasets/layouts.py, tiepoint/datasets/otb.py,
-        tiepoint/datasets/seven_scenes.py, tiepoint/datasets/text.py, tiepoint/datasets/together.py,
-        tiepoint/datasets/tum.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/lens.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
-        tiepoint/geometry/times.py, tiepoint/media/addresses.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/frames.py, stages/source.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/lens.py, tiepoint/core/poses.py,
+        tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/core/times.py, tiepoint/io/calibration.py, tiepoint/io/images.py,
+        tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/text.py, tiepoint/io/video.py,
+        tiepoint/sources/addresses.py, tiepoint/sources/footage.py, tiepoint/sources/frames_table.py,
+        tiepoint/sources/kitti.py, tiepoint/sources/layouts.py, tiepoint/sources/otb.py,
+        tiepoint/sources/seven_scenes.py, tiepoint/sources/synchronise.py, tiepoint/sources/tum.py]
       outs:
         - data/${profile}/track/${key}/input/frames.parquet
 
@@ -754,13 +764,13 @@ stages:
       deps: [
         "${item}",
         # imports of stages.track_truth
-        stages/track_truth.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/davis.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/otb.py, tiepoint/datasets/seven_scenes.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/datasets/trajectories.py,
-        tiepoint/datasets/truth.py, tiepoint/errors.py, tiepoint/geometry/camera.py, tiepoint/geometry/homography.py,
-        tiepoint/geometry/lens.py, tiepoint/geometry/poses.py, tiepoint/geometry/stereo.py,
-        tiepoint/geometry/times.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/track_truth.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/lens.py, tiepoint/core/poses.py,
+        tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/core/times.py, tiepoint/evaluation/davis.py, tiepoint/evaluation/truth.py,
+        tiepoint/io/images.py, tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/text.py,
+        tiepoint/io/trajectories.py, tiepoint/io/video.py, tiepoint/sources/footage.py, tiepoint/sources/otb.py,
+        tiepoint/sources/seven_scenes.py, tiepoint/sources/synchronise.py]
       outs:
         - data/${profile}/track/${key}/truth.parquet
         - data/${profile}/track/${key}/input/start.parquet
@@ -775,12 +785,12 @@ stages:
         "data/${profile}/track/${key}/input/frames.parquet",
         "tiepoint/features/${track.features.type}.py",
         # imports of stages.extract
-        stages/extract.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/frames_table.py, tiepoint/datasets/together.py, tiepoint/errors.py,
-        tiepoint/features/base.py, tiepoint/features/registry.py, tiepoint/features/table.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py]
+        stages/extract.py, stages/workspace.py, tiepoint/core/bit_depth.py, tiepoint/core/camera.py,
+        tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/keypoints.py, tiepoint/core/lens.py,
+        tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/features/registry.py, tiepoint/io/features.py, tiepoint/io/images.py,
+        tiepoint/io/outputs.py, tiepoint/io/tables.py, tiepoint/io/video.py, tiepoint/sources/footage.py,
+        tiepoint/sources/frames_table.py, tiepoint/sources/synchronise.py]
       outs:
         - data/${profile}/track/${key}/features
 
@@ -794,17 +804,17 @@ stages:
         "data/${profile}/track/${key}/input",
         "data/${profile}/track/${key}/features",
         # imports of stages.track
-        stages/track.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/datasets/footage.py,
-        tiepoint/datasets/frames_table.py, tiepoint/datasets/otb.py, tiepoint/datasets/text.py,
-        tiepoint/datasets/together.py, tiepoint/detectors/base.py, tiepoint/errors.py, tiepoint/features/base.py,
-        tiepoint/features/matching.py, tiepoint/features/registry.py, tiepoint/features/table.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py, tiepoint/outputs.py,
-        tiepoint/progress.py, tiepoint/settings.py, tiepoint/tables.py, tiepoint/threads.py,
-        tiepoint/track/appearance.py, tiepoint/track/boxes.py, tiepoint/track/cells.py, tiepoint/track/colours.py,
-        tiepoint/track/correlation.py, tiepoint/track/meanshift.py, tiepoint/track/methods.py,
-        tiepoint/track/motion.py, tiepoint/track/run.py, tiepoint/track/settings.py, tiepoint/track/surf_meanshift.py,
-        tiepoint/track/tracker.py]
+        stages/track.py, stages/workspace.py, tiepoint/commands/track_run.py, tiepoint/core/bit_depth.py,
+        tiepoint/core/camera.py, tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/keypoints.py,
+        tiepoint/core/lens.py, tiepoint/core/progress.py, tiepoint/core/rectification.py, tiepoint/core/settings.py,
+        tiepoint/core/threads.py, tiepoint/detectors/base.py, tiepoint/features/matching.py,
+        tiepoint/features/registry.py, tiepoint/io/features.py, tiepoint/io/images.py, tiepoint/io/outputs.py,
+        tiepoint/io/tables.py, tiepoint/io/text.py, tiepoint/io/video.py, tiepoint/papers/meanshift.py,
+        tiepoint/papers/surf_meanshift.py, tiepoint/sources/footage.py, tiepoint/sources/frames_table.py,
+        tiepoint/sources/otb.py, tiepoint/sources/synchronise.py, tiepoint/tracking/appearance.py,
+        tiepoint/tracking/boxes.py, tiepoint/tracking/cells.py, tiepoint/tracking/colours.py,
+        tiepoint/tracking/correlation.py, tiepoint/tracking/methods.py, tiepoint/tracking/motion.py,
+        tiepoint/tracking/settings.py, tiepoint/tracking/tracker.py]
       outs:
         - data/${profile}/track/${key}/runs
 
@@ -818,18 +828,19 @@ stages:
         "data/${profile}/track/${key}",
         "tiepoint/features/${track.features.type}.py",
         # imports of stages.track_score
-        stages/track_score.py, stages/workspace.py, tiepoint/bit_depth.py, tiepoint/charts.py,
-        tiepoint/datasets/footage.py, tiepoint/datasets/frames_table.py, tiepoint/datasets/otb.py,
-        tiepoint/datasets/text.py, tiepoint/datasets/together.py, tiepoint/detectors/base.py, tiepoint/drawing.py,
-        tiepoint/errors.py, tiepoint/features/base.py, tiepoint/features/matching.py, tiepoint/features/registry.py,
-        tiepoint/geometry/camera.py, tiepoint/geometry/homography.py, tiepoint/geometry/lens.py,
-        tiepoint/geometry/pixels.py, tiepoint/geometry/stereo.py, tiepoint/media/images.py, tiepoint/media/video.py,
-        tiepoint/metrics/tracking.py, tiepoint/outputs.py, tiepoint/progress.py, tiepoint/settings.py,
-        tiepoint/study.py, tiepoint/tables.py, tiepoint/threads.py, tiepoint/track/appearance.py,
-        tiepoint/track/boxes.py, tiepoint/track/cells.py, tiepoint/track/colours.py, tiepoint/track/correlation.py,
-        tiepoint/track/meanshift.py, tiepoint/track/methods.py, tiepoint/track/motion.py, tiepoint/track/pictures.py,
-        tiepoint/track/run.py, tiepoint/track/scoring.py, tiepoint/track/settings.py, tiepoint/track/study.py,
-        tiepoint/track/surf_meanshift.py, tiepoint/track/tracker.py]
+        stages/track_score.py, stages/workspace.py, tiepoint/commands/track_run.py, tiepoint/core/bit_depth.py,
+        tiepoint/core/camera.py, tiepoint/core/errors.py, tiepoint/core/homography.py, tiepoint/core/keypoints.py,
+        tiepoint/core/lens.py, tiepoint/core/pixels.py, tiepoint/core/progress.py, tiepoint/core/rectification.py,
+        tiepoint/core/settings.py, tiepoint/core/threads.py, tiepoint/detectors/base.py,
+        tiepoint/evaluation/track_scores.py, tiepoint/evaluation/tracking.py, tiepoint/features/matching.py,
+        tiepoint/features/registry.py, tiepoint/io/images.py, tiepoint/io/outputs.py, tiepoint/io/tables.py,
+        tiepoint/io/text.py, tiepoint/io/video.py, tiepoint/lab/studies/study.py, tiepoint/lab/studies/track.py,
+        tiepoint/papers/meanshift.py, tiepoint/papers/surf_meanshift.py, tiepoint/sources/footage.py,
+        tiepoint/sources/frames_table.py, tiepoint/sources/otb.py, tiepoint/sources/synchronise.py,
+        tiepoint/tracking/appearance.py, tiepoint/tracking/boxes.py, tiepoint/tracking/cells.py,
+        tiepoint/tracking/colours.py, tiepoint/tracking/correlation.py, tiepoint/tracking/methods.py,
+        tiepoint/tracking/motion.py, tiepoint/tracking/settings.py, tiepoint/tracking/tracker.py,
+        tiepoint/viz/charts.py, tiepoint/viz/drawing.py, tiepoint/viz/track.py]
       outs:
         - reports/${profile}/results/track/${key}/pictures
         - reports/${profile}/results/track/${key}/about.json: {cache: false}
@@ -845,13 +856,13 @@ stages:
              track.sequences]
     deps: [
       "reports/${profile}/results",
-      tiepoint/report/base.html,
-      tiepoint/report/profiles.html,
-      tiepoint/report/report.html,
+      tiepoint/lab/report/base.html,
+      tiepoint/lab/report/profiles.html,
+      tiepoint/lab/report/report.html,
       # imports of stages.report
-      stages/report.py, stages/studies.py, stages/workspace.py, tiepoint/errors.py, tiepoint/outputs.py,
-      tiepoint/report/claims.py, tiepoint/report/page.py, tiepoint/report/sections.py, tiepoint/report/studies.py,
-      tiepoint/report/tables.py, tiepoint/settings.py]
+      stages/report.py, stages/studies.py, stages/workspace.py, tiepoint/core/errors.py, tiepoint/core/settings.py,
+      tiepoint/io/outputs.py, tiepoint/lab/report/claims.py, tiepoint/lab/report/page.py,
+      tiepoint/lab/report/sections.py, tiepoint/lab/report/studies.py, tiepoint/lab/report/tables.py]
     outs:
       - reports/${profile}/index.html: {cache: false}
 
@@ -862,8 +873,8 @@ stages:
     deps: [
       "reports/${profile}/results",
       # imports of stages.figures
-      stages/figures.py, stages/studies.py, stages/workspace.py, tiepoint/errors.py, tiepoint/outputs.py,
-      tiepoint/report/claims.py, tiepoint/report/figures.py, tiepoint/report/studies.py, tiepoint/report/tables.py,
-      tiepoint/settings.py]
+      stages/figures.py, stages/studies.py, stages/workspace.py, tiepoint/core/errors.py, tiepoint/core/settings.py,
+      tiepoint/io/outputs.py, tiepoint/lab/report/claims.py, tiepoint/lab/report/figures.py,
+      tiepoint/lab/report/studies.py, tiepoint/lab/report/tables.py]
     outs:
       - reports/${profile}/figures

@@ -5,16 +5,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.sources import CROWD, DRIVE, PAIRS, birds
-from tiepoint.datasets.kitti import find_disparity
-from tiepoint.datasets.layouts import open_footage
-from tiepoint.datasets.otb import read_boxes
-from tiepoint.datasets.trajectories import read_trajectory
-from tiepoint.datasets.truth import find_true_boxes, find_true_poses
-from tiepoint.geometry.poses import Trajectory
-from tiepoint.metrics.matches import judge_stereo
-from tiepoint.metrics.tracking import success_curve
-from tiepoint.metrics.trajectory import score_trajectory
-from tiepoint.tables import FrameReader, stack
+from tiepoint.core.poses import Trajectory
+from tiepoint.evaluation.matches import judge_stereo
+from tiepoint.evaluation.tracking import success_curve
+from tiepoint.evaluation.trajectory import score_trajectory
+from tiepoint.evaluation.truth import find_true_boxes, find_true_poses
+from tiepoint.io.tables import FrameReader, stack
+from tiepoint.io.trajectories import read_trajectory
+from tiepoint.sources.kitti import find_disparity
+from tiepoint.sources.layouts import open_footage
+from tiepoint.sources.otb import read_boxes
 
 
 def accuracy(source: str, samples: Path, output: Path) -> str:

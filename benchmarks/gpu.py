@@ -11,29 +11,29 @@ import cv2
 import numpy as np
 import torch
 
-from tiepoint.demo.render import photo
+from tiepoint.core.camera import Camera
+from tiepoint.core.device import torch_device
+from tiepoint.core.errors import TiepointError
+from tiepoint.core.homography import shift
+from tiepoint.core.poses import from_vector
 from tiepoint.detectors.darknet_network import Darknet
-from tiepoint.device import torch_device
-from tiepoint.errors import TiepointError
 from tiepoint.features import sift
 from tiepoint.features.hardnet import load_hardnet
 from tiepoint.features.patch_network import PatchNetwork
 from tiepoint.features.patches import cut_patches
 from tiepoint.features.unit_matching import match_units
-from tiepoint.geometry.camera import Camera
-from tiepoint.geometry.homography import shift
-from tiepoint.geometry.poses import from_vector
-from tiepoint.odometry.deepca.batches import list_windows
-from tiepoint.odometry.deepca.clips import Clip
-from tiepoint.odometry.deepca.odometer import Odometer
-from tiepoint.odometry.deepca.settings import OdometryTraining
-from tiepoint.odometry.deepca.training import new_network, new_optimiser, train_epoch
-from tiepoint.stitch.descriptor.hardnet_training import fit_hardnet
-from tiepoint.stitch.descriptor.settings import HardNetTraining
-from tiepoint.stitch.fusion import Fuser
-from tiepoint.stitch.layout import Layout
-from tiepoint.stitch.rig import Rig
-from tiepoint.stitch.torch_painter import TorchPainter
+from tiepoint.lab.demo.render import photo
+from tiepoint.lab.training.deepca.batches import list_windows
+from tiepoint.lab.training.deepca.clips import Clip
+from tiepoint.lab.training.deepca.training import new_network, new_optimiser, train_epoch
+from tiepoint.lab.training.descriptor.hardnet_training import fit_hardnet
+from tiepoint.lab.training.descriptor.settings import HardNetTraining
+from tiepoint.papers.deepca.odometer import Odometer
+from tiepoint.papers.deepca.settings import OdometryTraining
+from tiepoint.stitching.compositing.fusion import Fuser
+from tiepoint.stitching.compositing.layout import Layout
+from tiepoint.stitching.compositing.torch_painter import TorchPainter
+from tiepoint.stitching.rig.rig import Rig
 
 Work = Callable[[], np.ndarray]
 PHOTO = photo("astronaut")

@@ -10,8 +10,8 @@ from tiepoint.detectors.base import DEFAULT_MODEL
 
 
 def cull(source: Path, output: Path, limit: int | None, detector: str = "") -> int:
-    from tiepoint.cull.command import cull as run
-    from tiepoint.cull.settings import CullSettings
+    from tiepoint.commands.cull import cull as run
+    from tiepoint.masking.settings import CullSettings
 
     model = detector or str(Path(os.environ["TIEPOINT_DATA"], "models/yolox-nano/yolox_nano.onnx"))
     settings = CullSettings().changed(detector={"model": model})
@@ -24,13 +24,13 @@ def cull_detr(source: Path, output: Path, limit: int | None) -> int:
 
 def match(source: Path, output: Path, limit: int | None) -> int:
     """With the detections in the folder's `detections.parquet`."""
-    from tiepoint.datasets.footage import Frame
-    from tiepoint.datasets.layouts import open_footage
-    from tiepoint.detectors.table import to_detections
+    from tiepoint.commands.match_run import match_pairs
+    from tiepoint.io.detections import to_detections
+    from tiepoint.io.tables import FrameReader
+    from tiepoint.sources.footage import Frame
+    from tiepoint.sources.layouts import open_footage
     from tiepoint.stereo.results import View
-    from tiepoint.stereo.run import match_pairs
     from tiepoint.stereo.settings import StereoSettings
-    from tiepoint.tables import FrameReader
 
     footage, found = (
         open_footage(source, _span(limit)),
@@ -47,7 +47,7 @@ def match(source: Path, output: Path, limit: int | None) -> int:
 
 def stitch(source: Path, output: Path, limit: int | None) -> int:
     """With the folder's `rig.json`, if it has one."""
-    from tiepoint.stitch.command import stitch as run
+    from tiepoint.commands.stitch import stitch as run
 
     inputs = [next(source.glob(f"{side}.*")) for side in ("left", "right")]
     return int(
@@ -56,13 +56,13 @@ def stitch(source: Path, output: Path, limit: int | None) -> int:
 
 
 def odometry(source: Path, output: Path, limit: int | None) -> int:
-    from tiepoint.odometry.command import odometry as run
+    from tiepoint.commands.odometry import odometry as run
 
     return int(run(source, output, frames=_span(limit))["scores"]["frames"])
 
 
 def track(source: Path, output: Path, limit: int | None) -> int:
-    from tiepoint.track.command import track as run
+    from tiepoint.commands.track import track as run
 
     runs = [
         run(each, output / each.name, box=np.loadtxt(each / "start.txt").tolist(), frames=_span(limit))
@@ -73,7 +73,7 @@ def track(source: Path, output: Path, limit: int | None) -> int:
 
 def surf(source: Path, output: Path, limit: int | None) -> int:
     from tiepoint.features.surf import extractor
-    from tiepoint.media.images import list_images, read_image
+    from tiepoint.io.images import list_images, read_image
 
     extract = extractor(5000)
     counts = [len(extract(read_image(file))) for file in list_images(source)[:limit]]

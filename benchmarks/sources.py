@@ -6,15 +6,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from tiepoint.datasets.layouts import open_footage
-from tiepoint.datasets.truth import find_true_boxes
+from tiepoint.commands.stitch import stitch
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.detectors.registry import load_detector
-from tiepoint.detectors.table import detection_rows
-from tiepoint.media.images import list_images
-from tiepoint.media.video import read_video, write_video
-from tiepoint.stitch.command import stitch
-from tiepoint.tables import TableWriter
+from tiepoint.evaluation.truth import find_true_boxes
+from tiepoint.io.detections import detection_rows
+from tiepoint.io.images import list_images
+from tiepoint.io.tables import TableWriter
+from tiepoint.io.video import read_video, write_video
+from tiepoint.sources.layouts import open_footage
 
 CROWD, DRIVE, PAIRS = "tum/rgbd_bonn_crowd", "kitti-odometry/sequences/09", "kitti-stereo/training"
 OFFICE_FRAMES = 150

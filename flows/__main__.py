@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from flows import HOME
 from flows.config import read_lab
-from tiepoint.errors import TiepointError
+from tiepoint.core.errors import TiepointError
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None

@@ -8,8 +8,8 @@ from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from flows import HOME
 from flows.stage import Stage
-from tiepoint.outputs import read_json
-from tiepoint.report.page import summarise
+from tiepoint.io.outputs import read_json
+from tiepoint.lab.report.page import summarise
 
 
 def publish(finished: Sequence[Stage]) -> None:

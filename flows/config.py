@@ -6,8 +6,8 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from ruamel.yaml import YAML, YAMLError
 
 from flows import HOME
-from tiepoint.errors import TiepointError, first_line
-from tiepoint.settings import Settings
+from tiepoint.core.errors import TiepointError, first_line
+from tiepoint.core.settings import Settings
 
 Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
 

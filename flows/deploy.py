@@ -19,7 +19,7 @@ from prefect.workers.process import ProcessWorker
 from flows.config import Lab, Schedule
 from flows.pipeline import pipeline
 from flows.worker import TRANSIENT, run_stage
-from tiepoint.errors import TiepointError, first_line
+from tiepoint.core.errors import TiepointError, first_line
 
 WATCHDOG = "tiepoint: crash silent runs"
 

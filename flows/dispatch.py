@@ -14,7 +14,7 @@ from flows import HOME
 from flows.shell import git, ledger
 from flows.stage import Stage
 from flows.worker import TRANSIENT, run_stage
-from tiepoint.errors import TiepointError, TransientError
+from tiepoint.core.errors import TiepointError, TransientError
 
 POLL_S = 2
 

@@ -27,7 +27,7 @@ from dvc_data.hashfile.hash_info import HashInfo
 from dvc_data.hashfile.transfer import transfer
 
 from stages.workspace import run
-from tiepoint.errors import TiepointError, TransientError, first_line
+from tiepoint.core.errors import TiepointError, TransientError, first_line
 
 Hashes = dict[str, str]
 """DVC's MD5 of each file or folder, by its path in the checkout."""

@@ -21,7 +21,7 @@ from flows.config import Lab, read_lab
 from flows.dispatch import dispatch
 from flows.shell import ledger, repro
 from flows.stage import Stage
-from tiepoint.errors import TiepointError, TransientError
+from tiepoint.core.errors import TiepointError, TransientError
 
 UNTOUCHED, CACHED, RAN, DISPATCHED = "up to date", "cached", "ran here", "ran on a worker"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from stages.workspace import TRY_AGAIN
-from tiepoint.errors import TiepointError, TransientError
+from tiepoint.core.errors import TiepointError, TransientError
 
 KILLED = ("-9", "137")  # Most often for want of memory, which other stages may since have freed.
 

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from flows import HOME
 from flows.shell import git, ledger, repro
 from stages.workspace import AUTO_DEVICE
-from tiepoint.errors import TiepointError, TransientError
+from tiepoint.core.errors import TiepointError, TransientError
 
 ALLOW_CPU = "TIEPOINT_ALLOW_CPU"
 GPU = "TIEPOINT_GPU"

@@ -6,21 +6,21 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from stages.workspace import PARAMS, all_params, data, run
-from tiepoint.cull import methods as cull_methods
-from tiepoint.cull.settings import CullSettings
-from tiepoint.datasets.footage import parse_span
+from tiepoint.core.camera import Camera
+from tiepoint.core.settings import Settings, Share, one_of
 from tiepoint.detectors.base import DetectorSettings
-from tiepoint.downloads.catalogue import SETS, find_source
 from tiepoint.features.registry import Count, FeatureType
-from tiepoint.geometry.camera import Camera
-from tiepoint.odometry.deepca.settings import VARIANTS, FrameSize, OdometryTraining
-from tiepoint.odometry.settings import OdometrySettings
-from tiepoint.settings import Settings, Share, one_of
+from tiepoint.lab.downloads.catalogue import SETS, find_source
+from tiepoint.lab.training.descriptor.settings import DescriptorTraining, HardNetTraining, PatchSetSettings
+from tiepoint.masking import methods as cull_methods
+from tiepoint.masking.settings import CullSettings
+from tiepoint.papers.deepca.settings import VARIANTS, FrameSize, OdometryTraining
+from tiepoint.slam.odometry_settings import OdometrySettings
+from tiepoint.sources.footage import parse_span
 from tiepoint.stereo import methods as stereo_methods
-from tiepoint.stitch.descriptor.settings import DescriptorTraining, HardNetTraining, PatchSetSettings
-from tiepoint.stitch.settings import METHODS, StitchSettings
-from tiepoint.track import methods as track_methods
-from tiepoint.track.settings import TrackerSettings
+from tiepoint.stitching.settings import METHODS, StitchSettings
+from tiepoint.tracking import methods as track_methods
+from tiepoint.tracking.settings import TrackerSettings
 
 # A name becomes a folder, part of a command, and part of a dotted key.
 Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from stages.workspace import data, frames_table, param, run, settings
-from tiepoint.cull.run import cull_frames
-from tiepoint.cull.settings import CullSettings
-from tiepoint.datasets.footage import Frame, one_size
-from tiepoint.datasets.frames_table import read_footage
+from tiepoint.commands.cull_run import cull_frames
+from tiepoint.core.keypoints import Keypoints
 from tiepoint.detectors.base import Detections
-from tiepoint.detectors.table import to_detections
-from tiepoint.features.base import Keypoints
-from tiepoint.features.table import FeatureReader
-from tiepoint.outputs import staged
-from tiepoint.tables import FrameReader, read_about
+from tiepoint.io.detections import to_detections
+from tiepoint.io.features import FeatureReader
+from tiepoint.io.outputs import atomic_directory
+from tiepoint.io.tables import FrameReader, read_about
+from tiepoint.masking.settings import CullSettings
+from tiepoint.sources.footage import Frame, one_size
+from tiepoint.sources.frames_table import read_footage
 
 
 def cull(name: str) -> None:
@@ -27,7 +27,7 @@ def cull(name: str) -> None:
 
     detector = read_about(detections_table, "detections")["detector"]
     for method in param("cull", "methods"):
-        with staged(data("cull", name, "runs", method)) as folder:
+        with atomic_directory(data("cull", name, "runs", method)) as folder:
             cull_frames(footage, inputs(), folder, method=method, settings=chosen, detector=detector)
 
 

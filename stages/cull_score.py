@@ -1,8 +1,8 @@
 """Score and picture a sequence's culling."""
 
 from stages.workspace import data, frames_table, param, reports, run
-from tiepoint.cull.study import study_runs
-from tiepoint.datasets.frames_table import read_footage
+from tiepoint.lab.studies.cull import study_runs
+from tiepoint.sources.frames_table import read_footage
 
 
 def cull_score(name: str) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from stages.workspace import data, device, param, reports, run
-from tiepoint.stitch.descriptor.study import study_descriptors
+from tiepoint.lab.studies.descriptors import study_descriptors
 
 
 def descriptor_score() -> None:

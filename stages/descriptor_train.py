@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from stages.workspace import data, device, param, run, settings
-from tiepoint.stitch.descriptor.settings import DescriptorTraining
-from tiepoint.stitch.descriptor.training import train_descriptor
+from tiepoint.lab.training.descriptor.settings import DescriptorTraining
+from tiepoint.lab.training.descriptor.training import train_descriptor
 
 
 def descriptor_train() -> None:

@@ -1,12 +1,12 @@
 """Detect objects in every view of a sequence."""
 
 from stages.workspace import data, device, frames_table, run, settings
-from tiepoint.datasets.frames_table import read_footage
 from tiepoint.detectors.base import DetectorSettings, detect_each
 from tiepoint.detectors.registry import load_detector
-from tiepoint.detectors.table import detection_rows
-from tiepoint.outputs import staged
-from tiepoint.tables import TableWriter
+from tiepoint.io.detections import detection_rows
+from tiepoint.io.outputs import atomic_directory
+from tiepoint.io.tables import TableWriter
+from tiepoint.sources.frames_table import read_footage
 
 
 def detect(job: str, name: str) -> None:
@@ -14,7 +14,7 @@ def detect(job: str, name: str) -> None:
     detector = load_detector(chosen, device())
     about = {"detector": detector.name, "settings": chosen.model_dump(exclude={"model"})}
     with (
-        staged(data(job, name)) as folder,
+        atomic_directory(data(job, name)) as folder,
         TableWriter(folder / "detections.parquet", "detections", about) as table,
     ):
         for frame, views in detect_each(detector, footage.frames(), lambda frame: frame.views, chosen.batch):

@@ -1,9 +1,9 @@
 """Download one sequence or model."""
 
 from stages.workspace import data, param, run
-from tiepoint.downloads.catalogue import find_source
-from tiepoint.downloads.fetch import fetch
-from tiepoint.downloads.mirrors import read_mirrors
+from tiepoint.lab.downloads.catalogue import find_source
+from tiepoint.lab.downloads.fetch import fetch
+from tiepoint.lab.downloads.mirrors import read_mirrors
 
 
 def download(key: str) -> None:

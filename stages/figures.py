@@ -2,7 +2,7 @@
 
 from stages.studies import study_names
 from stages.workspace import reports, run
-from tiepoint.report.figures import write_figures
+from tiepoint.lab.report.figures import write_figures
 
 
 def figures() -> None:

@@ -2,13 +2,13 @@
 
 from stages.source import open_source
 from stages.workspace import frames_table, param, run
-from tiepoint.datasets.frames_table import write_footage
-from tiepoint.outputs import staged
+from tiepoint.io.outputs import atomic_directory
+from tiepoint.sources.frames_table import write_footage
 
 
 def frames(job: str, name: str) -> None:
     source, table = param(job, "sequences", name), frames_table(job, name)
-    with staged(table.parent) as folder:
+    with atomic_directory(table.parent) as folder:
         write_footage(folder / table.name, open_source(source))
 
 

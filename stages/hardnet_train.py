@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from stages.workspace import data, device, param, run, settings
-from tiepoint.stitch.descriptor.hardnet_training import train_hardnet
-from tiepoint.stitch.descriptor.settings import HardNetTraining
+from tiepoint.lab.training.descriptor.hardnet_training import train_hardnet
+from tiepoint.lab.training.descriptor.settings import HardNetTraining
 
 
 def hardnet_train(name: str) -> None:

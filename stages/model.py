@@ -3,13 +3,13 @@
 from stages.workspace import data, param, run
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.detectors.hub import HubDetector
-from tiepoint.outputs import staged
+from tiepoint.io.outputs import atomic_directory
 
 
 def model(name: str) -> None:
     settings = DetectorSettings(model=param("models", name))
     detector = HubDetector(settings, "cpu")
-    with staged(data("models", name)) as folder:
+    with atomic_directory(data("models", name)) as folder:
         detector.save(folder)
 
 

@@ -4,16 +4,16 @@ from pathlib import Path
 
 from stages.source import open_source
 from stages.workspace import data, param, run, settings
-from tiepoint.datasets.truth import read_true_poses
-from tiepoint.odometry.deepca.clips import write_clip
-from tiepoint.odometry.deepca.settings import FrameSize
-from tiepoint.outputs import staged
+from tiepoint.evaluation.truth import read_true_poses
+from tiepoint.io.outputs import atomic_directory
+from tiepoint.lab.training.deepca.clips import write_clip
+from tiepoint.papers.deepca.settings import FrameSize
 
 
 def odometry_clip(name: str) -> None:
     source = param("odometry", "clips", name)
     size = settings(FrameSize, "odometry", "networks", source["split"], "size")
-    with staged(data("clips", source["split"], source["use"], name)) as folder:
+    with atomic_directory(data("clips", source["split"], source["use"], name)) as folder:
         write_clip(
             folder, open_source(source), read_true_poses(Path(source["truth"])), (size.width, size.height)
         )

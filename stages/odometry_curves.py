@@ -1,7 +1,7 @@
 """Report how the variants trained on one split."""
 
 from stages.workspace import data, param, reports, run
-from tiepoint.odometry.study import study_training
+from tiepoint.lab.studies.odometry import study_training
 
 
 def odometry_curves(split: str) -> None:

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from stages.workspace import data, param, run
-from tiepoint.odometry.deepca.flownet import extract_encoder
-from tiepoint.outputs import staged
+from tiepoint.io.outputs import atomic_directory
+from tiepoint.lab.training.deepca.flownet import extract_encoder
 
 
 def odometry_encoder(split: str) -> None:
-    with staged(data("clips", split)) as folder:
+    with atomic_directory(data("clips", split)) as folder:
         extract_encoder(Path(param("odometry", "encoders", split)), folder / "encoder.safetensors")
 
 

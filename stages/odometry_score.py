@@ -1,9 +1,9 @@
 """Score and picture a sequence's trajectories."""
 
 from stages.workspace import data, param, reports, run
-from tiepoint.datasets.trajectories import read_poses
-from tiepoint.odometry.deepca.settings import MEAN_MOTION
-from tiepoint.odometry.study import study_runs
+from tiepoint.io.trajectories import read_poses
+from tiepoint.lab.studies.odometry import study_runs
+from tiepoint.papers.deepca.settings import MEAN_MOTION
 
 
 def odometry_score(name: str) -> None:

@@ -1,10 +1,10 @@
 """Train one variant of the odometry network on one split. A killed run resumes from its last epoch."""
 
 from stages.workspace import data, device, run, settings
-from tiepoint.odometry.deepca.clips import read_clip
-from tiepoint.odometry.deepca.settings import OdometryTraining
-from tiepoint.odometry.deepca.training import train_odometry
-from tiepoint.outputs import read_json
+from tiepoint.io.outputs import read_json
+from tiepoint.lab.training.deepca.clips import read_clip
+from tiepoint.lab.training.deepca.training import train_odometry
+from tiepoint.papers.deepca.settings import OdometryTraining
 
 
 def odometry_train(split: str, variant: str) -> None:

@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from stages.workspace import data, param, run
-from tiepoint.datasets.truth import read_true_poses
-from tiepoint.outputs import staged
-from tiepoint.tables import TableWriter
+from tiepoint.evaluation.truth import read_true_poses
+from tiepoint.io.outputs import atomic_directory
+from tiepoint.io.tables import TableWriter
 
 
 def odometry_truth(name: str) -> None:
     truth = read_true_poses(Path(param("odometry", "truth", name)))
     with (
-        staged(data("odometry", name)) as folder,
+        atomic_directory(data("odometry", name)) as folder,
         TableWriter(folder / "truth.parquet", "poses", {}) as table,
     ):
         table.add(

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from stages.workspace import data, param, run, settings
-from tiepoint.stitch.descriptor.patch_run import write_patches
-from tiepoint.stitch.descriptor.settings import PatchSetSettings
+from tiepoint.lab.training.descriptor.patch_run import write_patches
+from tiepoint.lab.training.descriptor.settings import PatchSetSettings
 
 
 def patches(name: str) -> None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from stages.workspace import data, param, reports, run
-from tiepoint.datasets.oxford import list_pairs
-from tiepoint.stitch.pair_study import study_pairs
+from tiepoint.evaluation.oxford import list_pairs
+from tiepoint.lab.studies.register import study_pairs
 
 
 def register_score(name: str) -> None:

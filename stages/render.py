@@ -1,12 +1,12 @@
 """Render the demo's scenes."""
 
 from stages.workspace import data, run
-from tiepoint.demo.scenes import write_scenes
-from tiepoint.outputs import staged
+from tiepoint.io.outputs import atomic_directory
+from tiepoint.lab.demo.scenes import write_scenes
 
 
 def render(name: str) -> None:
-    with staged(data(name)) as folder:
+    with atomic_directory(data(name)) as folder:
         write_scenes(folder)
 
 

@@ -2,7 +2,7 @@
 
 from stages.studies import study_names
 from stages.workspace import param, reports, run
-from tiepoint.report.page import write_index, write_report
+from tiepoint.lab.report.page import write_index, write_report
 
 
 def report() -> None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from stages.workspace import data, param
-from tiepoint.datasets.footage import parse_span
-from tiepoint.stitch.inputs import Inputs
+from tiepoint.sources.footage import parse_span
+from tiepoint.sources.inputs import Inputs
 
 
 def scene_inputs(name: str) -> Inputs:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from tiepoint.datasets.footage import Footage
-from tiepoint.datasets.layouts import open_footage
-from tiepoint.geometry.camera import Camera
+from tiepoint.core.camera import Camera
+from tiepoint.sources.footage import Footage
+from tiepoint.sources.layouts import open_footage
 
 
 def open_source(source: dict[str, Any]) -> Footage:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from itertools import product
 
 from stages.workspace import data, frames_table, param, run
-from tiepoint.datasets.frames_table import read_footage
-from tiepoint.detectors.table import to_detections
-from tiepoint.errors import TiepointError
-from tiepoint.features.table import FeatureReader
-from tiepoint.outputs import staged
+from tiepoint.commands.match_run import match_pairs
+from tiepoint.core.errors import TiepointError
+from tiepoint.io.detections import to_detections
+from tiepoint.io.features import FeatureReader
+from tiepoint.io.outputs import atomic_directory
+from tiepoint.io.tables import FrameReader, read_about
+from tiepoint.sources.frames_table import read_footage
 from tiepoint.stereo.results import View
-from tiepoint.stereo.run import match_pairs
 from tiepoint.stereo.settings import StereoSettings
-from tiepoint.tables import FrameReader, read_about
 
 
 def stereo(name: str) -> None:
@@ -44,7 +44,7 @@ def stereo(name: str) -> None:
             features=features | {"count": count},
             nearest_share=param("stereo", "nearest_share"),
         )
-        with staged(data("stereo", name, "runs", method, str(count))) as folder:
+        with atomic_directory(data("stereo", name, "runs", method, str(count))) as folder:
             match_pairs(footage, pairs(count), folder, method=method, settings=chosen, detector=detector)
 
 

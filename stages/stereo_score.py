@@ -3,8 +3,8 @@
 from itertools import product
 
 from stages.workspace import data, frames_table, param, reports, run
-from tiepoint.datasets.frames_table import read_footage
-from tiepoint.stereo.study import study_runs
+from tiepoint.lab.studies.stereo import study_runs
+from tiepoint.sources.frames_table import read_footage
 
 
 def stereo_score(name: str) -> None:

@@ -2,18 +2,18 @@
 
 from stages.scene import scene_inputs, scene_methods, weights_of
 from stages.workspace import data, device, run, settings
-from tiepoint.outputs import staged
-from tiepoint.stitch.calibrate_run import calibrate_inputs
-from tiepoint.stitch.pair_run import method_extractor
-from tiepoint.stitch.paper.register_run import register_instants
-from tiepoint.stitch.rig_file import write_rig
-from tiepoint.stitch.settings import METHODS, StitchSettings
+from tiepoint.commands.pair_run import method_extractor
+from tiepoint.commands.register_run import register_instants
+from tiepoint.commands.rig_run import calibrate_inputs
+from tiepoint.io.outputs import atomic_directory
+from tiepoint.io.rigs import write_rig
+from tiepoint.stitching.settings import METHODS, StitchSettings
 
 
 def stitch_register(name: str) -> None:
     chosen, inputs = settings(StitchSettings, "stitch"), scene_inputs(name)
     for method in scene_methods(name):
-        with staged(data("stitch", name, "registration", method)) as folder:
+        with atomic_directory(data("stitch", name, "registration", method)) as folder:
             if METHODS[method].rigged:
                 write_rig(folder / "rig.json", calibrate_inputs(inputs, [], chosen, None, device()))
                 continue

@@ -2,8 +2,8 @@
 
 from stages.scene import scene_inputs, scene_methods
 from stages.workspace import data, reports, run, settings
-from tiepoint.stitch.scene_study import study_scene
-from tiepoint.stitch.settings import StitchSettings
+from tiepoint.lab.studies.stitch import study_scene
+from tiepoint.stitching.settings import StitchSettings
 
 
 def stitch_score(name: str) -> None:

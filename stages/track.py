@@ -3,13 +3,13 @@
 import numpy as np
 
 from stages.workspace import data, frames_table, param, run, settings
-from tiepoint.datasets.footage import one_size
-from tiepoint.datasets.frames_table import read_footage
-from tiepoint.errors import TiepointError
-from tiepoint.features.table import FeatureReader
-from tiepoint.outputs import staged
-from tiepoint.track.run import read_boxes, track_frames
-from tiepoint.track.settings import TrackSettings
+from tiepoint.commands.track_run import read_boxes, track_frames
+from tiepoint.core.errors import TiepointError
+from tiepoint.io.features import FeatureReader
+from tiepoint.io.outputs import atomic_directory
+from tiepoint.sources.footage import one_size
+from tiepoint.sources.frames_table import read_footage
+from tiepoint.tracking.settings import TrackSettings
 
 
 def track(name: str) -> None:
@@ -24,7 +24,7 @@ def track(name: str) -> None:
 def _track(name: str, box: np.ndarray, method: str) -> None:
     chosen, footage = settings(TrackSettings, "track"), read_footage(frames_table("track", name))
     features = FeatureReader(data("track", name, f"features/{chosen.features.count}.parquet"))
-    with staged(data("track", name, "runs", method)) as folder:
+    with atomic_directory(data("track", name, "runs", method)) as folder:
         track_frames(
             one_size(footage),
             lambda frame: features.take(frame.index),

@@ -1,9 +1,9 @@
 """Score and picture a sequence's tracks."""
 
 from stages.workspace import data, frames_table, param, reports, run
-from tiepoint.datasets.frames_table import read_footage
-from tiepoint.track.run import read_boxes
-from tiepoint.track.study import study_runs
+from tiepoint.commands.track_run import read_boxes
+from tiepoint.lab.studies.track import study_runs
+from tiepoint.sources.frames_table import read_footage
 
 
 def track_score(name: str) -> None:

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from ruamel.yaml import YAML
 
-from tiepoint.errors import TiepointError, TransientError
-from tiepoint.settings import Settings
+from tiepoint.core.errors import TiepointError, TransientError
+from tiepoint.core.settings import Settings
 
 PARAMS = Path("params.yaml")
 TRY_AGAIN = 75  # EX_TEMPFAIL: the exit status that tells a flow to retry the stage.

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import cv2
 
-from tiepoint.demo.scenes import write_hall, write_motorcycle, write_warps
-from tiepoint.media.video import write_video
+from tiepoint.io.video import write_video
+from tiepoint.lab.demo.scenes import write_hall, write_motorcycle, write_warps
 
 ROOT = Path(__file__).parents[1]
 FILES = "dvc.yaml requirements.txt .gitignore .dvcignore .dvc/config .dvc/.gitignore reports/by-method.json"

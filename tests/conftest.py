@@ -35,7 +35,7 @@ def models(samples):
 
 @pytest.fixture(scope="session")
 def room(tmp_path_factory):
-    from tiepoint.demo.scenes import write_room
+    from tiepoint.lab.demo.scenes import write_room
 
     folder = tmp_path_factory.mktemp("rendered") / "room"
     write_room(folder, frames=12)
@@ -44,7 +44,7 @@ def room(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def bird(tmp_path_factory):
-    from tiepoint.demo.scenes import write_bird
+    from tiepoint.lab.demo.scenes import write_bird
 
     folder = tmp_path_factory.mktemp("rendered") / "bird"
     write_bird(folder, frames=12)
@@ -53,7 +53,7 @@ def bird(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def street(tmp_path_factory):
-    from tiepoint.demo.scenes import write_street
+    from tiepoint.lab.demo.scenes import write_street
 
     root = tmp_path_factory.mktemp("kitti")
     write_street(root, "00", frames=60, seed=0)

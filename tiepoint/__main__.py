@@ -1,3 +1,3 @@
-from tiepoint.cli.main import main
+from tiepoint.commands.cli.main import main
 
 main()

@@ -1,21 +1,21 @@
 """Every command as a function, and the settings that they take."""
 
-from tiepoint.calibrate.command import calibrate
-from tiepoint.cull.command import cull
-from tiepoint.cull.settings import CullSettings
-from tiepoint.demo.command import demo
-from tiepoint.errors import TiepointError
-from tiepoint.evaluate import evaluate
-from tiepoint.export import export
-from tiepoint.odometry.command import odometry
-from tiepoint.odometry.settings import OdometrySettings
-from tiepoint.stereo.command import match
+from tiepoint.commands.calibrate import calibrate
+from tiepoint.commands.cull import cull
+from tiepoint.commands.evaluate import evaluate
+from tiepoint.commands.match import match
+from tiepoint.commands.odometry import odometry
+from tiepoint.commands.stitch import register, stitch
+from tiepoint.commands.track import track
+from tiepoint.core.errors import TiepointError
+from tiepoint.io.colmap import export
+from tiepoint.io.rigs import locate
+from tiepoint.lab.demo.command import demo
+from tiepoint.masking.settings import CullSettings
+from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.stereo.settings import StereoSettings
-from tiepoint.stitch.command import register, stitch
-from tiepoint.stitch.rig_file import locate
-from tiepoint.stitch.settings import RegistrationSettings, StitchSettings
-from tiepoint.track.command import track
-from tiepoint.track.settings import TrackSettings
+from tiepoint.stitching.settings import RegistrationSettings, StitchSettings
+from tiepoint.tracking.settings import TrackSettings
 
 __all__ = [
     "CullSettings",

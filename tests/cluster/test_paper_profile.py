@@ -10,12 +10,12 @@ from checkout import ROOT, Checkout
 from ruamel.yaml import YAML
 from test_detectors import ONE_CELL_YOLO
 
-from tiepoint.datasets.otb import read_boxes
-from tiepoint.demo.render import photo
-from tiepoint.demo.scenes import write_motorcycle, write_warps
-from tiepoint.media.images import read_image, write_image
-from tiepoint.stitch.descriptor.patch_run import write_patches
-from tiepoint.stitch.descriptor.settings import PatchSetSettings
+from tiepoint.io.images import read_image, write_image
+from tiepoint.lab.demo.render import photo
+from tiepoint.lab.demo.scenes import write_motorcycle, write_warps
+from tiepoint.lab.training.descriptor.patch_run import write_patches
+from tiepoint.lab.training.descriptor.settings import PatchSetSettings
+from tiepoint.sources.otb import read_boxes
 
 KITTI_PAIR = b"P_rect_02: 995 0 311 0 0 995 255 0 0 0 1 0\nP_rect_03: 995 0 342 -192 0 995 255 0 0 0 1 0\n"
 pytestmark = pytest.mark.cluster
@@ -156,7 +156,7 @@ def test_a_failed_stage_fails_the_flow_and_blocks_only_its_descendants(paper):
 
 def test_a_passing_fault_is_retried_and_the_run_reaches_its_report(paper):
     checkout, server = paper
-    checkout.edit("tiepoint/downloads/remote.py", "(1.0, 2.0, 5.0, 15.0, 30.0)", "()")
+    checkout.edit("tiepoint/lab/downloads/remote.py", "(1.0, 2.0, 5.0, 15.0, 30.0)", "()")
     server.requests.clear()
     server.busy_for = 1
     assert "Retry 1/1" in checkout.run("python -m flows run")

@@ -152,16 +152,16 @@ def test_a_worker_that_could_not_send_does_not_train_again_and_other_settings_ma
 
 
 def test_uncommitted_code_is_not_sent_to_a_worker(lab):
-    lab.workspace.edit("tiepoint/odometry/deepca/training.py", "MOMENTUM = 0.9", "MOMENTUM = 0.8")
+    lab.workspace.edit("tiepoint/lab/training/deepca/training.py", "MOMENTUM = 0.9", "MOMENTUM = 0.8")
     output = lab.workspace.run("python -m flows run odometry_train", fails=True)
-    assert "commit and push tiepoint/odometry/deepca/training.py" in output.splitlines()[-1]
+    assert "commit and push tiepoint/lab/training/deepca/training.py" in output.splitlines()[-1]
 
 
 def test_a_worker_killed_in_mid_stage_leaves_nothing_and_the_next_run_finishes(lab):
     stall = lab.root / "stall"
     stall.touch()
     lab.workspace.edit(
-        "tiepoint/odometry/deepca/training.py",
+        "tiepoint/lab/training/deepca/training.py",
         "network.shape)\n",
         f'network.shape)\n        while Path("{stall}").exists():\n            __import__("time").sleep(1)\n',
     )

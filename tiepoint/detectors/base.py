@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from tiepoint.settings import Settings, Share
+from tiepoint.core.settings import Settings, Share
 
 DEFAULT_MODEL = "facebook/detr-resnet-50"
 SUPPRESS_OVERLAP = 0.45

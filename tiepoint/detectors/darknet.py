@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 import torch
 
+from tiepoint.core.device import torch_device
+from tiepoint.core.errors import TiepointError
 from tiepoint.detectors.base import Detections, DetectorSettings, decode_scores
 from tiepoint.detectors.coco import NAMES, coco_name
 from tiepoint.detectors.darknet_network import Darknet
-from tiepoint.device import torch_device
-from tiepoint.errors import TiepointError
 
 COARSEST_STRIDE = 32
 

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 import transformers
 
+from tiepoint.core.device import half_precision, torch_device
+from tiepoint.core.errors import TiepointError, first_line
 from tiepoint.detectors.base import Detections, DetectorSettings
 from tiepoint.detectors.coco import coco_name
-from tiepoint.device import half_precision, torch_device
-from tiepoint.errors import TiepointError, first_line
 
 
 class HubDetector:

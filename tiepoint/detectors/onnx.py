@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import onnxruntime
 
+from tiepoint.core.errors import TiepointError, first_line
 from tiepoint.detectors.base import Detections, DetectorSettings, decode_scores
 from tiepoint.detectors.coco import NAMES
-from tiepoint.errors import TiepointError, first_line
 
 YOLOX_STRIDES = (8, 16, 32)
 YOLOX_PADDING = 114

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from tiepoint.core.errors import TiepointError
 from tiepoint.detectors.base import Detector, DetectorSettings
-from tiepoint.errors import TiepointError
 
 SSD300 = "ssd300-vgg16"
 

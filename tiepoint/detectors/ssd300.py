@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torchvision.models.detection import SSD300_VGG16_Weights, ssd300_vgg16
 
+from tiepoint.core.device import torch_device
+from tiepoint.core.errors import TiepointError, first_line
 from tiepoint.detectors.base import Detections, DetectorSettings
-from tiepoint.device import torch_device
-from tiepoint.errors import TiepointError, first_line
 
 _PUBLISHED = SSD300_VGG16_Weights.COCO_V1
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tiepoint.device import torch_device
+from tiepoint.core.device import torch_device
+from tiepoint.core.keypoints import Extractor, Keypoints
+from tiepoint.core.weights import load_weights
 from tiepoint.features import sift
-from tiepoint.features.base import Extractor, Keypoints
 from tiepoint.features.hardnet_network import WEIGHTS_KIND, HardNet
 from tiepoint.features.patches import cut_patches
-from tiepoint.weights import load_weights
 
 SHIPPED = Path(__file__).with_name("hardnet.safetensors")
 

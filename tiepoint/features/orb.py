@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tiepoint.features.base import Extractor, Keypoints, to_grey
+from tiepoint.core.keypoints import Extractor, Keypoints, to_grey
 
 
 def extractor(count: int, describes: bool = True) -> Extractor:

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tiepoint.device import half_precision
+from tiepoint.core.device import half_precision
 
 WEIGHTS_KIND = "descriptor"
 DESCRIBE_BATCH = 256

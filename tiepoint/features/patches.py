@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tiepoint.features.base import Keypoints, to_grey
+from tiepoint.core.keypoints import Keypoints, to_grey
 
 SIDE = 64
 SPAN_IN_SIZES = 10  # A patch's side, in keypoint diameters. SIFT's own window is 6.

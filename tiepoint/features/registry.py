@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from tiepoint.features.base import Extractor
-from tiepoint.settings import Settings, one_of
+from tiepoint.core.keypoints import Extractor
+from tiepoint.core.settings import Settings, one_of
 
 # Name of the module in this package, and the type of its descriptors' elements.
 FEATURES = {"orb": "uint8", "sift": "float32", "surf": "float32", "learned": "float32", "hardnet": "float32"}

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tiepoint.features.base import Extractor, Keypoints, to_grey
+from tiepoint.core.keypoints import Extractor, Keypoints, to_grey
 
 CONTRAST = 0.04
 FAINT_CONTRAST = 0.005  # Lets a blurred or dark image fill its budget of keypoints.

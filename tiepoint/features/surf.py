@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numba import njit
 
-from tiepoint.features.base import Extractor, Keypoints, to_grey
-from tiepoint.threads import in_parallel
+from tiepoint.core.keypoints import Extractor, Keypoints, to_grey
+from tiepoint.core.threads import in_parallel
 
 HESSIAN_THRESHOLD = 100.0
 OCTAVES = 4

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tiepoint.errors import TiepointError
+from tiepoint.core.errors import TiepointError
 from tiepoint.features import orb
 from tiepoint.features.matching import match_nearest
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tiepoint.geometry.stereo import Rectifier
-from tiepoint.stereo.class_filter import match_descriptors
+from tiepoint.core.rectification import Rectifier
+from tiepoint.papers.class_filter import match_descriptors
 from tiepoint.stereo.results import StereoMatches, View
 from tiepoint.stereo.row_matcher import match_rows
 from tiepoint.stereo.settings import StereoSettings

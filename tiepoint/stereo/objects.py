@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from tiepoint.core.pixels import inside
 from tiepoint.features.disparity import RowMatcher
-from tiepoint.geometry.pixels import inside
 from tiepoint.stereo.surface import dense_disparities, measure_surface
 
 SAMPLES = 5

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from tiepoint.core.keypoints import Keypoints
 from tiepoint.detectors.base import Detections
-from tiepoint.features.base import Keypoints
 
 SAME_OBJECT_OVERLAP = 0.7
 

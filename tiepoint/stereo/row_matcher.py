@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from tiepoint.features.base import to_grey
+from tiepoint.core.keypoints import to_grey
+from tiepoint.core.pixels import inside
+from tiepoint.core.rectification import Rectifier
 from tiepoint.features.disparity import REACH, RowMatcher
-from tiepoint.geometry.pixels import inside
-from tiepoint.geometry.stereo import Rectifier
 from tiepoint.stereo.alignment import check_alignment
 from tiepoint.stereo.objects import Ranged, range_objects
 from tiepoint.stereo.results import StereoMatches, View, distinct

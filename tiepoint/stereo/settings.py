@@ -1,8 +1,8 @@
 """Settings of `tiepoint match`."""
 
+from tiepoint.core.settings import Settings, Share
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.features.registry import FeatureSettings
-from tiepoint.settings import Settings, Share
 
 
 class StereoSettings(Settings):

@@ -1,0 +1,89 @@
+"""The wheel, unpacked and run away from the checkout."""
+
+import inspect
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from tiepoint.commands.cli.main import COMMANDS
+
+ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.cluster
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """Runs a program in an empty folder, with the wheel's package and script first on the paths."""
+    source, site, work = (tmp_path_factory.mktemp(name) for name in ("source", "site", "work"))
+    shutil.copytree(ROOT / "tiepoint", source / "tiepoint", ignore=shutil.ignore_patterns("__pycache__"))
+    for file in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / file, source)
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+    ]
+    subprocess.run([*pip, "--target", site, source], check=True)
+    path = os.pathsep.join([str(site / "bin"), str(Path(sys.executable).parent)])
+
+    def run(*command):
+        environment = os.environ | {"PYTHONPATH": str(site), "PATH": path}
+        done = subprocess.run(command, cwd=work, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    assert run("python", "-c", "import tiepoint; print(tiepoint.__file__)").startswith(str(site))
+    run("tiepoint", "demo")
+    return run, work
+
+
+def test_the_demo_reports_all_five_jobs_with_their_pictures(installed):
+    demo = installed[1] / "demo"
+    page = (demo / "index.html").read_text()
+    pictures = re.findall(r'<img src="([^"]+)"', page)
+    assert {picture.split("/")[1] for picture in pictures} >= {
+        "cull",
+        "stereo",
+        "stitch",
+        "odometry",
+        "track",
+    }
+    assert all((demo / picture).stat().st_size > 5000 for picture in pictures)
+    assert "rendered" in page
+    cull = json.loads((demo / "results/cull/room/metrics.json").read_text())
+    assert max(cull["default"]["ate_m"], cull["paper"]["ate_m"]) < cull["none"]["ate_m"] / 3
+
+
+def test_the_readmes_commands_run_on_the_demos_data(installed):
+    run, work = installed
+    readme = (ROOT / "README.md").read_text().replace("\\\n", "")
+    commands = [shlex.split(line) for line in re.findall(r"^tiepoint (?!demo).*", readme, re.MULTILINE)]
+    assert {command[1] for command in commands} >= {"cull", "match", "stitch", "odometry", "track"}
+    for command in commands:
+        run(*command)
+        assert json.loads((work / command[command.index("-o") + 1] / "metrics.json").read_text())["scores"]
+
+
+def test_the_manuals_python_example_runs(installed):
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.DOTALL)
+    assert float(installed[0]("python", "-c", example)) > 0.6
+
+
+def test_every_option_in_the_manual_exists():
+    manual = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+    for name, rest in re.findall(rf"^tiepoint ({'|'.join(COMMANDS)})\b(.*)", manual, re.MULTILINE):
+        options = inspect.signature(import_module(f"tiepoint.commands.cli.{name}").command).parameters
+        assert {flag.replace("-", "_") for flag in re.findall(r"--([a-z-]+)", rest)} <= set(options), name

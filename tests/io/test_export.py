@@ -1,0 +1,56 @@
+import ast
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tiepoint.api import CullSettings, cull, export, odometry, register
+from tiepoint.io.tables import read_table, stack
+from tiepoint.io.trajectories import read_trajectory
+from tiepoint.lab.demo.scenes import write_warps
+
+
+def ask_colmap(expression):
+    """In a process of its own, as a COLMAP user would."""
+    return ast.literal_eval(
+        subprocess.check_output([sys.executable, "-c", f"import pycolmap\n{expression}"], text=True)
+    )
+
+
+def test_colmap_reads_the_poses_and_the_static_keypoints(room, models, tmp_path):
+    cull(
+        room,
+        tmp_path / "cull",
+        frames="2:6",
+        settings=CullSettings().changed(detector={"model": models["yolox"]}),
+    )
+    export(tmp_path / "cull", room, tmp_path / "colmap")
+    name, centre, first, count, pixel = ask_colmap(
+        f"image = pycolmap.Reconstruction({str(tmp_path / 'colmap/sparse')!r}).images[6]\n"
+        "print([image.name, image.projection_center().tolist(), image.points2D[0].xy.tolist(),"
+        " image.num_points2D(), image.camera.img_from_cam([[0.0, 0, 1]])[0].tolist()])"
+    )
+    rows = read_table(tmp_path / "cull/keypoints.parquet", "keypoints")
+    static = stack(rows, "x", "y")[(rows["frame"] == 5) & ~rows["dynamic"]]
+    assert (tmp_path / "colmap/images" / name).is_file()
+    assert centre == pytest.approx(read_trajectory(tmp_path / "cull/trajectory.txt").positions[-1], abs=1e-7)
+    assert (first, count, pixel) == (pytest.approx(static[0] + 0.5, abs=1e-3), len(static), [320, 240])
+
+    odometry(room, tmp_path / "cull", frames="0:3")
+    assert export(tmp_path / "cull", room, tmp_path / "colmap")["scores"] == {"images": 3, "keypoints": 0}
+    assert len(list((tmp_path / "colmap/images").iterdir())) == 3
+
+
+def test_colmap_reads_the_matches(tmp_path):
+    write_warps(tmp_path, views=2)
+    register(tmp_path / "img1.png", tmp_path / "img2.png", tmp_path / "pair", method="sift")
+    export(tmp_path / "pair", tmp_path / "img1.png", tmp_path / "colmap", right=tmp_path / "img2.png")
+    names, ends = ask_colmap(
+        f"db = pycolmap.Database.open({str(tmp_path / 'colmap/database.db')!r})\n"
+        "print([[image.name for image in db.read_all_images()],"
+        " [db.read_keypoints(n + 1)[db.read_matches(1, 2)[:, n], :2].tolist() for n in (0, 1)]])"
+    )
+    ours = stack(read_table(tmp_path / "pair/matches.parquet", "matches"), "x0", "y0", "x1", "y1")
+    assert all((tmp_path / "colmap/images" / name).is_file() for name in names)
+    assert np.hstack(ends) == pytest.approx(ours + 0.5)

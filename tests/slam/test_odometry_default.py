@@ -1,0 +1,147 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from tiepoint.api import OdometrySettings, TiepointError, odometry
+from tiepoint.commands.odometry_run import estimate_trajectory
+from tiepoint.core.camera import Camera
+from tiepoint.core.poses import angle_rad, from_vector, relative
+from tiepoint.evaluation.odometry_scores import alignment_of, score_run
+from tiepoint.evaluation.truth import find_true_poses
+from tiepoint.io.video import write_video
+from tiepoint.lab.demo.render import Surface, photo, render
+from tiepoint.slam.odometer import Odometer
+from tiepoint.sources.layouts import open_footage
+
+CAMERA = Camera(fx=360, fy=360, cx=319.5, cy=119.5)
+HEIGHT_M = 1.5
+
+
+def texture(name, side=160):
+    return cv2.resize(photo(name), (side, side), interpolation=cv2.INTER_AREA)
+
+
+WORLD = [
+    Surface(texture("grass", 96), (-60, HEIGHT_M, -20), (120, 0, 0), (0, 0, 120), repeats=14),
+    Surface(texture("coffee"), (-7, -6, -20), (0, 0, 90), (0, 7.5, 0), repeats=3),
+    Surface(texture("immunohistochemistry"), (7, -6, -20), (0, 0, 90), (0, 7.5, 0), repeats=3),
+    Surface(texture("camera", 100), (-7, -12, 70), (14, 0, 0), (0, 13.5, 0)),
+]
+AHEAD, STILL, TURN = [0, 0, 0.7, 0, 0.002, 0], [0] * 6, [0, 0, 0, 0, 0.03, 0]
+
+
+def drive(steps, *, baseline_m=None, blank=(), traffic=False, height_m=HEIGHT_M):
+    """The true and the estimated poses, and which were tracked."""
+    truth, random = [np.eye(4)], np.random.default_rng(0)
+    for step in steps:
+        truth.append(truth[-1] @ from_vector(step))
+    odometer, tracked = Odometer(CAMERA, OdometrySettings(), baseline_m=baseline_m, height_m=height_m), []
+    for number, pose in enumerate(truth):
+        van = Surface(
+            photo("astronaut"), (-4.5 + 0.12 * number, -1.8, 10 + 0.5 * number), (3, 0, 0), (0, 3, 0)
+        )
+        views = []
+        for shift in (0, baseline_m) if baseline_m else (0,):
+            image = render(
+                WORLD + [van] * traffic, CAMERA, pose @ from_vector([shift, 0, 0, 0, 0, 0]), (640, 240)
+            )[0]
+            grey = cv2.GaussianBlur(image[..., 1], (0, 0), 0.7) * (number not in blank)
+            views.append(cv2.add(grey, random.integers(0, 3, grey.shape, np.uint8)))
+        tracked.append(odometer.step(number / 10, *views)[1])
+    return np.array(truth), odometer.finish(), np.array(tracked)
+
+
+def end_error(truth, estimate):
+    """As a share of the path's length, and in degrees."""
+    error, length = (
+        relative(truth[-1], estimate[-1]),
+        np.linalg.norm(np.diff(truth[:, :3, 3], axis=0), axis=1).sum(),
+    )
+    return np.linalg.norm(error[:3, 3]) / length, np.degrees(angle_rad(error))
+
+
+@pytest.mark.parametrize(("baseline_m", "most"), [(None, 0.03), (0.5, 0.01)])
+def test_a_van_that_crosses_the_view_does_not_drag_the_path(baseline_m, most):
+    truth, estimate, tracked = drive([AHEAD] * 24, baseline_m=baseline_m, traffic=True)
+    assert tracked.all()
+    assert np.less(end_error(truth, estimate), [most, 0.4]).all()
+
+
+def test_a_stopped_vehicle_stays_where_it_is():
+    truth, estimate, tracked = drive([STILL] * 4 + [AHEAD] * 10 + [STILL] * 10 + [AHEAD] * 10)
+    assert tracked.all()
+    assert np.ptp(estimate[:5, :3, 3], axis=0).max() < 0.03
+    assert np.ptp(estimate[14:25, :3, 3], axis=0).max() < 0.03
+    assert np.less(end_error(truth, estimate), [0.03, 0.4]).all()
+
+
+def test_a_turn_on_the_spot_is_no_journey():
+    truth, estimate, _ = drive([AHEAD] * 10 + [TURN] * 26 + [np.negative(TURN)] * 26 + [AHEAD] * 12)
+    assert np.ptp(estimate[10:63, :3, 3], axis=0).max() < 0.3
+    assert np.less(end_error(truth, estimate), [0.05, 1.5]).all()
+
+
+@pytest.mark.parametrize("blank", [range(12, 13), range(12, 20)])
+def test_a_lost_stretch_is_flagged_and_bridged(blank):
+    truth, estimate, tracked = drive([AHEAD] * 32, blank=blank)
+    assert not tracked[list(blank)].any()
+    assert tracked[blank[-1] + 4 :].all()
+    assert np.less(end_error(truth, estimate), [0.04, 1]).all()
+
+
+def test_a_camera_that_climbs_is_not_scaled_by_the_road_unless_a_height_is_given():
+    _, estimate, _ = drive([[0, -0.025, 0.7, 0, 0, 0]] * 50, height_m=None)
+    steps = np.linalg.norm(np.diff(estimate[:, :3, 3], axis=0), axis=1)
+    assert steps[-8:].mean() == pytest.approx(steps[:8].mean(), rel=0.08)
+
+
+def test_the_road_steadies_the_scale_without_a_height(samples, tmp_path):
+    footage = replace(open_footage(samples / "kitti-odometry/sequences/00"), height_m=None)
+    estimate_trajectory(footage, tmp_path, OdometrySettings(), None)
+    assert alignment_of(tmp_path) == "similarity"
+    assert score_run(tmp_path, find_true_poses(footage.path), "similarity")["drift_pct"] < 2
+
+
+def test_a_users_video_is_metric_with_a_height_and_says_so_without(street, tmp_path):
+    images = [frame.image for frame in open_footage(street, "0:25").frames()]
+    images.insert(9, images[8])
+    write_video(tmp_path / "drive.mp4", ((number / 10, image) for number, image in enumerate(images)))
+    truth = np.loadtxt(street.parents[2] / "poses/00.txt")[24, 3::4]
+
+    known = odometry(tmp_path / "drive.mp4", tmp_path / "a", camera="360,360,319.5,95.5", camera_height=1.65)
+    assert np.loadtxt(tmp_path / "a/poses.txt")[25, 3::4] == pytest.approx(truth, abs=1.0)
+    assert "metres" in known["scale"]
+
+    unknown = odometry(tmp_path / "drive.mp4", tmp_path / "b", camera="360,360,319.5,95.5")
+    assert "arbitrary" in unknown["notes"][0]
+    with pytest.raises(TiepointError, match="intrinsics are unknown"):
+        odometry(tmp_path / "drive.mp4", tmp_path / "c")
+
+
+def test_registered_depth_is_used(room, tmp_path):
+    result = odometry(room, tmp_path)
+    assert (result["sensor"], result["scale"], result["scores"]["tracked_share"]) == ("depth", "metres", 1)
+
+
+def test_the_figures_on_kitti(samples, tmp_path):
+    single = odometry(samples / "kitti-odometry/sequences/09", tmp_path)["scores"]
+    assert np.less(
+        [single[n] for n in ("scaled_drift_pct", "drift_pct", "drift_deg_per_100m")], [1.2, 1.2, 0.4]
+    ).all()
+    pair = odometry(samples / "kitti-odometry/sequences/06", tmp_path)
+    assert (pair["sensor"], pair["scores"]["end_error_pct"] < 1.01) == ("stereo", True)
+
+
+def test_a_hand_held_camera_is_followed_up_to_scale(samples, tmp_path):
+    result = odometry(samples / "7scenes/redkitchen/seq-01", tmp_path)
+    assert (result["alignment"], result["scores"]["ate_m"] < 0.05) == ("similarity", True)
+
+
+def test_swapped_cameras_are_refused_and_not_called_metric(samples, tmp_path):
+    drive = samples / "kitti-odometry/sequences/06"
+    with pytest.raises(TiepointError, match="are they swapped"):
+        odometry(
+            drive / "image_1", tmp_path, right=drive / "image_0", camera=drive / "calib.txt", frames=":6"
+        )

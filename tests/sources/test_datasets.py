@@ -1,0 +1,159 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from tiepoint.core.errors import TiepointError
+from tiepoint.evaluation.oxford import find_homography, list_pairs
+from tiepoint.evaluation.truth import find_true_boxes, find_true_poses
+from tiepoint.io import brown
+from tiepoint.io.calibration import Calibration, read_calibration
+from tiepoint.io.images import write_image
+from tiepoint.io.trajectories import read_trajectory
+from tiepoint.io.video import write_video
+from tiepoint.sources import otb
+from tiepoint.sources.frames_table import read_footage, write_footage
+from tiepoint.sources.layouts import open_footage
+
+
+def grey(level):
+    return np.full((48, 64, 3), level, np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("folder", "frames", "fx", "shape"),
+    [
+        ("tum/rgbd_bonn_crowd", 340, 542.822841, (480, 640)),
+        ("tum/rgbd_dataset_freiburg1_rpy", 60, 517.3, (480, 640)),
+        ("kitti-odometry/sequences/06", 51, 707.0912, (370, 1226)),
+        ("7scenes/redkitchen/seq-01", 200, 525, (480, 640)),
+    ],
+)
+def test_benchmarks_are_recognised_with_their_calibration_and_truth(samples, folder, frames, fx, shape):
+    footage = open_footage(samples / folder)
+    assert (len(footage.shots), footage.camera.fx, footage.frame(3).image.shape[:2]) == (frames, fx, shape)
+    assert len(find_true_poses(samples / folder).positions) >= frames
+
+
+def test_depth_is_in_metres(samples):
+    depth_m = open_footage(samples / "tum/rgbd_bonn_crowd").frame(0).depth_m
+    assert 1 < np.median(depth_m[depth_m > 0]) < 5
+
+
+@pytest.mark.parametrize(
+    ("folder", "frames", "first"),
+    [("otb/Crossing", 120, [204, 150, 17, 50]), ("otb/Bird2/img", 99, [81, 217, 69, 73])],
+)
+def test_otb_boxes_become_zero_based(samples, folder, frames, first):
+    assert len(open_footage(samples / folder).shots) == frames
+    assert find_true_boxes(samples / folder)[0].tolist() == first
+
+
+def test_davis_masks_of_either_edition_become_boxes(tmp_path):
+    for name, colour in (("00000", (255, 255, 255)), ("00001", (0, 0, 128))):
+        write_image(tmp_path / f"JPEGImages/480p/duck/{name}.jpg", grey(9))
+        write_image(
+            tmp_path / f"Annotations/480p/duck/{name}.png",
+            cv2.rectangle(grey(0), (5, 7), (14, 10), colour, -1),
+        )
+    assert find_true_boxes(tmp_path / "JPEGImages/480p/duck").tolist() == [[5, 7, 10, 4]] * 2
+
+
+def test_oxford_and_kitti_stereo_pairs(samples):
+    pairs = list_pairs(samples / "oxford")
+    assert len(pairs) == 20
+    assert find_homography(pairs[10].first, pairs[10].second)[0, 2] == pytest.approx(-39.430589)
+    assert [shot.right.parent.name for shot in open_footage(samples / "kitti-stereo/training").shots] == [
+        "image_3"
+    ] * 15
+
+
+def test_frames_come_in_natural_order_without_stray_files(tmp_path):
+    folder = tmp_path / "мои кадры"
+    for number in (10, 2, 1):
+        write_image(folder / f"frame{number}.PNG", grey(number))
+    (folder / ".DS_Store").write_text("")
+    (folder / "._frame1.PNG").write_text("")
+    assert [frame.image[0, 0, 0] for frame in open_footage(folder).frames()] == [1, 2, 10]
+
+
+def test_a_video_keeps_its_own_uneven_times_through_the_frames_table(tmp_path):
+    times = [0, 0.04, 0.2, 0.21, 0.5]
+    write_video(tmp_path / "clip.mp4", [(time, grey(40 * n)) for n, time in enumerate(times)])
+    write_footage(tmp_path / "frames.parquet", open_footage(tmp_path / "clip.mp4", "1:4"))
+    frames = list(read_footage(tmp_path / "frames.parquet").frames())
+    assert [frame.index for frame in frames] == [1, 2, 3]
+    assert [frame.time for frame in frames] == pytest.approx(times[1:4])
+    assert [frame.image.mean() for frame in frames] == pytest.approx([40, 80, 120], abs=3)
+
+
+def test_the_frames_table_holds_all_of_an_rgbd_sequence(room, tmp_path):
+    write_footage(tmp_path / "frames.parquet", open_footage(room, "2:"))
+    assert read_footage(tmp_path / "frames.parquet") == open_footage(room, "2:")
+
+
+def test_a_gap_in_kitti_frames_is_refused(street, tmp_path):
+    shutil.copytree(street, tmp_path / "00")
+    (tmp_path / "00/image_2/000007.png").unlink()
+    with pytest.raises(TiepointError, match="000007 is missing"):
+        open_footage(tmp_path / "00")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "11,21,30.5,40\n12,22,30,40\n",
+        "\ufeffx,y,w,h\r\n11, 21, 30.5, 40 \r\n\r\n12,22,30,40\r\n,,,\r\n",
+        "Bird boxes\n11\t21\t30.5\t40\n12  22 30 40",
+        '# saved by a spreadsheet\n"11";"21";"30,5";"40"\n12;22;30;40;\n',
+    ],
+)
+def test_boxes_read_the_same_however_they_were_saved(tmp_path, text):
+    (tmp_path / "boxes.txt").write_bytes(text.encode())
+    assert otb.read_boxes(tmp_path / "boxes.txt").tolist() == [[10, 20, 30.5, 40], [11, 21, 30, 40]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,2,3,4\n1,2,3\n", "line 2 has 3 values"),
+        ("l1,2,3,4\n1,2,3,4\n", "line 1: 'l1' is not a number"),
+        ("#N/A,2,3,4\n1,2,3,4\n", "line 1: '#N/A' is not a number"),
+        ("x,y,w,h\n", "no rows"),
+    ],
+)
+def test_a_broken_row_is_named(tmp_path, text, cause):
+    (tmp_path / "boxes.txt").write_text(text)
+    with pytest.raises(TiepointError, match=cause):
+        otb.read_boxes(tmp_path / "boxes.txt")
+
+
+def test_nanosecond_stamps_become_seconds(tmp_path):
+    (tmp_path / "poses.csv").write_text("1403636579763555584,1,2,3,0,0,0,1\n")
+    assert read_trajectory(tmp_path / "poses.csv").times == pytest.approx([1403636579.763556], abs=1e-5)
+
+
+def test_a_camera_is_four_numbers_or_a_file_without_unknown_keys(tmp_path):
+    file = tmp_path / "camera.yaml"
+    file.write_text("fx: 500\nFY: 501\ncx: 320\ncy: 240\ndepth_scale: 1000\n")
+    assert read_calibration(file) == Calibration(
+        read_calibration("500, 501, 320, 240").camera, depth_scale=1000
+    )
+    file.write_text(file.read_text().replace("depth_scale", "depthscale"))
+    with pytest.raises(TiepointError, match="depthscale: unknown key"):
+        read_calibration(file)
+
+
+def test_brown_patches_lie_row_by_row_and_pairs_match_by_point(tmp_path):
+    sheet = np.kron(np.arange(256).reshape(16, 16), np.ones((64, 64))).astype(np.uint8)
+    write_image(tmp_path / "patches0000.bmp", sheet)
+    write_image(tmp_path / "patches0001.bmp", 255 - sheet)
+    (tmp_path / "m50_100000_100000_0.txt").write_text("17 4 0 258 4 0 0\n3 1 0 200 9 0 0\n")
+    found = brown.read_pairs(tmp_path, 2, 0.5, seed=0)
+    shades = {
+        tuple(found.patches[pair, 9, 9]): same for pair, same in zip(found.pairs, found.matching, strict=True)
+    }
+    assert shades == {(17, 253): True, (3, 200): False}
+    with pytest.raises(TiepointError, match="has 1 matching pairs, but 6 are needed"):
+        brown.read_pairs(tmp_path, 10, 0.6, seed=0)

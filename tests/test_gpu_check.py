@@ -1,9 +1,0 @@
-import subprocess
-import sys
-from pathlib import Path
-
-
-def test_the_gpu_checks_own_code_runs_on_the_cpu():
-    command = [sys.executable, "-m", "benchmarks.gpu", "--device", "cpu", "--rounds", "1"]
-    lines = subprocess.check_output(command, cwd=Path(__file__).parents[1], text=True).splitlines()
-    assert len(lines) == 2 + 7

@@ -1,0 +1,112 @@
+import cv2
+import numpy as np
+import pytest
+
+from tiepoint.api import TiepointError, TrackSettings, track
+from tiepoint.commands.track_run import read_target
+from tiepoint.evaluation.tracking import overlaps
+from tiepoint.evaluation.truth import find_true_boxes
+from tiepoint.io.images import write_image
+from tiepoint.lab.demo.render import paste, person, photo
+from tiepoint.lab.demo.scenes import bird_sprite
+from tiepoint.tracking.methods import Flock
+
+SKY, BIRD = photo("rocket"), bird_sprite()
+
+
+def follow(images, box):
+    flock = Flock("default", images[0], None, np.array([box], float), TrackSettings())
+    tracked = flock.tracked[:1] + [flock.step(image)[0] for image in images[1:]]
+    return np.array([each.box for each in tracked]), np.array([each.lost for each in tracked])
+
+
+def grey(image):
+    return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+
+
+@pytest.mark.parametrize("look", [np.asarray, grey])
+def test_a_bird_hidden_for_a_second_is_lost_and_found_elsewhere(look):
+    places = (
+        [(30 + 12 * n, 80) for n in range(16)] + [(220, 80)] * 30 + [(470 + 2 * n, 250) for n in range(25)]
+    )
+    bush = np.dstack([photo("grass")[:130, :120] * [0.3, 0.9, 0.4], np.full((130, 120), 255)]).astype(
+        np.uint8
+    )
+    images = [look(paste(paste(SKY, BIRD, x, y), bush, 200, 40)) for x, y in places]
+    boxes, lost = follow(images, (30, 80, 80, 56))
+    assert not lost[:8].any()
+    assert lost[17:46].all()
+    assert not lost[58:].any()
+    assert overlaps(boxes[60:], np.array([(*place, 80, 56) for place in places[60:]])).min() > 0.5
+
+
+def test_jumps_larger_than_the_bird_are_followed():
+    places = [(20, 150), (150, 60), (290, 200), (400, 90), (540, 260), (380, 300)]
+    boxes, lost = follow([paste(SKY, BIRD, x, y) for x, y in places], (20, 150, 80, 56))
+    assert not lost.any()
+    assert boxes[:, :2] == pytest.approx(np.array(places), abs=8)
+
+
+def test_the_box_grows_with_its_target():
+    face = person()[90:146, 185:265]
+    images = [paste(SKY, cv2.resize(face, None, fx=1.005**n, fy=1.005**n), 100, 60) for n in range(60)]
+    assert follow(images, (100, 60, 80, 56))[0][-1, 2:] == pytest.approx(
+        np.multiply([80, 56], 1.005**59), rel=0.12
+    )
+
+
+def test_a_bird_that_leaves_the_frame_is_lost():
+    boxes, lost = follow([paste(SKY, BIRD, 480 + 14 * n, 60) for n in range(20)], (480, 60, 80, 56))
+    assert lost.tolist()[:5] + lost.tolist()[13:] == [False] * 5 + [True] * 7
+    assert (boxes[:, 0] + boxes[:, 2] <= 640).all()
+
+
+@pytest.mark.parametrize(("size", "start"), [((3, 3), 200), ((60, 3), 200), ((80, 56), -30)])
+def test_tiny_thin_and_partly_outside_targets_are_held(size, start):
+    sprite = (
+        cv2.resize(BIRD, size) if size[1] > 3 else np.full((*size[::-1], 4), (0, 255, 255, 255), np.uint8)
+    )
+    boxes, lost = follow([paste(SKY, sprite, start + 2 * n, 90 + n) for n in range(12)], (start, 90, *size))
+    assert not lost.any()
+    assert boxes[-1, :2] + boxes[-1, 2:] == pytest.approx(
+        np.add([start + 22, 101], size), abs=2 + 0.1 * max(size)
+    )
+
+
+def test_several_targets_give_mot_rows_and_speeds_without_the_cameras_pan(tmp_path):
+    wide = cv2.resize(photo("coffee"), (900, 500))
+    for n in range(10):
+        scene = paste(
+            paste(wide, BIRD[..., [2, 1, 0, 3]], 200 + 10 * n, 60), BIRD[..., [0, 2, 0, 3]], 500, 300
+        )
+        write_image(tmp_path / f"in/{n}.png", scene[:, 6 * n : 6 * n + 700])
+    track(tmp_path / "in", tmp_path, box=["200,60,80,56", (500, 300, 80, 56)], video=True)
+    rows = np.loadtxt(tmp_path / "mot.txt", delimiter=",")
+    assert rows[:2].tolist() == [
+        [1, 1, 201, 61, 80, 56, 1, -1, -1, -1],
+        [1, 2, 501, 301, 80, 56, 1, -1, -1, -1],
+    ]
+    assert rows[-2:, :4] == pytest.approx(np.array([[10, 1, 237, 61], [10, 2, 447, 301]]), abs=6)
+    flying, perched = (read_target(tmp_path, number) for number in (1, 2))
+    assert [np.nanmedian(each["speed_px_s"]) for each in (flying, perched)] == pytest.approx([300, 0], abs=30)
+    assert flying["path_x"][-1] - flying["path_x"][0] == pytest.approx(90, abs=4)
+
+
+def test_find_starts_where_the_detector_first_sees_the_class(models, tmp_path):
+    walker = cv2.resize(person(), (192, 256))
+    for n in range(9):
+        write_image(tmp_path / f"in/{n}.png", paste(SKY, walker, 60 + 4 * n, 170) if n > 2 else SKY)
+    settings = TrackSettings().changed(detector={"model": models["yolox"]})
+    assert track(tmp_path / "in", tmp_path, find="Person", settings=settings)["start"] == 5
+    boxes = np.loadtxt(tmp_path / "boxes.txt", delimiter=",")
+    assert np.isnan(boxes[:5]).all()
+    assert overlaps(boxes[8:], np.array([[92, 178, 192, 248]])) > 0.7
+    with pytest.raises(TiepointError, match=r"finds no bird, only .*person"):
+        track(tmp_path / "in", tmp_path, find="bird", settings=settings)
+
+
+def test_the_figures_on_the_samples(samples, tmp_path):
+    sequences = [*samples.glob("otb/*"), *samples.glob("davis/JPEGImages/480p/*")]
+    each = {s.name: track(s, tmp_path, box=find_true_boxes(s)[0])["scores"]["success_auc"] for s in sequences}
+    assert np.mean(list(each.values())) >= 0.65
+    assert np.mean([each[name] for name in ("Bird1", "Bird2", "blackswan", "mallard-fly")]) >= 0.6

@@ -1,1 +1,0 @@
-"""Calibrate cameras from views of a chessboard."""

@@ -1,0 +1,1 @@
+"""The runner, its sinks, and a function for each command."""

@@ -1,0 +1,24 @@
+"""`tiepoint export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from tiepoint.commands.cli.options import (
+    Camera,
+    Output,
+    sum_up,
+)
+from tiepoint.io.colmap import export
+
+
+def command(
+    result: Annotated[Path, Argument(help="The folder that cull, odometry, match or register wrote.")],
+    sequence: Annotated[Path, Argument(help="What it was run on.")],
+    output: Output,
+    right: Annotated[Path | None, Argument(help="The second input of match or register.")] = None,
+    camera: Camera = None,
+) -> None:
+    """tiepoint export out/cull office -o out/colmap"""
+    sum_up(export(result, sequence, output, right=right, camera=camera), output)

@@ -1,0 +1,1 @@
+"""What every job shares: frames, cameras, poses, detections, keypoints, settings and errors."""

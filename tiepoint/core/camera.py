@@ -1,0 +1,113 @@
+"""A camera's intrinsics: a pinhole or a fisheye, with OpenCV's distortion models."""
+
+from functools import lru_cache
+from typing import Self
+
+import cv2
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from tiepoint.core.errors import TiepointError
+from tiepoint.core.homography import Size
+from tiepoint.core.settings import Settings
+
+NOWHERE = -1000.0
+_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-3)
+
+
+class Camera(Settings):
+    """In pixels. `distortion` is k1, k2, p1, p2, k3... for a pinhole, and k1 to k4 for a fisheye."""
+
+    fx: PositiveFloat
+    fy: PositiveFloat
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+    fisheye: bool = False
+    size: tuple[PositiveInt, PositiveInt] | None = None
+    """The width and height at which it was calibrated."""
+    readout_s: float = Field(default=0.0, ge=0, le=0.1)
+    """How long a rolling shutter takes from the top row to the bottom one."""
+
+    @model_validator(mode="after")
+    def _known_model(self) -> Self:
+        if len(self.distortion) not in ((0, 4) if self.fisheye else (0, 4, 5, 8)):
+            raise ValueError("distortion takes 4, 5 or 8 coefficients, and 4 for a fisheye")
+        return self
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    def resized(self, old: Size, new: Size) -> Self:
+        across, down = new[0] / old[0], new[1] / old[1]
+        centre = {"cx": (self.cx + 0.5) * across - 0.5, "cy": (self.cy + 0.5) * down - 0.5}
+        return self.changed(fx=self.fx * across, fy=self.fy * down, size=new, **centre)
+
+    def fitted(self, size: Size, source: object) -> Self:
+        """For images of `size`, which may be the calibrated ones scaled, but not cropped."""
+        camera, (width, height) = self, size
+        if self.size and self.size != size:
+            if abs(self.size[0] * height / (self.size[1] * width) - 1) > 0.01:
+                raise TiepointError(
+                    f"{source}: is {width}x{height}, but the calibration is for {self.size[0]}x{self.size[1]}"
+                )
+            camera = self.resized(self.size, size)
+        if not (0.3 < camera.cx / width < 0.7 and 0.3 < camera.cy / height < 0.7):
+            raise TiepointError(
+                f"{source}: cx {camera.cx:g} and cy {camera.cy:g} do not fit its {width}x{height} images"
+            )
+        return camera
+
+    def bearings(self, xy: np.ndarray) -> np.ndarray:
+        """Pixels (N, 2) as unit vectors (N, 3) in the camera's frame."""
+        if not self.fisheye:
+            rays = self.lift(self.undistort(xy), np.ones(len(xy)))
+            return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+        offsets = (xy - [self.cx, self.cy]) / [self.fx, self.fy]
+        radii = np.maximum(np.hypot(*offsets.T), 1e-12)
+        angles = np.interp(radii, *_radii_and_angles(self.distortion, fisheye=True))
+        return np.column_stack([offsets * (np.sin(angles) / radii)[:, None], np.cos(angles)])
+
+    def undistort(self, xy: np.ndarray) -> np.ndarray:
+        """Where pixels (N, 2) would lie in a pinhole without distortion."""
+        xy = xy.astype(np.float64)
+        if self.fisheye:
+            rays = self.bearings(xy)
+            return rays[:, :2] / rays[:, 2:].clip(0.05) * [self.fx, self.fy] + [self.cx, self.cy]
+        if not any(self.distortion) or not len(xy):
+            return xy
+        ideal = cv2.undistortPoints(
+            xy[:, None], self.matrix, np.array(self.distortion), P=self.matrix, criteria=_EXACT
+        )
+        return ideal.reshape(-1, 2)
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """Points (..., 3) in the camera's frame as pixels (..., 2) of the real, distorted image.
+
+        Those behind the camera, or so far out that the lens model folds back, go to `NOWHERE`.
+        """
+        from tiepoint.core import lens
+
+        flat = np.ascontiguousarray(points, np.result_type(points, np.float32)).reshape(-1, 3)
+        widest_rad = _radii_and_angles(self.distortion, self.fisheye)[1][-1]
+        numbers = np.array([self.fx, self.fy, self.cx, self.cy, *self.distortion, *[0] * 8][:12], flat.dtype)
+        through = lens.through_fisheye if self.fisheye else lens.through_pinhole
+        return through(flat, numbers, widest_rad, NOWHERE).reshape(*points.shape[:-1], 2)
+
+    def lift(self, ideal_xy: np.ndarray, depth_m: np.ndarray) -> np.ndarray:
+        """Undistorted pixels (N, 2) and their depths as points (N, 3) in the camera's frame."""
+        rays = (ideal_xy - [self.cx, self.cy]) / [self.fx, self.fy]
+        return np.column_stack([rays * depth_m[:, None], depth_m])
+
+
+@lru_cache(64)
+def _radii_and_angles(distortion: tuple[float, ...], fisheye: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Distances from the image's centre in focal lengths, and from the axis, for as far as both grow."""
+    k = (*distortion, *[0] * 8)
+    angles = np.linspace(0, 2.2 if fisheye else 1.4, 2000)
+    plain = angles if fisheye else np.tan(angles)
+    above, below = (k[:4], ()) if fisheye else ((k[0], k[1], k[4]), k[5:8])
+    radii = plain * np.polyval([*above[::-1], 1], plain**2) / np.polyval([*below[::-1], 1], plain**2)
+    count = np.append(np.diff(radii) > 0, False).argmin() + 1
+    return radii[:count], angles[:count]

@@ -1,0 +1,75 @@
+"""Rigid motions as 4x4 float64 matrices, in metres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from tiepoint.core.errors import TiepointError
+from tiepoint.core.times import nearest_in_time
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """Poses (N, 4, 4), with frame numbers, times in seconds, or both."""
+
+    world_from_camera: np.ndarray
+    frames: np.ndarray | None = None
+    times: np.ndarray | None = None
+
+    @property
+    def positions(self) -> np.ndarray:
+        return self.world_from_camera[:, :3, 3]
+
+
+def partner_rows(trajectory: Trajectory, other: Trajectory) -> np.ndarray:
+    """For each pose, the row of `other` at the same time or else frame number, or -1 if it has none."""
+    if trajectory.times is not None and other.times is not None:
+        return nearest_in_time(trajectory.times, other.times)
+    if trajectory.frames is not None and other.frames is not None:
+        return nearest_in_time(trajectory.frames, other.frames, 0)
+    if len(trajectory.positions) == len(other.positions):
+        return np.arange(len(other.positions))
+    raise TiepointError("one trajectory has times and the other frame numbers, and their lengths differ")
+
+
+def rigid(rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
+    """Rotations (..., 3, 3) and translations (..., 3) as poses (..., 4, 4)."""
+    pose = np.zeros((*rotation.shape[:-2], 4, 4))
+    pose[..., :3, :3], pose[..., :3, 3], pose[..., 3, 3] = rotation, translation, 1
+    return pose
+
+
+def from_vector(motion: np.ndarray) -> np.ndarray:
+    """(..., 6), a translation and then a rotation vector in radians, as poses."""
+    motion = np.array(motion, np.float64)
+    return rigid(Rotation.from_rotvec(motion[..., 3:]).as_matrix(), motion[..., :3])
+
+
+def to_vector(pose: np.ndarray) -> np.ndarray:
+    return np.concatenate([pose[..., :3, 3], Rotation.from_matrix(pose[..., :3, :3]).as_rotvec()], axis=-1)
+
+
+def relative(world_from_a: np.ndarray, world_from_b: np.ndarray) -> np.ndarray:
+    """`a_from_b`. A true inverse, because data sets' rotations are not quite orthonormal."""
+    return np.linalg.solve(world_from_a, world_from_b)
+
+
+def transform(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return points @ pose[:3, :3].T + pose[:3, 3]
+
+
+def angle_rad(pose: np.ndarray) -> np.ndarray:
+    """How far poses (..., 4, 4) turn, from the trace, as KITTI's devkit measures it."""
+    return np.arccos(np.clip((np.trace(pose[..., :3, :3], axis1=-2, axis2=-1) - 1) / 2, -1, 1))
+
+
+def fit_similarity(source: np.ndarray, goal: np.ndarray, scaled: bool) -> tuple[np.ndarray, float]:
+    """Umeyama's least squares: the pose and scale for which `pose(scale * source)` is nearest `goal`."""
+    centred_source, centred_goal = source - source.mean(0), goal - goal.mean(0)
+    left, spread, right = np.linalg.svd(centred_goal.T @ centred_source)
+    signs = np.array([1, 1, np.sign(np.linalg.det(left @ right))])
+    rotation = left * signs @ right
+    extent = np.square(centred_source).sum()
+    scale = float(spread @ signs / extent) if scaled and extent > 0 else 1.0
+    return rigid(rotation, goal.mean(0) - scale * rotation @ source.mean(0)), scale

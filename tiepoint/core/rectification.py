@@ -1,0 +1,77 @@
+"""A calibrated stereo pair, and its rectification."""
+
+import cv2
+import numpy as np
+from pydantic import field_validator
+
+from tiepoint.core.camera import Camera
+from tiepoint.core.homography import Size
+
+LONGEST_BASELINE_M = 5.0
+
+
+class RightCamera(Camera):
+    """`rotation` (a vector in radians) and `translation_m` make `right_from_left`, as OpenCV's R and T do."""
+
+    rotation: tuple[float, float, float] = (0, 0, 0)
+    translation_m: tuple[float, float, float]
+
+    @field_validator("translation_m")
+    @classmethod
+    def _lies_to_the_right(cls, translation_m: tuple[float, float, float]) -> tuple[float, float, float]:
+        baseline_m = np.linalg.norm(translation_m)
+        if baseline_m > LONGEST_BASELINE_M:
+            raise ValueError(f"puts the cameras {baseline_m:g} m apart; give it in metres")
+        if not translation_m[0] < -0.7 * baseline_m:
+            raise ValueError("does not put the second camera to the right of the first; are they swapped?")
+        return translation_m
+
+
+class Rectifier:
+    """Both views as `camera` would see them, on common rows. A pair that is so already is left alone.
+
+    A point's depth is `camera.fx * baseline_m / (disparity + offset_px)`.
+    """
+
+    def __init__(self, left: Camera, right: RightCamera, size: Size, source: object) -> None:
+        left, right = left.fitted(size, source), right.fitted(size, source)
+        right_from_left = cv2.Rodrigues(np.array(right.rotation, float))[0]
+        across = -right_from_left.T @ right.translation_m
+        self.baseline_m = float(np.linalg.norm(across))
+        self._raw = left, right
+        self.is_rectified = (
+            not any(any(each.distortion) or each.fisheye for each in self._raw)
+            and not any((*right.rotation, *right.translation_m[1:]))
+            and (left.fx, left.fy, left.cy) == (right.fx, right.fy, right.cy)
+        )
+        self.camera, self.offset_px, self.left_from_rectified = left, right.cx - left.cx, np.eye(3)
+        if self.is_rectified:
+            return
+        down = np.cross(right_from_left[2] + [0, 0, 1], across)
+        axes = np.array([across, down, np.cross(across, down)]).T
+        self.left_from_rectified = axes / np.linalg.norm(axes, axis=0)
+        self._raw_from_rectified = self.left_from_rectified, right_from_left @ self.left_from_rectified
+        self.camera = Camera(fx=left.fx, fy=left.fx, cx=(size[0] - 1) / 2, cy=(size[1] - 1) / 2)
+        self.offset_px = 0.0
+        grid = np.indices(size[::-1])[::-1].reshape(2, -1).T
+        self._maps = [self.to_raw(grid, view).reshape(*size[::-1], 2).astype(np.float32) for view in (0, 1)]
+
+    def rectify(self, image: np.ndarray, view: int) -> np.ndarray:
+        """View 0 is the left, and 1 the right."""
+        return image if self.is_rectified else cv2.remap(image, self._maps[view], None, cv2.INTER_LINEAR)
+
+    def to_raw(self, xy: np.ndarray, view: int) -> np.ndarray:
+        if self.is_rectified:
+            return xy
+        rays = self.camera.lift(xy, np.ones(len(xy)))
+        return self._raw[view].project(rays @ self._raw_from_rectified[view].T)
+
+    def from_raw(self, xy: np.ndarray, view: int) -> np.ndarray:
+        if self.is_rectified:
+            return xy
+        return self.camera.project(self._raw[view].bearings(xy) @ self._raw_from_rectified[view])
+
+    def depths_m(self, disparities: np.ndarray) -> np.ndarray:
+        """NaN where there is no disparity, or the point lies at or past infinity."""
+        shifted = disparities + self.offset_px
+        return self.camera.fx * self.baseline_m / np.where(shifted > 0, shifted, np.nan)

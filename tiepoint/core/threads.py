@@ -1,0 +1,28 @@
+"""Overlap the steps of a stream, and share out work that lets go of the interpreter."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar, cast
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_END = object()
+
+
+def prefetch(items: Iterable[Item], count: int = 4) -> Generator[Item, None, None]:
+    """The same items, made in another thread, at most `count` before they are needed."""
+    items, worker = iter(items), ThreadPoolExecutor(1)
+    try:
+        pending = deque(worker.submit(next, items, _END) for _ in range(count))
+        while (item := pending.popleft().result()) is not _END:
+            pending.append(worker.submit(next, items, _END))
+            yield cast(Item, item)
+    finally:
+        worker.shutdown(cancel_futures=True)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    with ThreadPoolExecutor(os.cpu_count()) as workers:
+        return list(workers.map(work, items))

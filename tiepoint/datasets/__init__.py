@@ -1,1 +1,0 @@
-"""Readers for benchmarks' layouts and for users' own footage."""

@@ -1,0 +1,1 @@
+"""Ground truth, and the measures that compare results with it."""

@@ -1,1 +1,0 @@
-"""Cameras, poses, homographies and boxes."""

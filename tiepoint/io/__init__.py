@@ -1,0 +1,1 @@
+"""Files: tables, images, video, trajectories, calibration and atomic outputs."""

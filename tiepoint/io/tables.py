@@ -1,0 +1,188 @@
+"""The Parquet tables that commands write and that pass between stages."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tiepoint.core.errors import TiepointError, first_line
+
+FORMAT_VERSION = 1
+ROW_GROUP = 50_000
+MOST_PENDING = 5_000
+Columns = dict[str, np.ndarray]
+
+
+def _pixels(*names: str) -> dict[str, pa.DataType]:
+    return dict.fromkeys(names, pa.float32())
+
+
+_WHEN = {"frame": pa.int32(), "time": pa.float64()}
+_WHERE = {"frame": pa.int32(), "view": pa.int16()}
+_OBJECT = {"label": pa.string(), "score": pa.float32(), **_pixels("x0", "y0", "x1", "y1")}
+SCHEMAS: dict[str, dict[str, pa.DataType]] = {
+    "frames": {**_WHEN, "image": pa.string(), "depth": pa.string(), "right": pa.string()},
+    "detections": {**_WHERE, **_OBJECT},
+    "features": {**_WHERE, **_pixels("x", "y", "size", "angle_deg"), "descriptor": pa.binary()},
+    "keypoints": {
+        **_WHEN,
+        **_pixels("x", "y"),
+        "depth_m": pa.float32(),
+        "dynamic": pa.bool_(),
+        "probability": pa.float32(),
+        "reason": pa.string(),
+        "topped_up": pa.bool_(),
+    },
+    "poses": {**_WHEN, "world_from_camera": pa.list_(pa.float64(), 16), "tracked": pa.bool_()},
+    "matches": {
+        "frame": pa.int32(),
+        "view0": pa.int16(),
+        "view1": pa.int16(),
+        **_pixels("x0", "y0", "x1", "y1"),
+        "object": pa.int16(),
+    },
+    "objects": {
+        "frame": pa.int32(),
+        "object": pa.int16(),
+        **_OBJECT,
+        **_pixels("right_x0", "right_y0", "right_x1", "right_y1"),
+        "support": pa.int32(),
+        **_pixels("disparity", "disparity_sigma"),
+        **dict.fromkeys(("distance_m", "distance_sigma_m", "x_m", "y_m", "z_m"), pa.float32()),
+    },
+    "homographies": {**_WHERE, "reference_from_view": pa.list_(pa.float64(), 9)},
+    "overlaps": {**_WHEN, "overlap_px": pa.int64(), "ghost_px": pa.int64()},
+    "cameras": {**_WHEN, "view": pa.int16(), "state": pa.string()},
+    "boxes": {
+        **_WHEN,
+        "target": pa.int16(),
+        **_pixels("x", "y", "w", "h"),
+        "confidence": pa.float32(),
+        "lost": pa.bool_(),
+        **_pixels("path_x", "path_y", "speed_px_s"),
+        "iterations": pa.int32(),
+        "matches": pa.int32(),
+    },
+}
+
+
+class TableWriter:
+    """Appends rows to a table, a row group at a time. `about` says what made it."""
+
+    def __init__(self, path: Path, kind: str, about: Mapping[str, Any]) -> None:
+        header = json.dumps({"kind": kind, "version": FORMAT_VERSION, "about": about})
+        self._schema = pa.schema(SCHEMAS[kind], metadata={"tiepoint": header})
+        self._file, self._names = pq.ParquetWriter(path, self._schema), set(SCHEMAS[kind])
+        self._pending: list[tuple[int, dict[str, Any]]] = []
+        self._pending_rows = 0
+
+    def add(self, **columns: Any) -> None:
+        """Add a row per array element. Scalars repeat down the rows; a column left out is null."""
+        if strays := columns.keys() - self._names:
+            raise KeyError(f"not in the schema: {', '.join(strays)}")
+        rows = next((len(value) for value in columns.values() if isinstance(value, np.ndarray | list)), 1)
+        self._pending += [(rows, columns)] if rows else []
+        self._pending_rows += rows
+        if self._pending_rows >= ROW_GROUP or len(self._pending) >= MOST_PENDING:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._pending:
+            arrays = [
+                _arrow([(rows, columns.get(field.name)) for rows, columns in self._pending], field.type)
+                for field in self._schema
+            ]
+            self._file.write_table(pa.table(arrays, schema=self._schema))
+        self._pending, self._pending_rows = [], 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._flush()
+        self._file.close()
+
+
+class FrameReader:
+    """Reads a table frame by frame, in rising order, holding about one row group in memory."""
+
+    def __init__(self, path: Path, kind: str) -> None:
+        file, self.about = _open(path, kind)
+        self._batches = (file.read_row_group(group) for group in range(file.num_row_groups))
+        self._held = file.schema_arrow.empty_table()
+
+    def take(self, frame: int, view: int | None = None) -> Columns:
+        """The rows of one frame (and view), which may be none. Earlier frames are let go."""
+        while not len(self._held) or self._held["frame"][-1].as_py() <= frame:
+            batch = next(self._batches, None)
+            if batch is None:
+                break
+            self._held = pa.concat_tables([self._from(frame), batch])
+        self._held = self._from(frame)
+        rows = self._held.slice(0, np.searchsorted(self._held["frame"].to_numpy(), frame, side="right"))
+        return _numpy(rows if view is None else rows.filter(rows["view"].to_numpy() == view))
+
+    def _from(self, frame: int) -> pa.Table:
+        return self._held.slice(np.searchsorted(self._held["frame"].to_numpy(), frame))
+
+
+def read_table(path: Path, kind: str, columns: list[str] | None = None) -> Columns:
+    return _numpy(_open(path, kind)[0].read(columns))
+
+
+def read_parts(path: Path, kind: str, columns: list[str]) -> Iterator[Columns]:
+    """A row group at a time, for a table that grows with its footage."""
+    file = _open(path, kind)[0]
+    return (_numpy(file.read_row_group(group, columns)) for group in range(file.num_row_groups))
+
+
+def read_about(path: Path, kind: str) -> dict[str, Any]:
+    return _open(path, kind)[1]
+
+
+def stack(rows: Columns, *names: str) -> np.ndarray:
+    """Columns side by side, (N, len(names))."""
+    return np.column_stack([rows[name] for name in names])
+
+
+def unstack(values: np.ndarray, *names: str) -> Columns:
+    return dict(zip(names, values.T, strict=True))
+
+
+def _open(path: Path, kind: str) -> tuple[pq.ParquetFile, dict[str, Any]]:
+    try:
+        file = pq.ParquetFile(path)
+    except pa.ArrowInvalid as error:
+        raise TiepointError(f"{path}: not a Parquet file ({first_line(error)})") from None
+    header = json.loads((file.schema_arrow.metadata or {}).get(b"tiepoint", "{}"))
+    if header.get("kind") != kind:
+        raise TiepointError(f"{path}: not a table of {kind}")
+    if header["version"] > FORMAT_VERSION:
+        raise TiepointError(f"{path}: format version {header['version']} needs a newer tiepoint")
+    return file, header["about"]
+
+
+def _arrow(parts: list[tuple[int, Any]], kind: pa.DataType) -> pa.Array:
+    """From counts of rows with their values. None and NaN become null."""
+    if pa.types.is_fixed_size_list(kind):
+        values = np.concatenate([np.ravel(value) for _, value in parts])
+        return pa.FixedSizeListArray.from_arrays(pa.array(values, kind.value_type), type=kind)
+    if all(value is None for _, value in parts):
+        return pa.nulls(sum(rows for rows, _ in parts), kind)
+    element = object if kind in (pa.string(), pa.binary()) else None
+    columns = [np.broadcast_to(np.asarray(value, element), rows) for rows, value in parts]
+    return pa.array(np.concatenate(columns), kind, from_pandas=True)
+
+
+def _numpy(table: pa.Table) -> Columns:
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_fixed_size_list(column.type):
+            columns[name] = column.combine_chunks().flatten().to_numpy().reshape(-1, column.type.list_size)
+        else:
+            columns[name] = column.to_numpy()
+    return columns

@@ -1,0 +1,73 @@
+"""Rows of a text file, as people and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from tiepoint.core.errors import TiepointError
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
+
+_COMMENT = re.compile(r"#(?!N/A|NAME\?|[A-Z/0]+!)")  # A spreadsheet's #N/A or #DIV/0! is a broken value.
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise TiepointError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def split_fields(line: str) -> list[str]:
+    """Fields between semicolons, tabs, commas or spaces: the first of these that the line has."""
+    line = line.strip()
+    separator = next((mark for mark in ";\t," if mark in line), " ")
+    fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    while fields and not fields[-1].strip():
+        fields.pop()
+    return [field.strip() for field in fields]
+
+
+def read_rows(path: Path) -> list[tuple[int, list[str]]]:
+    """Line numbers and fields, without blank rows, comments, and titles above the first number."""
+    rows: list[tuple[int, list[str]]] = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        fields = split_fields(line)
+        if fields and not _COMMENT.match(fields[0]) and (rows or _is_data(fields)):
+            rows.append((number, fields))
+    if not rows:
+        raise TiepointError(f"{path}: holds no rows that start with a number")
+    return rows
+
+
+def to_number(field: str, path: Path, line: int) -> float:
+    if not _NUMBER.fullmatch(field):
+        raise TiepointError(f"{path}: line {line}: {field!r} is not a number")
+    return float(field.replace(",", "."))
+
+
+def read_numbers(path: Path, widths: Collection[int]) -> np.ndarray:
+    """A table of numbers, (N, width), whose rows all have the same one of `widths`."""
+    table = []
+    for line, fields in read_rows(path):
+        if len(fields) not in widths:
+            expected = " or ".join(map(str, widths))
+            raise TiepointError(f"{path}: line {line} has {len(fields)} values, not {expected}")
+        widths = [len(fields)]
+        table.append([to_number(field, path, line) for field in fields])
+    return np.array(table)
+
+
+def to_seconds(stamps: np.ndarray) -> np.ndarray:
+    """Stamps too large to be seconds, or even microseconds, since 1970 are nanoseconds."""
+    return stamps / 1e9 if stamps.min() > 1e17 else stamps
+
+
+def _is_data(fields: list[str]) -> bool:
+    """A row with a typing mistake is still data: skipping it as a title would shift every frame."""
+    words = " ".join(fields).split()
+    numbers = [bool(_NUMBER.fullmatch(word)) for word in words]
+    return numbers[0] or (len(words) >= 4 and all(numbers[1:]))

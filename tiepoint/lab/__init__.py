@@ -1,0 +1,1 @@
+"""The demo, training, studies, the report and downloads."""

@@ -1,0 +1,1 @@
+"""Several methods' runs side by side, for DVC and the report."""

@@ -1,0 +1,58 @@
+"""Odometry methods side by side: the networks in training, and all of them on one test sequence."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from tiepoint.core.poses import Trajectory
+from tiepoint.evaluation.odometry_scores import alignment_of, score_run
+from tiepoint.evaluation.trajectory_charts import drift_charts, paths_chart
+from tiepoint.io.outputs import read_json
+from tiepoint.io.tables import read_about
+from tiepoint.io.trajectories import read_poses
+from tiepoint.lab.studies.study import Study, long_form
+from tiepoint.papers.deepca.settings import MEAN_MOTION
+from tiepoint.viz.charts import Plot
+
+CURVES = {
+    "loss": "training loss",
+    "validation_loss": "validation loss",
+    "validation_step_m": "validation step error (m)",
+    "validation_step_deg": "validation step error (°)",
+}
+
+
+def study_training(trainings: Mapping[str, Path]) -> Study:
+    records = {variant: read_json(folder / "training.json") for variant, folder in trainings.items()}
+    curves = {
+        variant: {name: [row[name] for row in record["history"]] for name in ("epoch", *CURVES)}
+        for variant, record in records.items()
+    }
+    kept = {variant: record["kept"] for variant, record in records.items()}
+    study = Study(kept, next(iter(records.values()))["about"], long_form(curves))
+    plots = [
+        Plot({variant: (curve["epoch"], curve[name]) for variant, curve in curves.items()}, "epoch", label)
+        for name, label in CURVES.items()
+    ]
+    study.show("training.png", "Training and validation. The table is of the epoch that was kept", plots)
+    return study
+
+
+def study_runs(runs: Mapping[str, Path], truth: Trajectory | None) -> Study:
+    """All are aligned as the first one needs."""
+    lead = next(iter(runs.values()))
+    about, alignment = read_about(lead / "poses.parquet", "poses"), alignment_of(lead)
+    del about["method"]
+    if MEAN_MOTION in runs:
+        about["networks"] = read_about(runs[MEAN_MOTION] / "poses.parquet", "poses")["training"]
+    estimates = {name: read_poses(run / "poses.parquet") for name, run in runs.items()}
+    results = {name: score_run(run, truth, alignment) for name, run in runs.items()}
+    paths = {name: {"x": e.positions[:, 0], "z": e.positions[:, 2]} for name, e in estimates.items()}
+    study = Study(results, about | {"alignment": alignment}, long_form(paths))
+    study.show(
+        "trajectories.png",
+        f"Trajectories, with alignment: {alignment}",
+        [paths_chart(estimates, truth, alignment)],
+    )
+    if truth and (plots := drift_charts(estimates, truth, alignment)):
+        study.show("drift.png", "Drift by length and by speed", plots)
+    return study

@@ -1,0 +1,57 @@
+"""The paper's table: accuracy by method, number of keypoints and number of objects."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from tiepoint.evaluation.match_scores import JudgedPair, judge_run, score_pairs
+from tiepoint.io.tables import read_about
+from tiepoint.lab.studies.study import Study, long_form
+from tiepoint.sources.footage import Footage
+from tiepoint.viz.drawing import panels
+from tiepoint.viz.stereo import match_lines
+
+GROUPS = ("no object", "one object", "two objects", "many objects")
+ALL_PAIRS = "all pairs"
+PICTURED_KEYPOINTS = 200
+
+
+def study_runs(runs: Mapping[tuple[str, int], Path], footage: Footage) -> Study:
+    """`runs` has one for every method at every number of keypoints."""
+    methods, counts = (list(dict.fromkeys(values)) for values in zip(*runs, strict=True))
+    judged = {key: list(judge_run(run, footage)) for key, run in runs.items()}
+    about = read_about(runs[methods[0], counts[0]] / "matches.parquet", "matches")
+    about["settings"]["features"]["count"] = counts
+    del about["method"]
+
+    overall = {key: score_pairs(pairs) for key, pairs in judged.items()}
+    curves = {
+        method: {
+            "keypoints": counts,
+            "accuracy": [overall[method, n].get("accuracy", np.nan) for n in counts],
+        }
+        for method in methods
+    }
+    study = Study({}, about, long_form(curves))
+    shown = min(counts, key=lambda count: abs(count - PICTURED_KEYPOINTS))
+    for group in (*GROUPS, ALL_PAIRS):
+        members = {
+            key: [p for p in pairs if group in (ALL_PAIRS, _group(p))] for key, pairs in judged.items()
+        }
+        if not members[methods[0], shown]:
+            continue
+        for count in counts:
+            study.results |= {f"{m}/{count}/{group}": score_pairs(members[m, count]) for m in methods}
+        if group != ALL_PAIRS:
+            frame = footage.frame(max(members[methods[0], shown], key=lambda pair: pair.matches).frame)
+            lines = {method: next(match_lines(runs[method, shown], [frame]))[1] for method in methods}
+            caption = (
+                f"The pair with {group} and most matches, at {shown} keypoints. Red ones leave their row"
+            )
+            study.show(f"{group.replace(' ', '-')}.jpg", caption, panels(lines, width=2500))
+    return study
+
+
+def _group(pair: JudgedPair) -> str:
+    return GROUPS[min(pair.objects, len(GROUPS) - 1)]

@@ -1,0 +1,1 @@
+"""Training of the papers' networks and of the shipped descriptor."""

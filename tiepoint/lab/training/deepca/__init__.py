@@ -1,0 +1,1 @@
+"""Training of DeepCA-VO."""

@@ -1,0 +1,1 @@
+"""Patch sets, and training of descriptors on them."""

@@ -1,1 +1,0 @@
-"""Track a camera against a map of keyframes and landmarks."""

@@ -1,0 +1,119 @@
+"""Geometric evidence of motion, which needs no detector."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from numba import njit
+
+from tiepoint.masking.low_resolution import Reducer, Small, count_by_label, grow, look_up, without_specks
+from tiepoint.slam.sensor import depth_tolerance_m
+
+SAME_GREY = 18.0
+BORDER_PX = 6
+REACH_PX = 10
+UNCOVERED_M = 0.3
+LEAST_SURFACE_PX = 200
+LEAST_FLOW_PX = 0.8
+
+
+@dataclass(frozen=True)
+class Backdrop:
+    """What a keyframe saw, and where that was static."""
+
+    frame: Small
+    static: np.ndarray
+    _layers: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def layers(self, slack_px: int) -> np.ndarray:
+        """(H, W, 3): how far space was empty all around, the depth where static, and the grey level."""
+        if slack_px not in self._layers:
+            seen = self.frame
+            free_m = cv2.erode(seen.filled_m, np.ones((2 * slack_px + 1,) * 2, np.uint8)) * (seen.gap_px <= 3)
+            self._layers.clear()
+            self._layers[slack_px] = cv2.merge(
+                [free_m, np.where(self.static, seen.filled_m, -9), seen.smooth]
+            )
+        return self._layers[slack_px]
+
+
+def against_backdrops(
+    frame: Small, reducer: Reducer, backdrops: Iterable[tuple[Backdrop, np.ndarray]], slack_px: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the pixels that stand where a keyframe saw empty space, and that a keyframe saw just so.
+
+    Each backdrop comes with its `keyframe_from_camera`. `slack_px` is how far the poses may be off.
+    """
+    intrudes, confirmed = np.zeros(frame.grey.shape, bool), np.zeros(frame.grey.shape, bool)
+    for backdrop, keyframe_from_camera in backdrops:
+        where, depth_m = reducer.carry(frame, keyframe_from_camera)
+        layers, tolerance_m = backdrop.layers(slack_px), depth_tolerance_m(depth_m)
+        _compare(layers, where, depth_m, tolerance_m, frame.smooth, intrudes, confirmed)
+    intrudes = without_specks(intrudes & ~confirmed & (frame.depth_m > 0), 1, 30)
+    # Edges never line up exactly, and edges are where keypoints lie: close the thin gaps that they leave.
+    return intrudes, ~grow(~grow(confirmed, 2), 2) & ~intrudes
+
+
+@njit(cache=True, nogil=True)
+def _compare(
+    layers: np.ndarray,
+    where: np.ndarray,
+    depth_m: np.ndarray,
+    tolerance_m: np.ndarray,
+    grey: np.ndarray,
+    intrudes: np.ndarray,
+    confirmed: np.ndarray,
+) -> None:
+    """Add to the two masks what one backdrop says. Grey levels are compared once exposure is taken out."""
+    height, width = grey.shape
+    differences, total, count = np.full(grey.shape, np.inf, np.float32), 0.0, 1e-9
+    for row in range(height):
+        for column in range(width):
+            x, y = where[row, column, 0], where[row, column, 1]
+            if not (-0.5 < x < width - 0.5 and -0.5 < y < height - 0.5):
+                continue
+            own, there = depth_m[row, column], layers[int(y + 0.5), int(x + 0.5)]
+            intrudes[row, column] |= own < there[0] - 1.5 * tolerance_m[row, column]
+            if abs(own - there[1]) < tolerance_m[row, column]:
+                left, top = min(int(x), width - 2), min(int(y), height - 2)
+                upper = layers[top, left, 2] * (left + 1 - x) + layers[top, left + 1, 2] * (x - left)
+                lower = layers[top + 1, left, 2] * (left + 1 - x) + layers[top + 1, left + 1, 2] * (x - left)
+                differences[row, column] = grey[row, column] - upper * (top + 1 - y) - lower * (y - top)
+                total, count = total + differences[row, column], count + 1
+    confirmed |= np.abs(differences - np.float32(total / count)) < np.float32(SAME_GREY)
+
+
+def against_previous(
+    frame: Small, previous: Small, flowed: np.ndarray, rigid: np.ndarray, grid: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The pixels whose optical flow is not the camera's own, and those of them whose look proves it.
+
+    `flowed` and `rigid` (H, W, 2) say where each pixel was in the previous frame, by either account.
+    """
+    stray_px, camera_px = (cv2.magnitude(*cv2.split(a - b)) for a, b in ((flowed, rigid), (rigid, grid)))
+    flow_error, rigid_error = (
+        cv2.blur(cv2.absdiff(frame.smooth, look_up(previous.smooth, where, exact=True)), (5, 5))
+        for where in (flowed, rigid)
+    )
+    inner = np.pad(np.ones_like(frame.grey[BORDER_PX:-BORDER_PX, BORDER_PX:-BORDER_PX]), BORDER_PX)
+    drifts = (stray_px > LEAST_FLOW_PX + 0.3 * camera_px) & (inner & look_up(inner, rigid)).view(bool)
+    drifts &= look_up(previous.filled_m, rigid) > frame.filled_m - UNCOVERED_M  # Just uncovered: no flow.
+    return drifts, drifts & (rigid_error > 2 * flow_error + 4)
+
+
+def whole_surfaces(frame: Small, proven: np.ndarray, likely: np.ndarray, confirmed: np.ndarray) -> np.ndarray:
+    """Spread motion over surfaces, which end at jumps in depth, because plain parts show none.
+
+    A surface that mostly moves is taken whole, even where a keyframe once took it for background. One
+    that partly moves is taken only near the proof: feet join a walker to the floor, and so to the room.
+    """
+    steps_m = cv2.morphologyEx(frame.filled_m, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    is_smooth = steps_m < depth_tolerance_m(frame.filled_m)
+    count, labels = cv2.connectedComponents(is_smooth.view(np.uint8), connectivity=4)
+    area, sure, moving, static = (
+        count_by_label(labels, mask & is_smooth, count) for mask in (is_smooth, proven, likely, confirmed)
+    )
+    mostly = (moving > 0.65 * area) & (sure > 0.25 * area) & (area > LEAST_SURFACE_PX)
+    partly = (sure > 0.2 * area) & (sure > static)
+    return mostly.take(labels) | (partly.take(labels) & grow(proven & ~confirmed, REACH_PX) & ~confirmed)

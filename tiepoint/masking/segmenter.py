@@ -1,0 +1,108 @@
+"""Decide for every pixel whether it moves, from the detector's prior, depth and geometry."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from tiepoint.detectors.base import Detections
+from tiepoint.masking.low_resolution import Reducer, Small, look_up, without_specks
+from tiepoint.masking.motion import Backdrop, against_backdrops, against_previous, whole_surfaces
+from tiepoint.masking.objects import Objects
+from tiepoint.masking.verdicts import CODES, is_moving
+from tiepoint.slam.sensor import depth_tolerance_m
+
+OUTLINE_PX = 2
+HOLE_PX = 10
+MEMORY_FRAMES = 8
+STILL_FRAMES = 5
+LOST_SLACK_PX = 12
+
+
+class Segmenter:
+    def __init__(self, reducer: Reducer) -> None:
+        self.objects, self._reducer = Objects(), reducer
+        self._flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self._flow.setFinestScale(1)
+        self._flow.setVariationalRefinementIterations(0)
+        self._previous: Small | None = None
+        # The frames for which a pixel still counts as moving.
+        self._memory = np.zeros(reducer.size[::-1], np.uint8)
+
+    def prepare(self, grey: np.ndarray, depth_m: np.ndarray) -> tuple[Small, np.ndarray | None]:
+        """The next frame, reduced, and where its pixels were in the last one. This needs no pose."""
+        frame = self._reducer.reduce(grey, depth_m)
+        if self._previous is None:
+            return frame, None
+        return frame, self._reducer.grid + self._flow.calc(frame.grey, self._previous.grey, None)
+
+    def step(
+        self,
+        frame: Small,
+        flowed: np.ndarray | None,
+        found: Detections | None,
+        backdrops: Iterable[tuple[Backdrop, np.ndarray]],
+        previous_from_camera: np.ndarray | None,
+    ) -> np.ndarray:
+        """Each pixel's reason. `found` is None on frames without a detector, and the motion when lost."""
+        grid, previous, self._previous = self._reducer.grid, self._previous, frame
+        drifts = strays = np.zeros(frame.grey.shape, bool)
+        slack_px = LOST_SLACK_PX
+        if previous is not None and flowed is not None:
+            self.objects.carry(flowed, grid)
+            same_surface = np.abs(
+                frame.filled_m - look_up(previous.filled_m, flowed)
+            ) < 2 * depth_tolerance_m(frame.filled_m)
+            self._memory = look_up(self._memory, flowed) * same_surface
+            if previous_from_camera is not None:
+                rigid, _ = self._reducer.carry(frame, previous_from_camera)
+                drifts, strays = against_previous(frame, previous, flowed, rigid, grid)
+                # Colour and depth are not taken at one instant, so their edges part as the camera turns.
+                slack_px = 2 + min(
+                    round(float(np.abs(rigid[::16, ::16] - grid[::16, ::16]).mean())), LOST_SLACK_PX
+                )
+        intrudes, confirmed = against_backdrops(frame, self._reducer, backdrops, slack_px)
+        surfaces = whole_surfaces(frame, intrudes | strays, intrudes | drifts, confirmed)
+        strays = without_specks(strays & ~confirmed, 1, 40) | surfaces
+        confirmed &= ~surfaces
+
+        self._memory = cv2.subtract(self._memory * ~confirmed, 1)
+        lately = without_specks(self._memory > 0, 1, 30)
+        self._memory[intrudes | strays] = MEMORY_FRAMES
+
+        if found is not None:
+            self.objects.update(found)
+        self.objects.cut_out(frame, confirmed)
+        reasons = np.where(confirmed, np.uint8(CODES["background"]), np.uint8(CODES["no evidence"]))
+        reasons[lately] = CODES["moved lately"]
+        in_motion = (intrudes | strays | lately).ravel()
+        for each in self.objects.tracked:
+            reasons.flat[each.pixels] = CODES["detected"]
+            if in_motion[each.pixels].sum() > 0.1 * len(each.pixels):
+                each.still_frames = 0
+            elif previous_from_camera is not None:
+                each.still_frames += 1
+        reasons[strays], reasons[intrudes] = CODES["optical flow"], CODES["free space"]
+        return reasons
+
+    def release_still_objects(self, reasons: np.ndarray, unproven: bool) -> np.ndarray:
+        """Let objects be used that were seen to stand still, and with `unproven` the others too."""
+        reasons = reasons.copy()
+        for each in self.objects.tracked:
+            each.still_frames = STILL_FRAMES if unproven else each.still_frames
+            if each.still_frames >= STILL_FRAMES:
+                reasons.flat[each.pixels[reasons.flat[each.pixels] == CODES["detected"]]] = CODES[
+                    "still object"
+                ]
+        return reasons
+
+
+def with_outlines(reasons: np.ndarray, frame: Small) -> np.ndarray:
+    """Corners on a mover's outline move with it, and depth is often missing or wrong just there."""
+    moving = without_specks(is_moving(reasons), 1, 30)
+    in_hole = (frame.gap_px > 0) & (frame.gap_px <= HOLE_PX) & moving.take(frame.nearest)
+    body = moving | (in_hole & (reasons != CODES["background"]))
+    # A square reaches the corners of a body's corners, which is where keypoints lie.
+    covered = cv2.dilate(body.view(np.uint8), np.ones((2 * OUTLINE_PX + 1,) * 2, np.uint8))
+    calm = np.where(is_moving(reasons), CODES["no evidence"], reasons)
+    return np.where(covered, np.maximum(reasons, CODES["outline"]), calm).astype(np.uint8)

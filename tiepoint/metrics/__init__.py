@@ -1,1 +1,0 @@
-"""Measures of results against ground truth."""

@@ -1,1 +1,0 @@
-"""Job 4: visual odometry."""

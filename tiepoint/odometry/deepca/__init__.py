@@ -1,1 +1,0 @@
-"""DeepCA-VO, the paper's network, and its training."""

@@ -1,0 +1,1 @@
+"""DeepCA-VO (Xiong and Liu)."""

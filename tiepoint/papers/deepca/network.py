@@ -1,0 +1,89 @@
+"""DeepCA-VO (Xiong and Liu): FlowNet-S's encoder, channel attention, one LSTM layer, a relative pose."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tiepoint.core.device import half_precision
+
+WEIGHTS_KIND = "odometry"
+ATTENTION_REDUCTION = 16
+ROTATION_UNIT_RAD = 0.05  # The last layer's unit, so that one learning rate suits metres and radians.
+State = tuple[Tensor, Tensor]
+
+# FlowNet-S's convolutions by name: kernel, stride, and channels as a multiple of the first one's.
+ENCODER = {
+    "conv1": (7, 2, 1),
+    "conv2": (5, 2, 2),
+    "conv3": (5, 2, 4),
+    "conv3_1": (3, 1, 4),
+    "conv4": (3, 2, 8),
+    "conv4_1": (3, 1, 8),
+    "conv5": (3, 2, 8),
+    "conv5_1": (3, 1, 8),
+    "conv6": (3, 2, 16),
+    "conv6_1": (3, 1, 16),
+}
+TOTAL_STRIDE = 2 * math.prod(stride for _, stride, _ in ENCODER.values())
+
+
+class ChannelAttention(nn.Module):
+    """Squeeze and excitation."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        narrow = channels // ATTENTION_REDUCTION
+        self.gate = nn.Sequential(
+            nn.Linear(channels, narrow), nn.ReLU(), nn.Linear(narrow, channels), nn.Sigmoid()
+        )
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps * self.gate(maps.mean(dim=(2, 3)))[..., None, None]
+
+
+class DeepCaVo(nn.Module):
+    def __init__(self, *, width: int, height: int, channels: int, hidden: int, window: int, attention: bool):
+        super().__init__()
+        self.size, self.window = (width, height), window
+        self.shape: dict[str, Any] = {
+            "width": width,
+            "height": height,
+            "channels": channels,
+            "hidden": hidden,
+            "window": window,
+            "attention": attention,
+        }
+        self.encoder, incoming = nn.Sequential(), 6
+        for name, (kernel, stride, multiple) in ENCODER.items():
+            convolution = nn.Conv2d(incoming, channels * multiple, kernel, stride, kernel // 2)
+            nn.init.kaiming_normal_(convolution.weight)  # torch's default fades out over ten layers.
+            self.encoder.add_module(name, nn.Sequential(convolution, nn.ReLU()))
+            incoming = channels * multiple
+        self._start_with_differences()
+        self.encoder.add_module("pool", nn.MaxPool2d(2, ceil_mode=True))
+        cells = math.ceil(width / TOTAL_STRIDE) * math.ceil(height / TOTAL_STRIDE)
+        self.lstm = nn.LSTM(incoming * cells, hidden, batch_first=True)
+        self.pose = nn.Linear(hidden, 6)
+        # Made last, so that with one seed the variants' other layers start alike.
+        self.attention = ChannelAttention(incoming) if attention else nn.Identity()
+
+    def forward(self, frames: Tensor, state: State | None = None) -> tuple[Tensor, State]:
+        """RGB (B, T + 1, H, W, 3) to `previous_from_current` (B, T, 6): metres, then a rotation vector."""
+        images = frames.float() / 255
+        images = images - images.mean(dim=(2, 3), keepdim=True)
+        pairs = torch.cat([images[:, :-1], images[:, 1:]], dim=-1)
+        # The LSTM stays in float32: eight bits of mantissa would show in its poses.
+        with half_precision(frames.device, unbounded=True):
+            features = self.attention(self.encoder(pairs.flatten(0, 1).permute(0, 3, 1, 2)))
+        outputs, final = self.lstm(features.float().reshape(*pairs.shape[:2], -1), state)
+        translations, rotations = self.pose(outputs).split(3, dim=-1)
+        return torch.cat([translations, rotations * ROTATION_UNIT_RAD], dim=-1), final
+
+    @torch.no_grad()
+    def _start_with_differences(self) -> None:
+        """Start half of the first filters on the two frames' difference, where motion shows."""
+        filters = self.encoder.get_parameter("conv1.0.weight")
+        filters[::2, 3:] = -filters[::2, :3]
+        filters.mul_(2)

@@ -1,0 +1,45 @@
+"""Chain the network's relative poses into a trajectory."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from tiepoint.core.poses import from_vector
+from tiepoint.papers.deepca.inputs import to_input
+from tiepoint.papers.deepca.network import DeepCaVo, State
+
+
+class Odometer:
+    """The world is the first camera. The LSTM starts afresh with each window, as it did in training."""
+
+    def __init__(self, network: DeepCaVo) -> None:
+        self._network = network
+        self._previous: list[np.ndarray] = []
+        self._state: State | None = None
+        self._pairs_in_window = 0
+        self._world_from_camera = np.eye(4)
+
+    def step(self, image: np.ndarray) -> np.ndarray:
+        """`world_from_camera` for the next BGR image."""
+        return self.steps([image])[0]
+
+    def steps(self, images: Sequence[np.ndarray]) -> np.ndarray:
+        """The same for several images, (N, 4, 4), with each window's pairs encoded as one batch."""
+        poses = [] if self._previous else [self._world_from_camera]
+        frames = self._previous + [to_input(image, self._network.size) for image in images]
+        while len(frames) > 1:
+            pairs = min(len(frames) - 1, self._network.window - self._pairs_in_window)
+            for previous_from_current in from_vector(self._motions(frames[: pairs + 1])):
+                self._world_from_camera = self._world_from_camera @ previous_from_current
+                poses.append(self._world_from_camera)
+            self._pairs_in_window = (self._pairs_in_window + pairs) % self._network.window
+            frames = frames[pairs:]
+        self._previous = frames
+        return np.array(poses)
+
+    @torch.inference_mode()
+    def _motions(self, frames: list[np.ndarray]) -> np.ndarray:
+        batch = torch.from_numpy(np.stack(frames)[None]).to(self._network.pose.weight.device)
+        motions, self._state = self._network(batch, self._state if self._pairs_in_window else None)
+        return motions[0].cpu().numpy()

@@ -1,0 +1,1 @@
+"""Stitching with a learned descriptor and Poisson ghost removal."""

@@ -1,0 +1,1 @@
+"""A camera's trajectory and map, from one camera, two, or depth."""

@@ -1,0 +1,20 @@
+"""Settings of the keyframe tracker."""
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from tiepoint.core.settings import Settings, Share
+
+
+class MappingSettings(Settings):
+    cells: PositiveInt = 530
+    """Landmarks are spread over a grid of about this many cells, whatever the image's size."""
+    pixel_noise: PositiveFloat = 0.5
+    disparity_noise: PositiveFloat = 0.3
+    least_inliers: int = Field(default=20, ge=6)
+    keyframe_share: Share = 0.45
+    """A frame becomes a keyframe when this share of its cells with a corner have no landmark."""
+    window: PositiveInt = 6
+    """How many of the latest keyframes each bundle adjustment moves."""
+    patience_s: PositiveFloat = 2.0
+    """After being lost for this long, a new map is started from the last pose."""
+    seed: int = Field(default=0, ge=0)

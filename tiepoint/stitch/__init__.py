@@ -1,1 +1,0 @@
-"""Job 3: register and stitch overlapping cameras."""

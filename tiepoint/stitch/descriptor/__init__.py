@@ -1,1 +1,0 @@
-"""Patch sets, and the training of both patch descriptors."""

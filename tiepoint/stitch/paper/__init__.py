@@ -1,1 +1,0 @@
-"""The paper's stitching, frame by frame on a plane, and its baseline."""

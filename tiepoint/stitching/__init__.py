@@ -1,0 +1,1 @@
+"""Join cameras or photos into one panorama."""

@@ -1,0 +1,1 @@
+"""Exposure, seams and painting."""

@@ -1,0 +1,1 @@
+"""The homography between two images."""

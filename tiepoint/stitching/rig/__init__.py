@@ -1,0 +1,1 @@
+"""Where each camera lies in the panorama."""

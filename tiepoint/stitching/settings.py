@@ -1,0 +1,52 @@
+"""Settings and methods of `tiepoint register` and `tiepoint stitch`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field, PositiveFloat
+
+from tiepoint.core.settings import Settings, Share
+from tiepoint.features.registry import Count
+
+
+@dataclass(frozen=True)
+class Method:
+    """One that is not `rigged` registers frame by frame, on a plane, and blends."""
+
+    features: str
+    rigged: bool = False
+    removes_ghosts: bool = False
+
+
+METHODS = {
+    "default": Method("hardnet", rigged=True),
+    "paper": Method("learned", removes_ghosts=True),
+    "hardnet": Method("hardnet"),
+    "sift": Method("sift"),
+}
+
+
+class RegistrationSettings(Settings):
+    keypoints: Count = 4000
+    ratio: Share = 0.8
+    """Lowe's, for all methods but the default."""
+    inlier_px: PositiveFloat = 3.0
+    least_inliers: int = Field(default=15, ge=5)
+
+
+class GhostSettings(Settings):
+    threshold: PositiveFloat = 30.0
+    """How many grey levels two views must differ by."""
+    tolerance_px: int = Field(default=2, ge=0, le=50)
+    """Misalignment up to this is no ghost."""
+    least_area_px: int = Field(default=150, ge=1)
+
+
+class StitchSettings(Settings):
+    registration: RegistrationSettings = RegistrationSettings()
+    projection: Literal["plane", "cylinder", "sphere"] | None = None
+    scale: Share = 1.0
+    leave_out: bool = False
+    """With the two before it, for the default method. The rest is for the others."""
+    register_every: int = Field(default=1, ge=1)
+    ghosts: GhostSettings = GhostSettings()

@@ -1,1 +1,0 @@
-"""Job 5: track a bird."""

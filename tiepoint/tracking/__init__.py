@@ -1,0 +1,1 @@
+"""Follow targets from frame to frame."""
