@@ -9,7 +9,8 @@ from tiepoint.core.poses import Trajectory
 from tiepoint.evaluation.matches import judge_stereo
 from tiepoint.evaluation.tracking import success_curve
 from tiepoint.evaluation.trajectory import score_trajectory
-from tiepoint.evaluation.truth import find_true_boxes, find_true_poses
+from tiepoint.evaluation.true_boxes import find_true_boxes
+from tiepoint.evaluation.truth import find_true_poses
 from tiepoint.io.tables import FrameReader, stack
 from tiepoint.io.trajectories import read_trajectory
 from tiepoint.sources.kitti import find_disparity

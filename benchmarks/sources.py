@@ -9,7 +9,7 @@ import numpy as np
 from tiepoint.commands.stitch import stitch
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.detectors.registry import load_detector
-from tiepoint.evaluation.truth import find_true_boxes
+from tiepoint.evaluation.true_boxes import find_true_boxes
 from tiepoint.io.detections import detection_rows
 from tiepoint.io.images import list_images
 from tiepoint.io.tables import TableWriter

@@ -17,7 +17,7 @@ from tiepoint.masking.settings import CullSettings
 from tiepoint.papers.deepca.settings import VARIANTS, FrameSize, OdometryTraining
 from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.sources.footage import parse_span
-from tiepoint.stereo import methods as stereo_methods
+from tiepoint.stereo import matcher as stereo_methods
 from tiepoint.stitching.settings import METHODS, StitchSettings
 from tiepoint.tracking import methods as track_methods
 from tiepoint.tracking.settings import TrackerSettings

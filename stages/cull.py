@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from stages.workspace import data, frames_table, param, run, settings
 from tiepoint.commands.cull_run import cull_frames
+from tiepoint.core.detections import Detections
 from tiepoint.core.keypoints import Keypoints
-from tiepoint.detectors.base import Detections
 from tiepoint.io.detections import to_detections
 from tiepoint.io.features import FeatureReader
 from tiepoint.io.outputs import atomic_directory

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from stages.workspace import data, param, run
-from tiepoint.evaluation.truth import read_true_boxes
+from tiepoint.evaluation.true_boxes import read_true_boxes
 from tiepoint.io.outputs import atomic_directory
 from tiepoint.io.tables import TableWriter, unstack
 from tiepoint.sources.footage import parse_span

@@ -1,1 +1,38 @@
-"""Keypoint vision for scenes that move. The commands are functions in `tiepoint.api`."""
+"""Keypoint vision for scenes that move. A name's module is imported when the name is first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tiepoint.core.camera import Camera as Camera
+    from tiepoint.core.detections import Detections as Detections
+    from tiepoint.core.errors import TiepointError as TiepointError
+    from tiepoint.core.frame import Frame as Frame
+    from tiepoint.sources.factory import open_source as open  # noqa: F401
+    from tiepoint.stereo.matcher import StereoMatcher as StereoMatcher
+
+_PUBLIC = {
+    "Camera": "tiepoint.core.camera:Camera",
+    "Detections": "tiepoint.core.detections:Detections",
+    "Frame": "tiepoint.core.frame:Frame",
+    "Masker": "tiepoint.masking.masker:Masker",
+    "Slam": "tiepoint.slam.slam:Slam",
+    "StereoMatcher": "tiepoint.stereo.matcher:StereoMatcher",
+    "Stitcher": "tiepoint.stitching.stitcher:Stitcher",
+    "TiepointError": "tiepoint.core.errors:TiepointError",
+    "Tracker": "tiepoint.tracking.tracker:Tracker",
+    "load_detector": "tiepoint.detectors.registry:load_detector",
+    "open": "tiepoint.sources.factory:open_source",
+    "register": "tiepoint.stitching.registration.register:register",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'tiepoint' has no attribute {name!r}")
+    module, _, own_name = _PUBLIC[name].partition(":")
+    return getattr(import_module(module), own_name)
+
+
+def __dir__() -> list[str]:
+    return list(_PUBLIC)

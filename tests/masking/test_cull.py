@@ -6,8 +6,8 @@ from evo.core import metrics, sync
 from evo.tools import file_interface
 
 from tiepoint.api import CullSettings, cull
+from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import sample
-from tiepoint.detectors.base import Detections
 from tiepoint.evaluation.truth import find_true_poses
 from tiepoint.features import orb
 from tiepoint.masking.methods import METHODS

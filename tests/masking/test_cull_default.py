@@ -7,9 +7,9 @@ import pytest
 
 from tiepoint.api import CullSettings, TiepointError, cull
 from tiepoint.core.camera import Camera
+from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import sample
 from tiepoint.core.poses import from_vector
-from tiepoint.detectors.base import Detections
 from tiepoint.features import orb
 from tiepoint.io.images import decode_image, write_image
 from tiepoint.lab.demo.render import Surface, person, photo, render

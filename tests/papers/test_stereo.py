@@ -1,12 +1,11 @@
 import numpy as np
 import pyarrow.parquet as pq
 
+from tiepoint import Frame, StereoMatcher
 from tiepoint.api import StereoSettings, match
+from tiepoint.core.detections import Detections
 from tiepoint.core.keypoints import Keypoints
-from tiepoint.detectors.base import Detections
 from tiepoint.io.images import write_image
-from tiepoint.papers.class_filter import match_descriptors
-from tiepoint.stereo.results import View
 
 DESCRIPTORS = np.random.default_rng(0).integers(0, 256, (4, 32), np.uint8)
 
@@ -16,25 +15,27 @@ def view(xs, *objects):
     xy = np.column_stack([xs, np.full(4, 5)]).astype(np.float32)
     boxes = np.array([[x0, 0, x1, 10] for _, x0, x1 in objects], np.float32).reshape(-1, 4)
     labels = np.array([label for label, *_ in objects], object)
-    return View(
-        None,
-        Detections(boxes, np.ones(len(boxes)), labels),
-        Keypoints(xy, np.ones(4), np.zeros(4), DESCRIPTORS),
-    )
+    return Detections(boxes, np.ones(len(boxes)), labels), Keypoints(xy, np.ones(4), np.zeros(4), DESCRIPTORS)
+
+
+def matched(left, right, method):
+    detections, keypoints = zip(left, right, strict=True)
+    frame = Frame(0, [np.zeros((10, 100), np.uint8)] * 2, detections=detections, keypoints=keypoints)
+    return StereoMatcher(method=method).step(frame)
 
 
 def test_a_match_needs_boxes_of_one_class_at_both_ends():
     left = view([15, 18, 55, 90], ("car", 10, 20), ("person", 50, 60), ("truck", 50, 60))
     right = view([8, 44, 45, 80], ("car", 0, 10), ("truck", 40, 50))
-    found = match_descriptors(left, right, filters=True)
+    found = matched(left, right, "paper")
     assert found.left_xy[:, 0].tolist() == [15, 55]
-    assert found.measures["support"].tolist() == [1, 0, 1]
-    np.testing.assert_equal(found.measures["disparity"], [7, np.nan, 10])
-    assert len(match_descriptors(left, right, filters=False).left_xy) == 4
+    assert found.objects.support.tolist() == [1, 0, 1]
+    np.testing.assert_equal(found.objects.disparity, [7, np.nan, 10])
+    assert len(matched(left, right, "plain").left_xy) == 4
 
 
 def test_without_objects_the_filter_keeps_nothing():
-    assert not len(match_descriptors(view([1, 2, 3, 4]), view([1, 2, 3, 4]), filters=True).left_xy)
+    assert not len(matched(view([1, 2, 3, 4]), view([1, 2, 3, 4]), "paper").left_xy)
 
 
 def test_the_filter_raises_accuracy_on_a_real_pair(samples, models, tmp_path):

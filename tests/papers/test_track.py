@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tiepoint.api import TrackSettings, track
-from tiepoint.evaluation.truth import find_true_boxes
+from tiepoint.evaluation.true_boxes import find_true_boxes
 from tiepoint.features import surf
 from tiepoint.io.video import write_video
 from tiepoint.lab.demo.render import photo

@@ -6,7 +6,8 @@ import pytest
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.evaluation.oxford import find_homography, list_pairs
-from tiepoint.evaluation.truth import find_true_boxes, find_true_poses
+from tiepoint.evaluation.true_boxes import find_true_boxes
+from tiepoint.evaluation.truth import find_true_poses
 from tiepoint.io import brown
 from tiepoint.io.calibration import Calibration, read_calibration
 from tiepoint.io.images import write_image

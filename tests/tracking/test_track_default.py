@@ -5,7 +5,7 @@ import pytest
 from tiepoint.api import TiepointError, TrackSettings, track
 from tiepoint.commands.track_run import read_target
 from tiepoint.evaluation.tracking import overlaps
-from tiepoint.evaluation.truth import find_true_boxes
+from tiepoint.evaluation.true_boxes import find_true_boxes
 from tiepoint.io.images import write_image
 from tiepoint.lab.demo.render import paste, person, photo
 from tiepoint.lab.demo.scenes import bird_sprite

@@ -9,10 +9,11 @@ import numpy as np
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.homography import Size, size_of
+from tiepoint.core.scores import Scores
 from tiepoint.features.boards import board_points, find_corners, fit_camera, fit_pair, in_same_order
 from tiepoint.io.calibration import Calibration, write_calibration
 from tiepoint.io.images import write_image
-from tiepoint.io.outputs import Scores, atomic_directory, write_metrics
+from tiepoint.io.outputs import atomic_directory, write_metrics
 from tiepoint.sources.footage import Footage, one_size
 from tiepoint.sources.layouts import open_footage
 from tiepoint.viz.drawing import SKY, draw_points, shrink

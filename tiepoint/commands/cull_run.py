@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from tiepoint.core.detections import Detections
 from tiepoint.core.keypoints import Keypoints
 from tiepoint.core.poses import Trajectory
 from tiepoint.core.threads import prefetch
-from tiepoint.detectors.base import Detections
 from tiepoint.io.detections import detection_rows
 from tiepoint.io.images import write_image
 from tiepoint.io.ply import write_ply

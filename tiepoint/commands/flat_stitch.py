@@ -5,9 +5,9 @@ from pathlib import Path
 from tiepoint.commands.fuse_run import fuse_instants
 from tiepoint.commands.pair_run import method_extractor
 from tiepoint.commands.register_run import register_instants
+from tiepoint.core.scores import Scores
 from tiepoint.evaluation.stitch_scores import score_scene
 from tiepoint.io.images import write_image
-from tiepoint.io.outputs import Scores
 from tiepoint.io.video import write_video
 from tiepoint.sources.inputs import Inputs
 from tiepoint.stitching.settings import StitchSettings

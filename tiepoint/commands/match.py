@@ -1,73 +1,75 @@
 """`tiepoint match` as a function."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from tiepoint.commands.match_run import match_pairs
+from tiepoint.commands.runner import running
+from tiepoint.commands.sinks import Collector, Sampler, Sink, TableSink, VideoSink
+from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
+from tiepoint.core.perception import AnyDetector, AnyExtractor
 from tiepoint.core.settings import check_name
-from tiepoint.detectors.base import detect_each
 from tiepoint.detectors.registry import load_detector
-from tiepoint.evaluation.match_scores import judge_run, score_pairs
-from tiepoint.features.registry import load_extractor
+from tiepoint.evaluation.stereo import JudgedPair, find_disparity, judge_pair, score_pairs
 from tiepoint.io.images import write_image
-from tiepoint.io.outputs import atomic_directory, write_metrics
-from tiepoint.io.tables import read_about
-from tiepoint.io.video import write_video
-from tiepoint.sources.layouts import open_footage
-from tiepoint.stereo.methods import METHODS
-from tiepoint.stereo.results import View
+from tiepoint.io.stereo import match_rows, object_rows
+from tiepoint.sources.base import SourceOptions
+from tiepoint.sources.factory import open_source
+from tiepoint.stereo.matcher import METHODS, StereoMatcher
+from tiepoint.stereo.results import StereoMatches
 from tiepoint.stereo.settings import StereoSettings
 from tiepoint.viz.stereo import match_lines
+
+WRITES = ("matches.parquet", "objects.parquet", "preview.jpg")
 
 
 def match(
     left: str | Path,
-    right: str | Path,
+    right: str | Path | None,
     output: str | Path,
     *,
     method: str = "default",
     settings: StereoSettings | None = None,
-    camera: str | Path | None = None,
-    frames: str | None = None,
+    camera: str | Path | Camera | None = None,
     device: str = "auto",
     video: bool = False,
+    detector: AnyDetector | None = None,
+    extractor: AnyExtractor | None = None,
+    **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
-    """Match two images, two folders or two videos, and range the objects in them.
+    """Match a stereo source's pairs, and range the objects in them. Returns the content of `metrics.json`.
 
-    `camera` is a stereo calibration file, and `frames` a range "A:B". Returns the content of `metrics.json`.
+    `right` is None where `left` holds both views. `detector` and `extractor` replace those of `settings`.
     """
     check_name(method, METHODS, "method")
-    settings, footage = settings or StereoSettings(), open_footage(left, frames, camera, right)
-    if footage.camera and not footage.right:
-        raise TiepointError(f"{camera or left}: calibrates one camera, but distances need both")
-    first = footage.frame(footage.span[0])
-    detector = load_detector(settings.detector, device)
-    extract = load_extractor(settings.features.type, settings.features.count)
+    settings = settings or StereoSettings()
+    source = open_source(left, right, camera=camera, reads_depth=False, **reading)
+    if len(source.view_names) != 2:
+        raise TiepointError(f"{source.name}: has one view; give the right one too, or --side-by-side")
+    with running(output, "match", source.paths, [*WRITES, *["annotated.mp4"] * video]) as run:
+        detector = detector or load_detector(settings.detector, device)
+        matcher = StereoMatcher(
+            source.camera, detector, method=method, settings=settings, extractor=extractor
+        )
+        first = Sampler[StereoMatches](1)
+        judged = Collector[StereoMatches, JudgedPair](
+            lambda frame, found: judge_pair(frame, found, run.optional(lambda: find_disparity(source, frame)))
+        )
+        sinks: list[Sink[StereoMatches]] = [
+            TableSink(run.folder, "matches", matcher.about, match_rows),
+            TableSink(run.folder, "objects", matcher.about, object_rows),
+            first,
+            judged,
+            *([VideoSink(run.folder / "annotated.mp4", match_lines)] if video else []),
+        ]
+        run.feed(source, matcher, sinks)
+        write_image(run.folder / "preview.jpg", match_lines(*first.samples[0]))
+        return run.report(score_pairs(judged.values), matcher.about, _notes(judged.values))
 
-    def pairs() -> Iterator[tuple[int, View, View]]:
-        for frame, found in detect_each(
-            detector, footage.frames(), lambda each: each.views, settings.detector.batch
-        ):
-            left_view, right_view = (
-                View(image, detections, extract(image) if METHODS[method].takes_keypoints else None)
-                for image, detections in zip(frame.views, found, strict=True)
-            )
-            yield frame.index, left_view, right_view
 
-    with atomic_directory(output, "match") as run:
-        refused = match_pairs(footage, pairs(), run, method=method, settings=settings, detector=detector.name)
-        write_image(run / "preview.jpg", next(match_lines(run, [first]))[1])
-        if video:
-            write_video(run / "annotated.mp4", match_lines(run, footage.frames()))
-        scores = score_pairs(list(judge_run(run, footage)))
-        about = read_about(run / "matches.parquet", "matches")
-        if refused:
-            about["notes"] = [
-                f"{len(refused)} pairs, from frame {refused[0]}, do not line up and have no rows"
-            ]
-        elif not scores["matches"]:
-            cause = "no object was found in both views" if method == "paper" else "the views share no texture"
-            about["notes"] = [f"no matches: {cause}"]
-        return write_metrics(run, scores, about)
+def _notes(pairs: list[JudgedPair]) -> list[str]:
+    if refused := [pair.frame for pair in pairs if pair.is_refused]:
+        return [f"{len(refused)} pairs, from frame {refused[0]}, do not line up and have no rows"]
+    if not any(pair.matches for pair in pairs):
+        return ["no matches: the views share no texture, or the method needs an object in both"]
+    return []

@@ -58,7 +58,9 @@ def _choose(
         return "one camera", single, lambda frame: single.step(frame.time, to_grey(frame.image)), np.eye(4)
     if footage.right is None:
         raise TiepointError(f"{footage.path}: has two cameras, but its calibration is for one")
-    pair = Rectifier(camera, footage.right, size_of(footage.frame(footage.span[0]).image), footage.path)
+    pair = Rectifier(
+        camera.changed(right=footage.right), size_of(footage.frame(footage.span[0]).image), footage.path
+    )
     stereo = Odometer(pair.camera, settings, baseline_m=pair.baseline_m, offset_px=pair.offset_px)
 
     def step(frame: Frame) -> tuple[np.ndarray, bool]:

@@ -10,8 +10,8 @@ from tiepoint.core.bit_depth import eight_bit
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.homography import size_of
 from tiepoint.core.progress import progress
+from tiepoint.core.scores import Scores
 from tiepoint.io.images import check_size, write_image
-from tiepoint.io.outputs import Scores
 from tiepoint.io.tables import TableWriter
 from tiepoint.io.video import Timed, VideoWriter, write_video
 from tiepoint.sources.inputs import Inputs, Instant

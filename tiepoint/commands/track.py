@@ -16,7 +16,7 @@ from tiepoint.detectors.base import Detector
 from tiepoint.detectors.coco import coco_name
 from tiepoint.detectors.registry import load_detector
 from tiepoint.evaluation.track_scores import score_run
-from tiepoint.evaluation.truth import find_true_boxes
+from tiepoint.evaluation.true_boxes import find_true_boxes
 from tiepoint.features.registry import load_extractor
 from tiepoint.io.images import write_image
 from tiepoint.io.outputs import atomic_directory, write_metrics

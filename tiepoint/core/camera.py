@@ -5,7 +5,7 @@ from typing import Self
 
 import cv2
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.homography import Size
@@ -13,10 +13,25 @@ from tiepoint.core.settings import Settings
 
 NOWHERE = -1000.0
 _EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-3)
+LONGEST_BASELINE_M = 5.0
+Vector = tuple[float, float, float]
+
+
+def _is_unset(value: object) -> bool:
+    return value is None
 
 
 class Camera(Settings):
-    """In pixels. `distortion` is k1, k2, p1, p2, k3... for a pinhole, and k1 to k4 for a fisheye."""
+    """One camera's intrinsics in pixels or, with `right`, a stereo pair.
+
+    `distortion` is OpenCV's k1, k2, p1, p2, k3... for a pinhole, and k1 to k4 for a fisheye.
+
+    Example:
+        >>> lens = {"fx": 700, "fy": 700, "cx": 320, "cy": 240}
+        >>> pair = Camera(**lens, right=Camera(**lens, translation_m=(-0.12, 0, 0)))
+        >>> pair.project(np.array([[1.0, 0, 10]])).tolist()
+        [[390.0, 240.0]]
+    """
 
     fx: PositiveFloat
     fy: PositiveFloat
@@ -28,6 +43,25 @@ class Camera(Settings):
     """The width and height at which it was calibrated."""
     readout_s: float = Field(default=0.0, ge=0, le=0.1)
     """How long a rolling shutter takes from the top row to the bottom one."""
+    right: "Camera | None" = Field(default=None, exclude_if=_is_unset)
+    """A pair's second camera, which must have `translation_m`."""
+    rotation: Vector | None = Field(default=None, exclude_if=_is_unset)
+    translation_m: Vector | None = Field(default=None, exclude_if=_is_unset)
+    """Of a pair's second camera: with `rotation`, a vector in radians, OpenCV's R and T."""
+
+    @field_validator("right")
+    @classmethod
+    def _lies_to_the_right(cls, right: "Camera | None") -> "Camera | None":
+        if right is None:
+            return None
+        if right.translation_m is None:
+            raise ValueError("needs translation_m, such as [-0.12, 0, 0] for a baseline of 12 cm")
+        baseline_m = np.linalg.norm(right.translation_m)
+        if baseline_m > LONGEST_BASELINE_M:
+            raise ValueError(f"puts the cameras {baseline_m:g} m apart; give it in metres")
+        if not right.translation_m[0] < -0.7 * baseline_m:
+            raise ValueError("does not put the second camera to the right of the first; are they swapped?")
+        return right
 
     @model_validator(mode="after")
     def _known_model(self) -> Self:
@@ -57,7 +91,7 @@ class Camera(Settings):
             raise TiepointError(
                 f"{source}: cx {camera.cx:g} and cy {camera.cy:g} do not fit its {width}x{height} images"
             )
-        return camera
+        return camera.changed(right=self.right and self.right.fitted(size, source))
 
     def bearings(self, xy: np.ndarray) -> np.ndarray:
         """Pixels (N, 2) as unit vectors (N, 3) in the camera's frame."""

@@ -1,10 +1,11 @@
 """The compiled loops of `Camera.project`. `numbers` are fx, fy, cx, cy and eight coefficients."""
 
 import numpy as np
-from numba import njit
+
+from tiepoint.core.compiled import compiled
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def through_pinhole(points: np.ndarray, numbers: np.ndarray, widest_rad: float, nowhere: float) -> np.ndarray:
     fx, fy, cx, cy, k1, k2, p1, p2, k3, k4, k5, k6 = numbers
     # Flat arrays, and constants of the points' own type, let the loop run on vectors.
@@ -22,7 +23,7 @@ def through_pinhole(points: np.ndarray, numbers: np.ndarray, widest_rad: float, 
     return uv.reshape(-1, 2)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def through_fisheye(points: np.ndarray, numbers: np.ndarray, widest_rad: float, nowhere: float) -> np.ndarray:
     fx, fy, cx, cy, k1, k2, k3, k4 = numbers[:8]
     pixels = np.full((len(points), 2), nowhere, points.dtype)

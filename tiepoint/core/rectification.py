@@ -2,29 +2,10 @@
 
 import cv2
 import numpy as np
-from pydantic import field_validator
 
 from tiepoint.core.camera import Camera
+from tiepoint.core.errors import TiepointError
 from tiepoint.core.homography import Size
-
-LONGEST_BASELINE_M = 5.0
-
-
-class RightCamera(Camera):
-    """`rotation` (a vector in radians) and `translation_m` make `right_from_left`, as OpenCV's R and T do."""
-
-    rotation: tuple[float, float, float] = (0, 0, 0)
-    translation_m: tuple[float, float, float]
-
-    @field_validator("translation_m")
-    @classmethod
-    def _lies_to_the_right(cls, translation_m: tuple[float, float, float]) -> tuple[float, float, float]:
-        baseline_m = np.linalg.norm(translation_m)
-        if baseline_m > LONGEST_BASELINE_M:
-            raise ValueError(f"puts the cameras {baseline_m:g} m apart; give it in metres")
-        if not translation_m[0] < -0.7 * baseline_m:
-            raise ValueError("does not put the second camera to the right of the first; are they swapped?")
-        return translation_m
 
 
 class Rectifier:
@@ -33,15 +14,20 @@ class Rectifier:
     A point's depth is `camera.fx * baseline_m / (disparity + offset_px)`.
     """
 
-    def __init__(self, left: Camera, right: RightCamera, size: Size, source: object) -> None:
-        left, right = left.fitted(size, source), right.fitted(size, source)
-        right_from_left = cv2.Rodrigues(np.array(right.rotation, float))[0]
+    def __init__(self, pair: Camera, size: Size, source: object) -> None:
+        pair = pair.fitted(size, source)
+        left = pair.model_copy(update={"right": None})
+        right = pair.right
+        if right is None or right.translation_m is None:
+            raise TiepointError(f"{source}: has two cameras, but its calibration is for one")
+        rotation = right.rotation or (0, 0, 0)
+        right_from_left = cv2.Rodrigues(np.array(rotation, float))[0]
         across = -right_from_left.T @ right.translation_m
         self.baseline_m = float(np.linalg.norm(across))
         self._raw = left, right
         self.is_rectified = (
             not any(any(each.distortion) or each.fisheye for each in self._raw)
-            and not any((*right.rotation, *right.translation_m[1:]))
+            and not any((*rotation, *right.translation_m[1:]))
             and (left.fx, left.fy, left.cy) == (right.fx, right.fy, right.cy)
         )
         self.camera, self.offset_px, self.left_from_rectified = left, right.cx - left.cx, np.eye(3)

@@ -1,14 +1,14 @@
 """What every detector takes and gives."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, TypeVar
 
 import cv2
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from tiepoint.core.detections import Detections
 from tiepoint.core.settings import Settings, Share
 
 DEFAULT_MODEL = "facebook/detr-resnet-50"
@@ -25,37 +25,11 @@ class DetectorSettings(Settings):
     batch: PositiveInt = 4
 
 
-@dataclass(frozen=True)
-class Detections:
-    """Boxes (N, 4) as x0, y0, x1, y1, scores, and labels. A box with several labels has several rows."""
-
-    boxes: np.ndarray
-    scores: np.ndarray
-    labels: np.ndarray
-
-    def __getitem__(self, chosen: np.ndarray) -> Self:
-        return type(self)(self.boxes[chosen], self.scores[chosen], self.labels[chosen])
-
-    @classmethod
-    def none(cls) -> Self:
-        return cls(np.empty((0, 4), np.float32), np.empty(0, np.float32), np.empty(0, object))
-
-    @classmethod
-    def in_image(
-        cls, unit_boxes: np.ndarray, scores: np.ndarray, labels: list[str], image: np.ndarray
-    ) -> Self:
-        """From boxes that run from 0 at the image's top left edge to 1 at its bottom right edge."""
-        boxes = unit_boxes.reshape(-1, 4).clip(0, 1) * np.tile(image.shape[1::-1], 2) - 0.5
-        return cls(boxes.astype(np.float32), scores.astype(np.float32), np.array(labels, object))
-
-
 class Detector(Protocol):
     name: str
     """Says which model made a result, without any folder of the user's."""
 
-    def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
-        """Detect in a batch of BGR images."""
-        ...
+    def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]: ...
 
 
 def decode_scores(

@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 import torch
 
+from tiepoint.core.detections import Detections
 from tiepoint.core.device import torch_device
 from tiepoint.core.errors import TiepointError
-from tiepoint.detectors.base import Detections, DetectorSettings, decode_scores
+from tiepoint.detectors.base import DetectorSettings, decode_scores
 from tiepoint.detectors.coco import NAMES, coco_name
 from tiepoint.detectors.darknet_network import Darknet
 

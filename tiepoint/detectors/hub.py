@@ -8,9 +8,10 @@ import numpy as np
 import torch
 import transformers
 
+from tiepoint.core.detections import Detections
 from tiepoint.core.device import half_precision, torch_device
 from tiepoint.core.errors import TiepointError, first_line
-from tiepoint.detectors.base import Detections, DetectorSettings
+from tiepoint.detectors.base import DetectorSettings
 from tiepoint.detectors.coco import coco_name
 
 

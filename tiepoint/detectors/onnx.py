@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 import onnxruntime
 
+from tiepoint.core.detections import Detections
 from tiepoint.core.errors import TiepointError, first_line
-from tiepoint.detectors.base import Detections, DetectorSettings, decode_scores
+from tiepoint.detectors.base import DetectorSettings, decode_scores
 from tiepoint.detectors.coco import NAMES
 
 YOLOX_STRIDES = (8, 16, 32)

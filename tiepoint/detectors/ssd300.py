@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from torchvision.models.detection import SSD300_VGG16_Weights, ssd300_vgg16
 
+from tiepoint.core.detections import Detections
 from tiepoint.core.device import torch_device
 from tiepoint.core.errors import TiepointError, first_line
-from tiepoint.detectors.base import Detections, DetectorSettings
+from tiepoint.detectors.base import DetectorSettings
 
 _PUBLISHED = SSD300_VGG16_Weights.COCO_V1
 

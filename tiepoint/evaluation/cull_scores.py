@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.core.pixels import sample
+from tiepoint.core.scores import Scores
 from tiepoint.core.times import nearest_in_time
 from tiepoint.evaluation.trajectory import score_trajectory
 from tiepoint.evaluation.truth import find_true_poses
-from tiepoint.io.outputs import Scores
 from tiepoint.io.tables import FrameReader, read_parts, read_table, stack
 from tiepoint.io.trajectories import read_poses
 from tiepoint.sources.tum import read_motion_masks

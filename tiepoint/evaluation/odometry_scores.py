@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from tiepoint.core.poses import Trajectory
+from tiepoint.core.scores import Scores
 from tiepoint.evaluation.trajectory import score_trajectory
-from tiepoint.io.outputs import Scores
 from tiepoint.io.tables import read_about, read_table
 from tiepoint.io.trajectories import read_poses
 

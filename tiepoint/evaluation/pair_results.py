@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.core.homography import size_of
+from tiepoint.core.scores import Scores
 from tiepoint.evaluation.matches import CORRECT_PX, corner_error_px, transfer_errors
 from tiepoint.evaluation.oxford import find_homography
 from tiepoint.io.images import read_image
-from tiepoint.io.outputs import Scores
 from tiepoint.io.tables import read_table, stack
 from tiepoint.viz.drawing import SKY, draw_matches
 

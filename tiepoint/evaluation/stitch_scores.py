@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from tiepoint.core.homography import corners, project
-from tiepoint.io.outputs import Scores, read_json
+from tiepoint.core.scores import Scores
+from tiepoint.io.outputs import read_json
 from tiepoint.io.rigs import read_rig
 from tiepoint.io.tables import read_table
 from tiepoint.io.video import read_video

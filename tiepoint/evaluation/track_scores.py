@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.commands.track_run import BOX, read_target
+from tiepoint.core.scores import Scores
 from tiepoint.evaluation.tracking import score_boxes
-from tiepoint.io.outputs import Scores
 from tiepoint.io.tables import stack
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tiepoint.core.pixels import intersection_over_union
-from tiepoint.io.outputs import Scores
+from tiepoint.core.scores import Scores
 
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
 CENTRE_THRESHOLDS_PX = np.arange(51)

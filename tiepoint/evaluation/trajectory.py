@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiepoint.core.poses import Trajectory, angle_rad, fit_similarity, partner_rows, relative
-from tiepoint.io.outputs import Scores
+from tiepoint.core.scores import Scores
 
 ALIGNMENTS = ("none", "rigid", "similarity")
 SEGMENT_LENGTHS_M = range(100, 900, 100)

@@ -9,7 +9,6 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError, first_line
 from tiepoint.core.homography import Size
 from tiepoint.core.keypoints import to_grey
-from tiepoint.core.rectification import RightCamera
 
 SEARCH_SIDE_PX = 1600
 LEAST_TILT_DEG = 10
@@ -68,9 +67,7 @@ def fit_camera(board: np.ndarray, views: Views, size: Size, fisheye: bool) -> tu
     return Camera.parse(values | {"fisheye": fisheye, "size": size}, "the fitted camera"), error_px
 
 
-def fit_pair(
-    board: np.ndarray, cameras: Sequence[Camera], views: Sequence[Views]
-) -> tuple[RightCamera, float]:
+def fit_pair(board: np.ndarray, cameras: Sequence[Camera], views: Sequence[Views]) -> tuple[Camera, float]:
     """The right camera's place, from the views that both had, and the reprojection error."""
     ideal = [
         [c.undistort(view).astype(np.float32) for view in own] for c, own in zip(cameras, views, strict=True)
@@ -88,4 +85,4 @@ def fit_pair(
         "rotation": cv2.Rodrigues(rotation)[0].ravel().tolist(),
         "translation_m": translation.ravel().tolist(),
     }
-    return RightCamera.parse(cameras[1].model_dump() | place, "the fitted pair"), error_px
+    return Camera.parse(cameras[1].model_dump() | place, "the fitted pair"), error_px

@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from tiepoint.core.compiled import compiled
 
 REACH = 5  # A window reaches this far to each side of its point.
 SLOPE_CAP = 31
@@ -42,7 +43,7 @@ def _slopes(grey: np.ndarray) -> np.ndarray:
     return np.clip(cv2.Sobel(grey, cv2.CV_16S, 1, 0), -SLOPE_CAP, SLOPE_CAP)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _search(
     left: np.ndarray,
     right: np.ndarray,
@@ -80,7 +81,7 @@ def _search(
     return found
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _costs(
     own: np.ndarray,
     other: np.ndarray,
@@ -107,7 +108,7 @@ def _costs(
     return costs[:count]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _least(costs: np.ndarray) -> int:
     least = np.int16(32767)
     for place in range(len(costs)):
@@ -115,7 +116,7 @@ def _least(costs: np.ndarray) -> int:
     return int(least)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _best(costs: np.ndarray) -> int:
     least, place = _least(costs), 0
     while place < len(costs) and costs[place] != least:
@@ -123,12 +124,12 @@ def _best(costs: np.ndarray) -> int:
     return place
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _least_apart(costs: np.ndarray, best: int) -> int:
     return min(_least(costs[: max(best - 2, 0)]), _least(costs[best + 3 :]))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _surface_goes_on(
     own: np.ndarray, mirrored: np.ndarray, x: int, y: int, start: int, shear: float, scratch: np.ndarray
 ) -> bool:
@@ -141,7 +142,7 @@ def _surface_goes_on(
     return True
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _refine(left: np.ndarray, right: np.ndarray, x: int, y: int, whole: int, shear: float) -> float:
     """Gauss-Newton on the grey levels for the disparity and its shear, with a free offset between views."""
     disparity, area = float(whole), (2 * REACH + 1) * (2 * REACH - 1)

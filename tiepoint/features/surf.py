@@ -7,8 +7,8 @@ from functools import partial
 
 import cv2
 import numpy as np
-from numba import njit
 
+from tiepoint.core.compiled import compiled
 from tiepoint.core.keypoints import Extractor, Keypoints, to_grey
 from tiepoint.core.threads import in_parallel
 
@@ -74,7 +74,7 @@ def _filters(size: int) -> tuple[np.ndarray, np.ndarray]:
     return boxes, pattern[:, 4] / (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _determinants(
     integral: np.ndarray, size: int, step: int, boxes: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
@@ -104,7 +104,7 @@ def _determinants(
     return layer
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _maxima(layers: np.ndarray, sizes: np.ndarray, step: int) -> np.ndarray:
     """(N, 3): layer, row and column of the samples that beat all 26 neighbours."""
     found = []
@@ -117,7 +117,7 @@ def _maxima(layers: np.ndarray, sizes: np.ndarray, step: int) -> np.ndarray:
     return np.array(found, np.int64).reshape(-1, 3)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _is_peak(layers: np.ndarray, layer: int, row: int, column: int) -> bool:
     value = layers[layer, row, column]
     for dl in (0, -1, 1):
@@ -150,7 +150,7 @@ def _interpolate(layers: np.ndarray, peaks: np.ndarray, sizes: np.ndarray, step:
     return rows[(np.abs(shift) <= 1).all(axis=1)]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def orient(integral: np.ndarray, xy: np.ndarray, size: np.ndarray) -> np.ndarray:
     """The direction, in radians, of the largest sum of Haar responses within a 60-degree window."""
     angles = np.zeros(len(xy))
@@ -177,7 +177,7 @@ def orient(integral: np.ndarray, xy: np.ndarray, size: np.ndarray) -> np.ndarray
     return angles
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def describe(integral: np.ndarray, xy: np.ndarray, size: np.ndarray, angle_rad: np.ndarray) -> np.ndarray:
     """Unit vectors (N, 64): the sums of dx, dy, |dx| and |dy| in 4x4 cells of a turned square."""
     descriptors = np.zeros((len(xy), 4, 4, 4), np.float32)
@@ -202,7 +202,7 @@ def describe(integral: np.ndarray, xy: np.ndarray, size: np.ndarray, angle_rad: 
     return descriptors.reshape(len(xy), 64)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _turns(x: float, y: float) -> float:
     """A direction in whole turns, to a tenth of a degree: far finer than a bin, and faster than arctan2."""
     slope = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + 1e-12)
@@ -211,12 +211,12 @@ def _turns(x: float, y: float) -> float:
     return np.copysign(0.5 - turns if x < 0 else turns, y)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _box(integral: np.ndarray, x0: int, y0: int, x1: int, y1: int) -> float:
     return integral[y1, x1] - integral[y1, x0] - integral[y0, x1] + integral[y0, x0]
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _mean_around(integral: np.ndarray, x: float, y: float, side: float) -> float:
     """The mean of a square of pixels, moved inside the image if it sticks out."""
     x0 = min(max(x + 0.5 - side / 2, 0.0), integral.shape[1] - 1.001 - side)
@@ -226,7 +226,7 @@ def _mean_around(integral: np.ndarray, x: float, y: float, side: float) -> float
     return (lower - upper) / (side * side)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _between(integral: np.ndarray, x: float, y: float) -> float:
     column, row, one = (
         np.uint64(int(x)),

@@ -13,7 +13,6 @@ from pydantic import PositiveFloat
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError, first_line
-from tiepoint.core.rectification import RightCamera
 from tiepoint.io.text import read_text, split_fields, to_number
 
 Values = dict[str, Any]
@@ -38,12 +37,11 @@ class Calibration:
     """`depth_scale` is the depth images' units per metre."""
 
     camera: Camera
-    right: RightCamera | None = None
+    right: Camera | None = None
     depth_scale: float | None = None
 
 
 class _CameraFile(Camera):
-    right: RightCamera | None = None
     depth_scale: PositiveFloat | None = None
 
 

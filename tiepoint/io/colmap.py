@@ -12,8 +12,9 @@ from scipy.spatial.transform import Rotation
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.homography import Size, size_of
+from tiepoint.core.scores import Scores
 from tiepoint.io.images import read_image, write_image
-from tiepoint.io.outputs import Scores, atomic_directory, write_metrics
+from tiepoint.io.outputs import atomic_directory, write_metrics
 from tiepoint.io.tables import FrameReader, read_about, read_table, stack
 from tiepoint.sources.checks import require_camera
 from tiepoint.sources.footage import Footage

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.core.keypoints import Keypoints
+from tiepoint.core.perception import Recorded
 from tiepoint.features.registry import FEATURES
 from tiepoint.io.tables import Columns, FrameReader, stack, unstack
 
@@ -28,3 +29,8 @@ class FeatureReader:
         descriptors = np.frombuffer(b"".join(rows["descriptor"]), self._element)
         descriptors = descriptors.reshape(count, len(descriptors) // max(count, 1))
         return Keypoints(stack(rows, "x", "y"), rows["size"], rows["angle_deg"], descriptors)
+
+
+def recorded_keypoints(path: Path) -> Recorded[Keypoints]:
+    """A features table in place of an extractor. It serves one run, since it is read once, in order."""
+    return Recorded(path.stem, FeatureReader(path).take)

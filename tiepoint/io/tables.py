@@ -1,6 +1,7 @@
 """The Parquet tables that commands write and that pass between stages."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -37,7 +38,14 @@ SCHEMAS: dict[str, dict[str, pa.DataType]] = {
         "reason": pa.string(),
         "topped_up": pa.bool_(),
     },
-    "poses": {**_WHEN, "world_from_camera": pa.list_(pa.float64(), 16), "tracked": pa.bool_()},
+    "poses": {
+        **_WHEN,
+        "world_from_camera": pa.list_(pa.float64(), 16),
+        "tracked": pa.bool_(),
+        "state": pa.string(),
+        "inliers": pa.int32(),
+        "map": pa.int32(),
+    },
     "matches": {
         "frame": pa.int32(),
         "view0": pa.int16(),
@@ -59,7 +67,7 @@ SCHEMAS: dict[str, dict[str, pa.DataType]] = {
     "cameras": {**_WHEN, "view": pa.int16(), "state": pa.string()},
     "boxes": {
         **_WHEN,
-        "target": pa.int16(),
+        "target": pa.int32(),
         **_pixels("x", "y", "w", "h"),
         "confidence": pa.float32(),
         "lost": pa.bool_(),
@@ -76,13 +84,15 @@ class TableWriter:
     def __init__(self, path: Path, kind: str, about: Mapping[str, Any]) -> None:
         header = json.dumps({"kind": kind, "version": FORMAT_VERSION, "about": about})
         self._schema = pa.schema(SCHEMAS[kind], metadata={"tiepoint": header})
-        self._file, self._names = pq.ParquetWriter(path, self._schema), set(SCHEMAS[kind])
+        self.names = set(SCHEMAS[kind])
+        self._stream = path.open("wb")  # Given a path, Arrow takes one with a colon for an address.
+        self._file = pq.ParquetWriter(self._stream, self._schema)
         self._pending: list[tuple[int, dict[str, Any]]] = []
         self._pending_rows = 0
 
     def add(self, **columns: Any) -> None:
         """Add a row per array element. Scalars repeat down the rows; a column left out is null."""
-        if strays := columns.keys() - self._names:
+        if strays := columns.keys() - self.names:
             raise KeyError(f"not in the schema: {', '.join(strays)}")
         rows = next((len(value) for value in columns.values() if isinstance(value, np.ndarray | list)), 1)
         self._pending += [(rows, columns)] if rows else []
@@ -103,8 +113,11 @@ class TableWriter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._flush()
-        self._file.close()
+        self.close()
+
+    def close(self) -> None:
+        with self._stream, self._file:
+            self._flush()
 
 
 class FrameReader:
@@ -155,7 +168,7 @@ def unstack(values: np.ndarray, *names: str) -> Columns:
 
 def _open(path: Path, kind: str) -> tuple[pq.ParquetFile, dict[str, Any]]:
     try:
-        file = pq.ParquetFile(path)
+        file = pq.ParquetFile(pa.OSFile(os.fsencode(path)))
     except pa.ArrowInvalid as error:
         raise TiepointError(f"{path}: not a Parquet file ({first_line(error)})") from None
     header = json.loads((file.schema_arrow.metadata or {}).get(b"tiepoint", "{}"))

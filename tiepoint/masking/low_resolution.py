@@ -5,9 +5,9 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from numba import njit
 
 from tiepoint.core.camera import Camera
+from tiepoint.core.compiled import compiled
 from tiepoint.core.homography import Size
 from tiepoint.core.pixels import disc
 
@@ -63,7 +63,7 @@ class Reducer:
         return self._camera.project(points.reshape(self.rays.shape)), depths_m.reshape(frame.grey.shape)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _moved(rays: np.ndarray, depths_m: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     points, new_depths_m = np.empty_like(rays), np.empty_like(depths_m)
     (a, b, c, d), (e, f, g, h), (i, j, k, m) = pose[0], pose[1], pose[2]
@@ -91,7 +91,7 @@ def without_specks(mask: np.ndarray, radius: int, least_area: int) -> np.ndarray
     return (count_by_label(labels, opened.view(bool), count) >= least_area).take(labels)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def count_by_label(labels: np.ndarray, mask: np.ndarray, count: int) -> np.ndarray:
     counts, flat = np.zeros(count, np.int64), labels.ravel()
     for pixel, is_counted in enumerate(mask.ravel()):

@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from tiepoint.core.camera import Camera
+from tiepoint.core.detections import Detections
 from tiepoint.core.keypoints import Keypoints
-from tiepoint.detectors.base import Detections
 from tiepoint.masking.settings import CullSettings
 from tiepoint.masking.verdicts import Culled
 from tiepoint.papers import depth_clusters as rules

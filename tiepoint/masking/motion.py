@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
-from numba import njit
 
+from tiepoint.core.compiled import compiled
 from tiepoint.masking.low_resolution import Reducer, Small, count_by_label, grow, look_up, without_specks
 from tiepoint.slam.sensor import depth_tolerance_m
 
@@ -55,7 +55,7 @@ def against_backdrops(
     return intrudes, ~grow(~grow(confirmed, 2), 2) & ~intrudes
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _compare(
     layers: np.ndarray,
     where: np.ndarray,

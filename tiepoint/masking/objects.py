@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import intersection_over_union
-from tiepoint.detectors.base import Detections
 from tiepoint.masking.low_resolution import Small
 
 BODY_M = 0.4

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tiepoint.core.camera import Camera
+from tiepoint.core.detections import Detections
 from tiepoint.core.keypoints import Keypoints
 from tiepoint.core.pixels import sample
-from tiepoint.detectors.base import Detections
 from tiepoint.masking.settings import CullSettings
 from tiepoint.masking.verdicts import CODES, Culled
 from tiepoint.papers.depth_clusters import Rule

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from tiepoint.core.camera import Camera
+from tiepoint.core.detections import Detections
 from tiepoint.core.homography import size_of
 from tiepoint.core.keypoints import Keypoints, to_grey
 from tiepoint.core.pixels import sample
 from tiepoint.core.poses import relative, transform
-from tiepoint.detectors.base import Detections
 from tiepoint.features.corners import cell_side_px, one_per_cell
 from tiepoint.masking.low_resolution import Reducer, Small, grow
 from tiepoint.masking.motion import Backdrop

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from tiepoint.detectors.base import Detections
+from tiepoint.core.detections import Detections
 from tiepoint.masking.low_resolution import Reducer, Small, look_up, without_specks
 from tiepoint.masking.motion import Backdrop, against_backdrops, against_previous, whole_surfaces
 from tiepoint.masking.objects import Objects

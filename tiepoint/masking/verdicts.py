@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.detectors.base import Detections
+from tiepoint.core.detections import Detections
 
 # Why a keypoint is thought to move, and how likely that makes it. Later reasons outrank earlier ones.
 # The figures rank the evidence; they are not fitted to data.

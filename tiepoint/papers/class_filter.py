@@ -1,22 +1,43 @@
-"""The paper's method (Zhang and Niu): match descriptors, and keep those within boxes of one class."""
+"""The stereo paper's method (Zhang and Niu): match descriptors, and keep those within boxes of one class."""
+
+from dataclasses import replace
 
 import numpy as np
 
+from tiepoint.core.frame import Frame
+from tiepoint.core.perception import AnyExtractor
 from tiepoint.core.pixels import inside
 from tiepoint.features.matching import match_mutual
-from tiepoint.stereo.results import StereoMatches, View
+from tiepoint.features.registry import load_extractor
+from tiepoint.stereo.results import BACKGROUND, StereoMatches, StereoObjects
+from tiepoint.stereo.settings import StereoSettings
 
 
-def match_descriptors(left: View, right: View, filters: bool) -> StereoMatches:
-    assert left.keypoints is not None and right.keypoints is not None
-    pairs = match_mutual(left.keypoints.descriptors, right.keypoints.descriptors)
-    left_xy, right_xy = left.keypoints.xy[pairs[:, 0]], right.keypoints.xy[pairs[:, 1]]
-    # (M, B): the match starts in this left box, and ends in a right box of the same class.
-    alike = right.detections.labels[:, None] == left.detections.labels
-    same_class = inside(left_xy, left.detections.boxes) & (inside(right_xy, right.detections.boxes) @ alike)
-    owners = np.column_stack([~same_class.any(axis=1), same_class]).argmax(axis=1) - 1
-    kept = (owners >= 0) | (not filters)
-    shifts = left_xy[:, 0] - right_xy[:, 0]
-    disparity = np.array([np.median(shifts[own]) if own.any() else np.nan for own in same_class.T])
-    measures = {"support": same_class.sum(axis=0), "disparity": disparity}
-    return StereoMatches(left_xy[kept], right_xy[kept], owners[kept], left.detections, measures)
+class PlainMatcher:
+    """The baseline: every pair of mutually nearest descriptors."""
+
+    def __init__(self, settings: StereoSettings, extractor: AnyExtractor | None = None) -> None:
+        self.extractor = extractor or load_extractor(settings.features.type, settings.features.count)
+
+    def step(self, frame: Frame) -> StereoMatches:
+        assert frame.keypoints and frame.detections
+        left_points, right_points = frame.keypoints
+        left, right = frame.detections
+        pairs = match_mutual(left_points.descriptors, right_points.descriptors)
+        left_xy = left_points.xy[pairs[:, 0]]
+        right_xy = right_points.xy[pairs[:, 1]]
+        alike = right.labels[:, None] == left.labels
+        # (M, B): the match starts in this left box, and ends in a right box of the same class.
+        same_class = inside(left_xy, left.boxes) & (inside(right_xy, right.boxes) @ alike)
+        owners = np.column_stack([~same_class.any(axis=1), same_class]).argmax(axis=1) - 1
+        shifts = left_xy[:, 0] - right_xy[:, 0]
+        disparity = np.array([np.median(shifts[own]) if own.any() else np.nan for own in same_class.T])
+        objects = replace(StereoObjects.unmeasured(left), support=same_class.sum(axis=0), disparity=disparity)
+        return StereoMatches(left_xy, right_xy, owners, objects)
+
+
+class ClassFilter(PlainMatcher):
+    def step(self, frame: Frame) -> StereoMatches:
+        found = super().step(frame)
+        kept = found.owners != BACKGROUND
+        return StereoMatches(found.left_xy[kept], found.right_xy[kept], found.owners[kept], found.objects)

@@ -1,12 +1,13 @@
 """The compiled loop of `Sensor.refine`."""
 
 import numpy as np
-from numba import njit
+
+from tiepoint.core.compiled import compiled
 
 ITERATIONS = 8
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def refine_pose(
     camera_from_world: np.ndarray,
     points: np.ndarray,
@@ -49,7 +50,7 @@ def refine_pose(
     return pose
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _motion(step: np.ndarray) -> np.ndarray:
     """A small translation and rotation as a pose, by Cayley's formula."""
     x, y, z = step[3:] / 2

@@ -13,7 +13,6 @@ from tiepoint.core.bit_depth import eight_bit, spare_bits
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.progress import progress
-from tiepoint.core.rectification import RightCamera
 from tiepoint.core.threads import prefetch
 from tiepoint.io.images import read_16bit, read_colours
 from tiepoint.io.video import NOMINAL_FPS, read_video
@@ -65,7 +64,7 @@ class Footage:
     camera: Camera | None = None
     depth_scale: float | None = None
     span: Span = WHOLE
-    right: RightCamera | None = None
+    right: Camera | None = None
     right_video: Path | None = None
     height_m: float | None = None
 

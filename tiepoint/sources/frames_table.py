@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from tiepoint.core.camera import Camera
-from tiepoint.core.rectification import RightCamera
 from tiepoint.io.tables import TableWriter, read_about, read_table
 from tiepoint.io.video import read_video
 from tiepoint.sources.footage import Footage, Shot
@@ -40,7 +39,7 @@ def read_footage(path: Path) -> Footage:
     )
     camera = Camera(**about["camera"]) if about["camera"] else None
     start, stop = about["span"]
-    right = RightCamera(**about["right"]) if about["right"] else None
+    right = Camera(**about["right"]) if about["right"] else None
     listed = None if about["video"] else shots
     return Footage(
         Path(about["path"]),

@@ -4,11 +4,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.calibration import read_calibration
-from tiepoint.io.images import list_images, read_16bit
+from tiepoint.io.images import list_images
 from tiepoint.io.text import read_numbers
 from tiepoint.sources.footage import Footage, Shot, untimed
 
@@ -70,9 +68,3 @@ def _with_partners(shots: tuple[Shot, ...], folder: Path) -> tuple[Shot, ...]:
 
 def _last_number(image: Path) -> str:
     return re.findall(r"^|\d+(?:\.\d+)?", f" {image.stem}")[-1].lstrip("0")
-
-
-def find_disparity(left: Path) -> np.ndarray | None:
-    """A left image's true disparity in pixels, 0 where unknown; None if the benchmark has none."""
-    path = left.absolute().parent.parent / "disp_noc_0" / f"{left.stem}.png"
-    return read_16bit(path, "disparity") / 256 if path.is_file() else None

@@ -1,37 +1,77 @@
-"""What every stereo method takes and gives."""
+"""What every stereo method gives."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
 
-from tiepoint.core.keypoints import Keypoints
-from tiepoint.detectors.base import Detections
+from tiepoint.core.detections import Detections
 
 SAME_OBJECT_OVERLAP = 0.7
+BACKGROUND = -1
 
 
-@dataclass(frozen=True)
-class View:
-    """`keypoints` are None for a method that chooses its own."""
+@dataclass(frozen=True, eq=False)
+class StereoObjects:
+    """The N objects of the left view. What was not measured is NaN.
 
-    image: np.ndarray
-    detections: Detections
-    keypoints: Keypoints | None = None
+    Attributes:
+        boxes, scores, labels: As in `Detections`.
+        right_boxes: (N, 4), the same objects in the right view.
+        support: (N,), how many samples or matches each disparity rests on.
+        disparity, disparity_sigma: (N,) in pixels.
+        position_m: (N, 3) in the left camera's frame. It needs a calibration.
+        distance_sigma_m: (N,), one standard deviation of `distance_m`.
+    """
+
+    boxes: np.ndarray
+    scores: np.ndarray
+    labels: np.ndarray
+    right_boxes: np.ndarray
+    support: np.ndarray
+    disparity: np.ndarray
+    disparity_sigma: np.ndarray
+    position_m: np.ndarray
+    distance_sigma_m: np.ndarray
+
+    @classmethod
+    def unmeasured(cls, found: Detections) -> Self:
+        def unknown(*shape: int) -> np.ndarray:
+            return np.full((len(found), *shape), np.nan)
+
+        support = np.zeros(len(found), int)
+        measures = unknown(4), support, unknown(), unknown(), unknown(3), unknown()
+        return cls(found.boxes, found.scores, found.labels, *measures)
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    @property
+    def distance_m(self) -> np.ndarray:
+        return np.linalg.norm(self.position_m, axis=1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class StereoMatches:
-    """Matches (M, 2) in the original images, each with its object's number or -1.
+    """One pair's result.
 
-    `measures` holds columns of the objects table, with a row for each of `objects`.
+    Attributes:
+        left_xy, right_xy: Both ends (M, 2) of the matches, in the original images.
+        owners: (M,), each match's row in `objects`, or -1 on the background.
+        refusal: Why a pair in the middle of a sequence has no result, if it has none.
     """
 
     left_xy: np.ndarray
     right_xy: np.ndarray
     owners: np.ndarray
-    objects: Detections
-    measures: dict[str, np.ndarray]
+    objects: StereoObjects
+    refusal: str | None = None
+
+    @classmethod
+    def none(cls, refusal: str) -> Self:
+        nowhere = np.empty((0, 2))
+        return cls(nowhere, nowhere, np.empty(0, int), StereoObjects.unmeasured(Detections.none()), refusal)
 
 
 def distinct(found: Detections) -> Detections:

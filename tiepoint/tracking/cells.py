@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from tiepoint.core.compiled import compiled
 
 CELL = 4
 DIRECTIONS = 16
@@ -19,7 +20,7 @@ def cell_features(window: np.ndarray, likelihood: np.ndarray) -> np.ndarray:
     return _combine(_histograms(*slopes), colours, chances)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _histograms(lengths: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """Each gradient is shared between its two nearest directions, and its cell's rim with the next cell."""
     height, width = lengths.shape
@@ -42,7 +43,7 @@ def _histograms(lengths: np.ndarray, angles: np.ndarray) -> np.ndarray:
     return sums
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _combine(histograms: np.ndarray, colours: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """Directions against their neighbourhood's contrast, then brightness, two hues and the likelihood."""
     rows, columns = chances.shape

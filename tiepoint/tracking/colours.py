@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from tiepoint.core.compiled import compiled
 
 BINS = 16
 _RANGES = [0, 256] * 3
@@ -25,7 +26,7 @@ class Colours:
         return _look_up(self._chances, image)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _look_up(table: np.ndarray, image: np.ndarray) -> np.ndarray:
     values, step = np.empty(image.shape[:2], np.float32), 256 // BINS
     for y, x in np.ndindex(values.shape):

@@ -1,13 +1,16 @@
 """Hand the arguments to one command, and turn what goes wrong into one line."""
 
 import logging
+import re
 import signal
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import typer
 
 from tiepoint.core.errors import TiepointError
+from tiepoint.sources.addresses import without_secrets
 
 COMMANDS = {
     "cull": "Cull keypoints on moving objects, and track the camera.",
@@ -32,28 +35,53 @@ def main() -> None:
     if name not in COMMANDS:
         for each, summary in COMMANDS.items():
             app.command(each, help=summary)(lambda: None)
-        app(sys.argv[1:2] or ["--help"], "tiepoint")
+        app([_without_passwords(word) for word in sys.argv[1:2]] or ["--help"], "tiepoint")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Being stopped cleans up as Ctrl-C does.
     logging.basicConfig(format="tiepoint: %(message)s", handlers=[_own_messages()])
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # For names not in UTF-8.
     try:
-        command = import_module(f"tiepoint.commands.cli.{name}").command
-        import_module("cv2").utils.logging.setLogLevel(0)  # Its faults reach users as ours.
-        app.command(help=f"{COMMANDS[name]}\n\n\b\nExample: {command.__doc__}")(command)
-        status = app(arguments, f"tiepoint {name}", standalone_mode=False)
-    except typer.TyperException as error:
-        sys.exit(f"tiepoint: {error.format_message()} (see tiepoint {name} --help)")
+        status = _run(app, name, arguments)
     except TiepointError as error:
-        sys.exit(f"tiepoint: {error}")
-    except OSError as error:
-        sys.exit(f"tiepoint: {error.filename}: {error.strerror}" if error.filename else f"tiepoint: {error}")
-    except MemoryError:
-        sys.exit("tiepoint: out of memory; try smaller or fewer images")
+        sys.exit(f"tiepoint: {_without_passwords(str(error))}")
     except KeyboardInterrupt:
         status = INTERRUPTED
     if status == INTERRUPTED:
         print("tiepoint: interrupted", file=sys.stderr)
     sys.exit(status)
+
+
+def _run(app: typer.Typer, name: str, arguments: list[str]) -> int | None:
+    """What can go wrong through no fault of ours becomes a `TiepointError`."""
+    import cv2
+
+    from tiepoint.commands.cli.options import with_source_options
+
+    cv2.utils.logging.setLogLevel(0)  # Its faults reach users as ours.
+    command = with_source_options(import_module(f"tiepoint.commands.cli.{name}").command)
+    app.command(help=f"{COMMANDS[name]}\n\n\b\nExample: {command.__doc__}")(command)
+    try:
+        return app(arguments, f"tiepoint {name}", standalone_mode=False)
+    except typer.TyperException as error:
+        raise TiepointError(f"{error.format_message()} (see tiepoint {name} --help)") from None
+    except OSError as error:
+        raise TiepointError(f"{error.filename}: {error.strerror}" if error.filename else error) from None
+    except (MemoryError, cv2.error) as error:
+        if isinstance(error, cv2.error) and not re.search("Insufficient memory|bad_alloc", str(error)):
+            raise
+        raise TiepointError("out of memory; try smaller or fewer images") from None
+
+
+def _without_passwords(message: str) -> str:
+    """A message may repeat any argument: as it was typed, as a path, or quoted."""
+    for word in sys.argv[1:]:
+        if found := re.search(r"[a-z][a-z\d]+:/.*", word, re.IGNORECASE | re.DOTALL):
+            address = found[0]
+            if address[address.index(":") :].startswith("://") or "@" in address:
+                for spelling in (address, str(Path(address))):
+                    for shown in (spelling, repr(spelling)[1:-1]):
+                        message = message.replace(shown, without_secrets(address))
+    return message
 
 
 def _own_messages() -> logging.Handler:

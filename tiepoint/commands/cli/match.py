@@ -1,14 +1,13 @@
 """`tiepoint match`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from tiepoint.commands.cli.options import (
+    SOURCES,
     Detector,
     Device,
-    Frames,
     Keypoints,
     Output,
     Video,
@@ -17,21 +16,21 @@ from tiepoint.commands.cli.options import (
 )
 from tiepoint.commands.match import match
 from tiepoint.detectors.base import DEFAULT_MODEL
-from tiepoint.stereo.methods import METHODS
+from tiepoint.stereo.matcher import METHODS
 from tiepoint.stereo.settings import StereoSettings
 
 
 def command(
-    left: Annotated[Path, Argument(help="An image, a folder of images or a video.")],
-    right: Path,
+    left: Annotated[str, Argument(help=f"An image, or {SOURCES}")],
     output: Output,
+    right: Annotated[str | None, Argument(help="The right view, unless LEFT holds both.")] = None,
     method: Annotated[str, one_of(METHODS)] = "default",
     detector: Detector = DEFAULT_MODEL,
     keypoints: Keypoints = None,
     camera: Annotated[str | None, Option(help="The pair's calibration file.")] = None,
-    frames: Frames = None,
     device: Device = "auto",
     video: Video = False,
+    **reading: Any,
 ) -> None:
     """tiepoint match left.png right.png --camera camera.yaml -o out"""
     settings = StereoSettings().changed(detector={"model": detector}, features={"count": keypoints})
@@ -42,8 +41,8 @@ def command(
         method=method,
         settings=settings,
         camera=camera,
-        frames=frames,
         device=device,
         video=video,
+        **reading,
     )
     sum_up(metrics, output)

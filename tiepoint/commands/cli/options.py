@@ -1,6 +1,7 @@
 """The options that several commands share, and their closing lines."""
 
-from collections.abc import Iterable
+import inspect
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +17,28 @@ Device = Annotated[str, Option(help="Where networks run: auto, cpu, cuda or cuda
 Video = Annotated[bool, Option("--video", help="Also write annotated.mp4.")]
 Weights = Annotated[Path | None, Option(help="Trained weights, as a safetensors file.")]
 Camera = Annotated[str | None, Option(help="A calibration file, or FX,FY,CX,CY.")]
+SOURCES = "a video, a frame folder, a benchmark's sequence, a ROS bag, a camera's address, or webcam:N."
+
+
+def _source_options(
+    frames: Frames = None,
+    fps: Annotated[float | None, Option(help="The rate of frames that have no times.")] = None,
+    times: Annotated[Path | None, Option(help="A file with each frame's time, one on a line.")] = None,
+    topics: Annotated[str | None, Option(metavar="A,B", help="A bag's image and depth topics.")] = None,
+    side_by_side: Annotated[bool, Option("--side-by-side", help="Each frame holds both views.")] = False,
+) -> None:
+    """The command line's side of `SourceOptions`."""
+
+
+def with_source_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Spell out a command's `**reading`, if it has one, as the options that every source takes."""
+    signature = inspect.signature(command)
+    if "reading" in signature.parameters:
+        own = [each for each in signature.parameters.values() if each.name != "reading"]
+        shared = inspect.signature(_source_options).parameters.values()
+        vars(command)["__signature__"] = signature.replace(parameters=[*own, *shared])
+        command.__annotations__ |= _source_options.__annotations__
+    return command
 
 
 def one_of(table: Iterable[str]) -> Any:

@@ -12,7 +12,8 @@ from tiepoint.commands.track import track
 from tiepoint.detectors.base import DEFAULT_MODEL, DetectorSettings
 from tiepoint.detectors.registry import load_detector
 from tiepoint.evaluation.oxford import list_pairs
-from tiepoint.evaluation.truth import read_true_boxes, read_true_poses
+from tiepoint.evaluation.true_boxes import read_true_boxes
+from tiepoint.evaluation.truth import read_true_poses
 from tiepoint.io.outputs import atomic_directory
 from tiepoint.lab.demo.scenes import write_scenes
 from tiepoint.lab.report.page import write_report
@@ -29,9 +30,10 @@ from tiepoint.lab.training.descriptor.settings import DescriptorTraining, Networ
 from tiepoint.masking import methods as cull_methods
 from tiepoint.masking.settings import CullSettings
 from tiepoint.papers.deepca.settings import VARIANTS, OdometryTraining
+from tiepoint.sources.factory import open_source
 from tiepoint.sources.inputs import Inputs
 from tiepoint.sources.layouts import open_footage
-from tiepoint.stereo import methods as stereo_methods
+from tiepoint.stereo import matcher as stereo_methods
 from tiepoint.stereo.settings import StereoSettings
 from tiepoint.stitching.settings import StitchSettings
 from tiepoint.tracking import methods as track_methods
@@ -96,7 +98,7 @@ def _stereo(root: Path, detector: str, device: str) -> Studies:
     for (method, count), run in runs.items():
         settings = StereoSettings().changed(detector={"model": detector}, features={"count": count})
         match(left, right, run, method=method, settings=settings, device=device)
-    return {"stereo/motorcycle": stereo_study.study_runs(runs, open_footage(pairs))}
+    return {"stereo/motorcycle": stereo_study.study_runs(runs, open_source(pairs))}
 
 
 def _stitch(root: Path, device: str) -> Studies:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from tiepoint.core.keypoints import to_grey
+from tiepoint.core.scores import Scores
 from tiepoint.evaluation.matches import CORRECT_PX, false_positives_at_95, transfer_errors
 from tiepoint.features import sift
 from tiepoint.features.hardnet import load_hardnet
@@ -16,7 +17,7 @@ from tiepoint.features.patches import cut_patches
 from tiepoint.features.unit_matching import match_units
 from tiepoint.io.brown import SIDE, read_pairs
 from tiepoint.io.images import list_images, read_image
-from tiepoint.io.outputs import Scores, read_json
+from tiepoint.io.outputs import read_json
 from tiepoint.lab.studies.study import Study, long_form
 from tiepoint.lab.training.descriptor.patch_set import random_view
 from tiepoint.lab.training.descriptor.settings import DescriptorTraining

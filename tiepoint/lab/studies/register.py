@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from tiepoint.core.scores import Scores
 from tiepoint.evaluation.matches import CORRECT_PX
 from tiepoint.evaluation.oxford import ImagePair
 from tiepoint.evaluation.pair_results import inlier_lines, score_pair
 from tiepoint.io.images import read_image
-from tiepoint.io.outputs import Scores, read_json
+from tiepoint.io.outputs import read_json
 from tiepoint.lab.studies.study import Study, long_form
 from tiepoint.viz.drawing import panels
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tiepoint.evaluation.match_scores import JudgedPair, judge_run, score_pairs
+from tiepoint.evaluation.stereo import JudgedPair, find_disparity, judge_pair, score_pairs
+from tiepoint.io.stereo import read_stereo
 from tiepoint.io.tables import read_about
 from tiepoint.lab.studies.study import Study, long_form
-from tiepoint.sources.footage import Footage
+from tiepoint.sources.base import Source
 from tiepoint.viz.drawing import panels
 from tiepoint.viz.stereo import match_lines
 
@@ -17,10 +18,10 @@ ALL_PAIRS = "all pairs"
 PICTURED_KEYPOINTS = 200
 
 
-def study_runs(runs: Mapping[tuple[str, int], Path], footage: Footage) -> Study:
+def study_runs(runs: Mapping[tuple[str, int], Path], source: Source) -> Study:
     """`runs` has one for every method at every number of keypoints."""
     methods, counts = (list(dict.fromkeys(values)) for values in zip(*runs, strict=True))
-    judged = {key: list(judge_run(run, footage)) for key, run in runs.items()}
+    judged = {key: _judge_run(run, source) for key, run in runs.items()}
     about = read_about(runs[methods[0], counts[0]] / "matches.parquet", "matches")
     about["settings"]["features"]["count"] = counts
     del about["method"]
@@ -44,13 +45,20 @@ def study_runs(runs: Mapping[tuple[str, int], Path], footage: Footage) -> Study:
         for count in counts:
             study.results |= {f"{m}/{count}/{group}": score_pairs(members[m, count]) for m in methods}
         if group != ALL_PAIRS:
-            frame = footage.frame(max(members[methods[0], shown], key=lambda pair: pair.matches).frame)
-            lines = {method: next(match_lines(runs[method, shown], [frame]))[1] for method in methods}
+            fullest = max(members[methods[0], shown], key=lambda pair: pair.matches)
+            frames = list(source.frames_at([fullest.frame]))
+            lines = {m: match_lines(*next(read_stereo(runs[m, shown], frames))) for m in methods}
             caption = (
                 f"The pair with {group} and most matches, at {shown} keypoints. Red ones leave their row"
             )
             study.show(f"{group.replace(' ', '-')}.jpg", caption, panels(lines, width=2500))
     return study
+
+
+def _judge_run(run: Path, source: Source) -> list[JudgedPair]:
+    return [
+        judge_pair(frame, found, find_disparity(source, frame)) for frame, found in read_stereo(run, source)
+    ]
 
 
 def _group(pair: JudgedPair) -> str:

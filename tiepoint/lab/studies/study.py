@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from tiepoint.core.scores import Scores
 from tiepoint.io.images import write_image
-from tiepoint.io.outputs import Scores, atomic_directory, rounded, write_csv, write_json
+from tiepoint.io.outputs import atomic_directory, rounded, write_csv, write_json
 from tiepoint.viz.charts import Plot, save_plots
 
 

@@ -4,8 +4,8 @@ import heapq
 
 import cv2
 import numpy as np
-from numba import njit
 
+from tiepoint.core.compiled import compiled
 from tiepoint.core.errors import TiepointError
 
 CELL = 8
@@ -68,7 +68,7 @@ def _cell(y: int, x: int) -> tuple[slice, slice]:
     return np.s_[y + RIM : y + RIM + CELL, x + RIM : x + RIM + CELL]
 
 
-@njit(cache=True)
+@compiled()
 def _best_patch(
     look: np.ndarray, known: np.ndarray, usable: np.ndarray, detail: np.ndarray, y: int, x: int
 ) -> tuple[int, int]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tiepoint.core.bit_depth import eight_bit
 from tiepoint.core.keypoints import to_grey
-from tiepoint.io.outputs import Scores
+from tiepoint.core.scores import Scores
 from tiepoint.stitching.compositing.layout import Layout
 
 

@@ -5,8 +5,8 @@ from typing import Protocol
 
 import cv2
 import numpy as np
-from numba import njit
 
+from tiepoint.core.compiled import compiled
 from tiepoint.stitching.compositing.layout import Area, Layout
 
 GAIN_BITS = 11
@@ -58,7 +58,7 @@ class Painter:
         return panorama
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _lay_over(
     panorama: np.ndarray,
     view: np.ndarray,

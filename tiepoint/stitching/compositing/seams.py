@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
+from tiepoint.core.compiled import compiled
 from tiepoint.stitching.compositing.layout import Layout, Overlap
 
 DISPUTED = 20  # Grey levels by which two views differ, beyond what they usually do there.
@@ -73,7 +73,7 @@ class Seam:
         return np.ascontiguousarray((values.T if self._is_across else values)[:, :: self._way])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _cheapest_path(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From top to bottom, down and sideways: its cells as a mask, and where it leaves each row."""
     height, width = costs.shape

@@ -13,6 +13,23 @@ CHECKED = 150
 LEAST_EVIDENCE = 15
 
 
+class MisalignedPairError(TiepointError):
+    """One pair's views do not line up. In the middle of a sequence that may pass, as a wiper does."""
+
+
+class PairCheck:
+    """Refuses a rectified stereo sequence whose views are swapped, not rectified, or the same."""
+
+    def __init__(self) -> None:
+        self._has_begun = False
+
+    def step(self, left: np.ndarray, right: np.ndarray) -> None:
+        """Take each pair's grey images."""
+        if not self._has_begun:
+            self._has_begun = True
+            check_alignment([left, right], np.empty((0, 2)), np.empty(0))
+
+
 def check_alignment(greys: list[np.ndarray], xy: np.ndarray, disparities: np.ndarray) -> None:
     """`disparities` were found at `xy`, or are NaN. Only a poor yield calls for the slower search in 2D."""
     found = np.flatnonzero(np.isfinite(disparities))
@@ -22,7 +39,7 @@ def check_alignment(greys: list[np.ndarray], xy: np.ndarray, disparities: np.nda
         offsets = (first.xy[pairs[:, 0]] - second.xy[pairs[:, 1]])[ratios < 0.75]
         _judge(offsets, 2 * MOST_ROW_ERROR_PX)  # ORB's coarse levels are good to a pixel or two.
         if len(offsets) < LEAST_EVIDENCE and min(len(first), len(second)) > 500:
-            raise TiepointError("the two views have nothing in common")
+            raise MisalignedPairError("the two views have nothing in common")
     if len(found):
         found = found[:: len(found) // CHECKED + 1]
         start = xy[found].astype(np.float32)
@@ -38,9 +55,9 @@ def _judge(offsets: np.ndarray, most_row_error_px: float) -> None:
         return
     row_error_px = np.median(np.abs(offsets[:, 1]))
     if row_error_px > most_row_error_px:
-        raise TiepointError(
+        raise MisalignedPairError(
             f"not rectified: the views' rows differ by {row_error_px:.1f} px;"
             " give --camera with this pair's calibration, which `tiepoint calibrate` makes"
         )
     if (offsets[:, 0] < -1.5).mean() > 0.5:
-        raise TiepointError("left and right are swapped: things lie further right in the second view")
+        raise MisalignedPairError("left and right are swapped: things lie further right in the second view")

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from tiepoint.core.detections import Detections
+from tiepoint.core.frame import Frame
+from tiepoint.core.scores import Scores
 from tiepoint.evaluation.matches import judge_stereo
-from tiepoint.io.detections import to_detections
-from tiepoint.io.outputs import Scores
-from tiepoint.io.tables import Columns, FrameReader, read_table, stack
-from tiepoint.sources.footage import Footage
-from tiepoint.sources.kitti import find_disparity
-from tiepoint.stereo.results import distinct
+from tiepoint.io.images import read_16bit
+from tiepoint.sources.base import Source
+from tiepoint.stereo.results import StereoMatches, StereoObjects, distinct
 
 VEHICLES = ("car", "truck", "bus", "train", "motorcycle", "bicycle")
 LEAST_TRUE_PIXELS = 200
@@ -28,24 +28,32 @@ class JudgedPair:
     errors_px: np.ndarray
     correct: np.ndarray
     ranged: list[bool]
+    is_refused: bool
 
 
-def judge_run(run: Path, footage: Footage) -> Iterator[JudgedPair]:
-    matches = FrameReader(run / "matches.parquet", "matches")
-    objects = FrameReader(run / "objects.parquet", "objects")
-    first = footage.span[0]
-    count = (
-        footage.count
-        or read_table(run / "matches.parquet", "matches", ["frame"])["frame"].max(initial=first) + 1 - first
+def find_disparity(source: Source, frame: Frame) -> np.ndarray | None:
+    """The true disparity where KITTI's stereo benchmark keeps it: in pixels, and 0 where unknown."""
+    if not (source.paths and frame.name):
+        return None
+    given = source.paths[0].absolute()
+    left = given.parent if given.is_file() else given
+    # The source is the benchmark's own folder, or else its left images.
+    root = left.parent if len(source.paths) > 1 else left
+    path = root / "disp_noc_0" / f"{Path(frame.name).stem}.png"
+    return read_16bit(path, "disparity") / 256 if path.is_file() else None
+
+
+def judge_pair(frame: Frame, found: StereoMatches, disparity: np.ndarray | None) -> JudgedPair:
+    errors_px = np.empty(0)
+    correct = np.empty(0, bool)
+    ranged = []
+    if disparity is not None:
+        errors_px, correct = judge_stereo(found.left_xy, found.right_xy, disparity)
+        ranged = list(_judge_vehicles(found.objects, disparity))
+    objects = distinct(Detections(found.objects.boxes, found.objects.scores, found.objects.labels))
+    return JudgedPair(
+        frame.index, len(objects), len(found.owners), errors_px, correct, ranged, found.refusal is not None
     )
-    for frame in range(first, first + count):
-        rows, found = matches.take(frame), objects.take(frame)
-        errors_px, correct, ranged = np.empty(0), np.empty(0, bool), []
-        if footage.shots and (disparity := find_disparity(footage.shots[frame].image)) is not None:
-            errors_px, correct = judge_stereo(stack(rows, "x0", "y0"), stack(rows, "x1", "y1"), disparity)
-            ranged = list(_judge_vehicles(found, disparity))
-        distinct_objects = len(distinct(to_detections(found)).boxes)
-        yield JudgedPair(frame, distinct_objects, len(rows["x0"]), errors_px, correct, ranged)
 
 
 def score_pairs(pairs: Sequence[JudgedPair]) -> Scores:
@@ -67,12 +75,10 @@ def score_pairs(pairs: Sequence[JudgedPair]) -> Scores:
     return scores
 
 
-def _judge_vehicles(objects: Columns, disparity: np.ndarray) -> Iterator[bool]:
+def _judge_vehicles(objects: StereoObjects, disparity: np.ndarray) -> Iterator[bool]:
     """Whether each is within 5% or a pixel of the true median in the central half of its box."""
-    vehicles = np.isin(objects["label"], VEHICLES)
-    for box, own in zip(
-        stack(objects, "x0", "y0", "x1", "y1")[vehicles], objects["disparity"][vehicles], strict=True
-    ):
+    vehicles = np.isin(objects.labels, VEHICLES)
+    for box, own in zip(objects.boxes[vehicles], objects.disparity[vehicles], strict=True):
         (x0, y0), (x1, y1) = np.rint(box[:2] + np.outer([0.25, 0.75], box[2:] - box[:2])).astype(int)
         true = disparity[y0:y1, x0:x1][disparity[y0:y1, x0:x1] > 0]
         if len(true) >= LEAST_TRUE_PIXELS:

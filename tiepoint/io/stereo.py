@@ -1,0 +1,56 @@
+"""Stereo results to and from the rows of the matches and objects tables."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from tiepoint.core.frame import Frame
+from tiepoint.io.tables import Columns, FrameReader, stack, unstack
+from tiepoint.stereo.results import BACKGROUND, StereoMatches, StereoObjects
+
+_BOX = ("x0", "y0", "x1", "y1")
+_RIGHT_BOX = tuple(f"right_{name}" for name in _BOX)
+_POSITION = ("x_m", "y_m", "z_m")
+_PLAIN = ("support", "disparity", "disparity_sigma", "distance_sigma_m")
+
+
+def match_rows(found: StereoMatches) -> Columns:
+    return {
+        **unstack(found.left_xy, "x0", "y0"),
+        **unstack(found.right_xy, "x1", "y1"),
+        "view0": np.zeros(len(found.owners), int),
+        "view1": np.ones(len(found.owners), int),
+        "object": np.where(found.owners == BACKGROUND, np.nan, found.owners),
+    }
+
+
+def object_rows(found: StereoMatches) -> Columns:
+    objects = found.objects
+    return {
+        "object": np.arange(len(objects)),
+        "label": objects.labels,
+        "score": objects.scores,
+        **unstack(objects.boxes, *_BOX),
+        **unstack(objects.right_boxes, *_RIGHT_BOX),
+        **unstack(objects.position_m, *_POSITION),
+        **{name: getattr(objects, name) for name in (*_PLAIN, "distance_m")},
+    }
+
+
+def read_stereo(run: Path, frames: Iterable[Frame]) -> Iterator[tuple[Frame, StereoMatches]]:
+    """Each frame with what an earlier run found in it."""
+    matches, objects = (FrameReader(run / f"{kind}.parquet", kind) for kind in ("matches", "objects"))
+    for frame in frames:
+        ends = matches.take(frame.index)
+        rows = objects.take(frame.index)
+        found = StereoObjects(
+            boxes=stack(rows, *_BOX),
+            scores=rows["score"],
+            labels=rows["label"],
+            right_boxes=stack(rows, *_RIGHT_BOX),
+            position_m=stack(rows, *_POSITION),
+            **{name: rows[name] for name in _PLAIN},
+        )
+        owners = np.nan_to_num(ends["object"], nan=BACKGROUND).astype(int)
+        yield frame, StereoMatches(stack(ends, "x0", "y0"), stack(ends, "x1", "y1"), owners, found)

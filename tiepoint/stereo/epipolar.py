@@ -1,0 +1,105 @@
+"""The default method: search along the epipolar lines, and range each object."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from tiepoint.core.frame import Frame
+from tiepoint.core.keypoints import to_grey
+from tiepoint.core.perception import AnyExtractor
+from tiepoint.core.pixels import inside
+from tiepoint.core.rectification import Rectifier
+from tiepoint.features.disparity import REACH, RowMatcher
+from tiepoint.features.pair_check import check_alignment
+from tiepoint.stereo.objects import range_objects
+from tiepoint.stereo.results import StereoMatches, StereoObjects, distinct
+from tiepoint.stereo.settings import StereoSettings
+from tiepoint.stereo.surface import is_near
+
+CELLS_PER_KEYPOINT = 1.2
+LEAST_TEXTURE = 3
+OBJECT_DEPTH = 0.25
+
+
+class EpipolarMatcher:
+    extractor: AnyExtractor | None = None
+
+    def __init__(self, settings: StereoSettings) -> None:
+        self._settings = settings
+        self._rectifier_for = lru_cache(1)(Rectifier)
+
+    def step(self, frame: Frame) -> StereoMatches:
+        assert frame.detections
+        rectifier = self._rectifier_for(frame.camera, frame.size, "the pair") if frame.camera else None
+        greys = [to_grey(image) for image in frame.views]
+        left, right = (distinct(each) for each in frame.detections)
+        boxes = left.boxes, right.boxes
+        if rectifier:
+            greys = [rectifier.rectify(grey, view) for view, grey in enumerate(greys)]
+            boxes = _rectified(left.boxes, rectifier, 0), _rectified(right.boxes, rectifier, 1)
+        rows = RowMatcher(*greys)
+        most_px = round(self._settings.nearest_share * frame.size[0])
+
+        xy, disparities = self._match_points(rows, most_px)
+        ranged = range_objects(rows, boxes, left.labels[:, None] == right.labels, most_px)
+        objects = replace(
+            StereoObjects.unmeasured(left),
+            right_boxes=np.vstack([right.boxes, np.full(4, np.nan)])[[each.partner for each in ranged]],
+            support=np.array([each.support for each in ranged], int),
+            disparity=np.array([each.disparity for each in ranged]),
+            disparity_sigma=np.array([each.sigma_px for each in ranged]),
+        )
+        owners = _owners(xy, disparities, boxes[0], objects.disparity)
+        ends = [xy, xy - disparities[:, None] * [1, 0]]
+        if rectifier:
+            ends = [rectifier.to_raw(own, view) for view, own in enumerate(ends)]
+            objects = _with_positions(objects, boxes[0], rectifier)
+        whole_image = np.array([[0, 0, *np.subtract(frame.size, 1)]])
+        seen = (inside(ends[0], whole_image) & inside(ends[1], whole_image))[:, 0]
+        return StereoMatches(ends[0][seen], ends[1][seen], owners[seen], objects)
+
+    def _match_points(self, rows: RowMatcher, most_px: int) -> tuple[np.ndarray, np.ndarray]:
+        """Points (M, 2) of the rectified left view, and their disparities."""
+        xy = _textured_points(rows.left_slopes, self._settings.features.count)
+        disparities = rows.disparities(xy, 0, most_px)
+        check_alignment(list(rows.greys), xy, disparities)
+        is_found = np.isfinite(disparities)
+        return xy[is_found], disparities[is_found]
+
+
+def _textured_points(slopes: np.ndarray, count: int) -> np.ndarray:
+    """The pixel with most horizontal texture in each cell of a grid, and the best `count` of those."""
+    texture = cv2.blur(cv2.convertScaleAbs(slopes, alpha=8), (5, 5))[REACH:-REACH, REACH:-REACH]
+    cell = max(3, int((texture.size / (CELLS_PER_KEYPOINT * count)) ** 0.5))
+    down, across = np.array(texture.shape) // cell
+    cells = texture[: down * cell, : across * cell].reshape(down, cell, across, cell).swapaxes(1, 2)
+    cells = cells.reshape(-1, cell * cell)
+    places = cells.argmax(axis=1)
+    strengths = cells[np.arange(len(cells)), places].astype(int)
+    best = np.sort(np.argsort(-strengths, kind="stable")[:count])
+    best = best[strengths[best] > 8 * LEAST_TEXTURE]
+    corners, within = np.divmod(best, max(across, 1)), np.divmod(places[best], cell)
+    return (np.column_stack(corners) * cell + np.column_stack(within) + REACH)[:, ::-1].astype(float)
+
+
+def _rectified(boxes: np.ndarray, rectifier: Rectifier, view: int) -> np.ndarray:
+    corners = rectifier.from_raw(boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 2), view).reshape(-1, 4, 2)
+    return np.hstack([corners.min(axis=1), corners.max(axis=1)])
+
+
+def _owners(xy: np.ndarray, disparities: np.ndarray, boxes: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Of the objects whose box holds a match, the one nearest to it in depth, if that is near."""
+    fits = inside(xy, boxes) & is_near(disparities[:, None], own, OBJECT_DEPTH)
+    misfits = np.where(fits, np.abs(disparities[:, None] - own), np.inf)
+    return np.column_stack([np.full(len(xy), 1e9), misfits]).argmin(axis=1) - 1
+
+
+def _with_positions(objects: StereoObjects, boxes: np.ndarray, rectifier: Rectifier) -> StereoObjects:
+    """Of the surface seen at each rectified box's centre. Depth errs by z² / fB a pixel."""
+    depths_m = rectifier.depths_m(objects.disparity)
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    points = rectifier.camera.lift(centres, depths_m) @ rectifier.left_from_rectified.T
+    share = depths_m * objects.disparity_sigma / (rectifier.camera.fx * rectifier.baseline_m)
+    return replace(objects, position_m=points, distance_sigma_m=np.linalg.norm(points, axis=1) * share)
