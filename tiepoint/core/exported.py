@@ -1,0 +1,134 @@
+"""Run networks in onnxruntime. A torch network is exported once, and later runs do not import torch."""
+
+import hashlib
+import io
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from platformdirs import user_cache_path
+
+from tiepoint.core.device import check_device
+from tiepoint.core.errors import TiepointError, first_line
+
+if TYPE_CHECKING:
+    import torch
+    from onnxruntime import InferenceSession
+
+OPSET = 17
+LARGEST_HASHED_BYTES = 16 << 20
+
+# onnxruntime's wheels report to Microsoft unless this is set before they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+
+def open_exported(name: str, key: Sequence[object], export: Callable[[], bytes]) -> "InferenceSession":
+    """The network that `export` makes, on the CPU, from the user's cache if it is there.
+
+    `key` is all that the export depends on besides torch's version: the weights and the exporting module as
+    `Path`s of files or folders, and shapes and settings as plain values. With no cache that can be
+    written, every run exports.
+    """
+    parts = [_identity(part) for part in [*key, version("torch"), OPSET]]
+    folder = Path(os.environ.get("TIEPOINT_CACHE") or user_cache_path("tiepoint"))
+    path = folder / f"{name}-{hashlib.sha256(repr(parts).encode()).hexdigest()[:20]}.onnx"
+    with suppress(TiepointError):  # Missing or damaged.
+        return open_session(path)
+    from filelock import FileLock
+
+    model = None
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            with suppress(TiepointError):  # Another process may have held the lock to export it.
+                return open_session(path)
+            model = export()
+            partial = path.with_suffix(".partial")
+            try:
+                partial.write_bytes(model)
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+    return open_session(model or export())
+
+
+def to_onnx(
+    network: "torch.nn.Module",
+    inputs: Mapping[str, "torch.Tensor"],
+    outputs: Sequence[str],
+    free_axes: Mapping[str, Sequence[int]] | None = None,
+) -> bytes:
+    """Trace `network(*inputs.values())`. `free_axes` gives the inputs' axes whose lengths may vary."""
+    import torch
+
+    axes = {name: {axis: f"{name}_{axis}" for axis in free} for name, free in (free_axes or {}).items()}
+    file: Any = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        # The tracing exporter takes seconds where the dynamo one takes a minute, and needs no onnxscript.
+        torch.onnx.export(
+            network.eval(),
+            tuple(inputs.values()),
+            file,
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_axes=axes,
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    return file.getvalue()
+
+
+def open_session(model: Path | bytes, device: str = "cpu") -> "InferenceSession":
+    """With `auto`, on CUDA if onnxruntime is a build for it and can start it."""
+    if isinstance(model, Path) and not os.access(model, os.R_OK):
+        raise TiepointError(f"{model}: no such file, or no right to read it")
+    import onnxruntime
+
+    kind, _, number = check_device(device).partition(":")
+    providers: list[Any] = ["CPUExecutionProvider"]
+    if kind != "cpu" and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        onnxruntime.preload_dlls()  # pip's CUDA libraries are not on the loader's path.
+        providers.insert(0, ("CUDAExecutionProvider", {"device_id": number or "0", "use_tf32": "0"}))
+    elif kind == "cuda":
+        raise TiepointError(f"device {device}: this onnxruntime has no CUDA; install onnxruntime-gpu")
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.intra_op_num_threads = _thread_count()
+    # Idle threads would otherwise spin on the cores that the rest of the job needs.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # By its path a model finds weights kept in files beside it, but onnxruntime takes UTF-8 paths only.
+    source = model.read_bytes() if isinstance(model, Path) and not str(model).isprintable() else model
+    try:
+        session = onnxruntime.InferenceSession(source, options, providers, enable_fallback=False)
+    except Exception as error:  # onnxruntime's errors share no narrower base class.
+        if kind == "auto" and len(providers) > 1:
+            return open_session(model)
+        name = model if isinstance(model, Path) else "the exported network"
+        raise TiepointError(f"{name}: not an ONNX model that can be run ({first_line(error)})") from None
+    if kind == "cuda" and "CUDAExecutionProvider" not in session.get_providers():
+        raise TiepointError(f"device {device}: onnxruntime could not start CUDA; is cuDNN installed?")
+    return session
+
+
+def _thread_count() -> int:
+    """0 leaves it to onnxruntime, which takes every core of the machine, whatever this process is allowed."""
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return int(asked)
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+    return 0 if allowed == os.cpu_count() else allowed
+
+
+def _identity(part: object) -> object:
+    """A small file is known by its content, and a large one, to save reading it, by its place and times."""
+    if not isinstance(part, Path):
+        return part
+    if part.is_dir():
+        return [(file.name, _identity(file)) for file in sorted(part.iterdir()) if file.is_file()]
+    status = part.stat()
+    if status.st_size <= LARGEST_HASHED_BYTES:
+        return hashlib.sha256(part.read_bytes()).hexdigest()
+    return str(part.resolve()), status.st_size, status.st_mtime_ns
