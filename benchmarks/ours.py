@@ -25,6 +25,7 @@ def cull_detr(source: Path, output: Path, limit: int | None) -> int:
 def match(source: Path, output: Path, limit: int | None) -> int:
     """With the detections in the folder's `detections.parquet`."""
     from tiepoint.commands.match_run import match_pairs
+
     from tiepoint.io.detections import to_detections
     from tiepoint.io.tables import FrameReader
     from tiepoint.sources.footage import Frame

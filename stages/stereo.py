@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import product
 
-from stages.workspace import data, frames_table, param, run
 from tiepoint.commands.match_run import match_pairs
+
+from stages.workspace import data, frames_table, param, run
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.detections import to_detections
 from tiepoint.io.features import FeatureReader

@@ -1,9 +1,9 @@
 """Track a sequence's target, with each method."""
 
 import numpy as np
+from tiepoint.commands.track_run import read_boxes, track_frames
 
 from stages.workspace import data, frames_table, param, run, settings
-from tiepoint.commands.track_run import read_boxes, track_frames
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.features import FeatureReader
 from tiepoint.io.outputs import atomic_directory

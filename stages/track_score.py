@@ -1,7 +1,8 @@
 """Score and picture a sequence's tracks."""
 
-from stages.workspace import data, frames_table, param, reports, run
 from tiepoint.commands.track_run import read_boxes
+
+from stages.workspace import data, frames_table, param, reports, run
 from tiepoint.lab.studies.track import study_runs
 from tiepoint.sources.frames_table import read_footage
 

@@ -2,108 +2,158 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from numbers import Number
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from tiepoint.commands.track_run import track_frames
+from tiepoint.commands.runner import Run, running
+from tiepoint.commands.sinks import Collector, Sampler, Sink, VideoSink
+from tiepoint.commands.track_prompts import PromptedTracker, parse_prompts
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.progress import progress
+from tiepoint.core.frame import Frame
+from tiepoint.core.perception import AnyDetector, AnyExtractor
 from tiepoint.core.settings import check_name
-from tiepoint.detectors.base import Detector
-from tiepoint.detectors.coco import coco_name
 from tiepoint.detectors.registry import load_detector
-from tiepoint.evaluation.track_scores import score_run
-from tiepoint.evaluation.true_boxes import find_true_boxes
-from tiepoint.features.registry import load_extractor
+from tiepoint.evaluation.track_scores import score_paths
+from tiepoint.evaluation.true_boxes import BoxTruth, find_box_truth, read_box_truth
 from tiepoint.io.images import write_image
-from tiepoint.io.outputs import atomic_directory, write_metrics
-from tiepoint.io.tables import read_about
-from tiepoint.io.text import split_fields
+from tiepoint.io.paths import FILES, Units, write_paths
 from tiepoint.io.video import write_video
-from tiepoint.sources.footage import Footage, one_size
-from tiepoint.sources.layouts import open_footage
+from tiepoint.sources.base import Source, SourceOptions
+from tiepoint.sources.factory import open_source
 from tiepoint.tracking.methods import METHODS
+from tiepoint.tracking.results import Paths, Tracks
 from tiepoint.tracking.settings import TrackSettings
-from tiepoint.viz.charts import save_plots
-from tiepoint.viz.track import annotate, flight_plots, strip
+from tiepoint.tracking.tracker import Tracker
+from tiepoint.viz.flight import flight_chart
+from tiepoint.viz.track import STRIP_FRAMES, annotate, draw_tracks, strip
 
-FIND_EVERY = 5
-
-Box = Sequence[float] | str
+Place = Sequence[float] | np.ndarray | str
 
 
 def track(
     sequence: str | Path,
     output: str | Path,
     *,
-    box: Box | Sequence[Box] | None = None,
+    box: Place | Sequence[Place] | None = None,
+    point: Place | Sequence[Place] | None = None,
     find: str | None = None,
     method: str = "default",
     settings: TrackSettings | None = None,
-    frames: str | None = None,
     device: str = "auto",
     video: bool = False,
+    masks: bool = False,
+    metres_per_px: float | None = None,
+    distance_m: float | None = None,
+    focal_px: float | None = None,
+    detector: AnyDetector | None = None,
+    extractor: AnyExtractor | None = None,
+    truth: str | Path | None = None,
+    **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
-    """Follow targets through a video or a folder of images. Returns the content of `metrics.json`.
+    """Follow targets through a source's frames. Returns the content of `metrics.json`.
 
-    `box` is one or more zero-based X, Y, W, H in the first of `frames`, a range "A:B". In its place, `find`
-    names a class, and every object of it in the first frame that has one is followed.
+    `box` is one or more zero-based X, Y, W, H, and `point` one or more X, Y, in the first frame that is read.
+    As text, `X,Y,W,H@F` is in frame F, and `N=X,Y,W,H@F` corrects target N there. `find` names classes,
+    between commas, whose every object is followed. `detector` and `extractor` replace those of `settings`,
+    and `truth` the true boxes beside the sequence.
     """
     check_name(method, METHODS, "method")
-    if (box is None) == (find is None):
-        raise TiepointError("give either --box X,Y,W,H or --find CLASS")
-    settings, footage, detector = settings or TrackSettings(), open_footage(sequence, frames), None
-    if box is not None:
-        start, boxes = footage.span[0], _parse_boxes(box)
-    else:
-        detector = load_detector(settings.detector, device)
-        start, boxes = _find(footage, detector, coco_name(str(find)))
-    truth = find_true_boxes(Path(sequence))
-    extract = load_extractor(settings.features.type, settings.features.count)
-    with atomic_directory(output, "track") as run:
-        track_frames(
-            one_size(footage),
-            lambda frame: extract(frame.image),
-            run,
-            boxes=boxes,
-            start=start,
+    if box is None and point is None and not find:
+        raise TiepointError("give --box X,Y,W,H, --point X,Y or --find CLASS")
+    settings = settings or TrackSettings()
+    source = open_source(sequence, reads_depth=False, **reading)
+    prompts = [*parse_prompts(box, "box", source.start), *parse_prompts(point, "point", source.start)]
+    scale = _metres_per_px(metres_per_px, distance_m, focal_px, source)
+    writes = [*FILES, "preview.jpg", "flight.png", *["annotated.mp4"] * video, *["masks/*.png"] * masks]
+    with running(output, "track", source.paths, writes) as run:
+        classes = find.split(",") if find else None
+        detector = (detector or load_detector(settings.detector, device)) if classes else None
+        tracker = Tracker(
+            detector,
+            classes,
             method=method,
             settings=settings,
-            detector=detector.name if detector else None,
+            extractor=extractor,
+            device=device,
+            masks=masks,
         )
-        write_image(run / "preview.jpg", strip({method: run}, footage))
-        save_plots(run / "flight.png", *flight_plots(run))
-        if video:
-            write_video(run / "annotated.mp4", annotate({method: run}, footage.frames()))
-        return write_metrics(run, score_run(run, truth), read_about(run / "boxes.parquet", "boxes"))
+        job = PromptedTracker(tracker, prompts)
+        seen = Collector[Tracks, tuple[int, float]](lambda frame, _: (frame.index, frame.time_s))
+        shown = Sampler[Tracks](STRIP_FRAMES)
+        sinks: list[Sink[Tracks]] = [seen, shown, *([_MaskSink(run.folder / "masks")] if masks else [])]
+        if video and source.is_live:
+            sinks.append(VideoSink(run.folder / "annotated.mp4", _annotate_live, live=True))
+        paths = run.feed(source, job, sinks)
+
+        frames, times_s = zip(*seen.values, strict=True)
+        run.faults += [
+            f"frame {each.frame} has a target, but the last is {frames[-1]}" for each in job.waiting
+        ]
+        interval_s = (times_s[-1] - times_s[0]) / max(frames[-1] - frames[0], 1)
+        units = Units(scale, None if source.is_timed else interval_s or 1.0)
+        about = tracker.about | _starts(paths) | ({"metres_per_px": scale} if scale else {})
+        write_paths(run.folder, paths, frames, about, units)
+        write_image(run.folder / "preview.jpg", strip((frame for frame, _ in shown.samples), {method: paths}))
+        write_image(run.folder / "flight.png", _flight_chart(paths, units, times_s[0]))
+        if video and not source.is_live:  # A second reading, so that it shows the final identities.
+            pictures = ((f.time_s, annotate(f, {method: paths})) for f in islice(source, len(frames)))
+            write_video(run.folder / "annotated.mp4", pictures)
+        scores = score_paths(paths, frames, _read_truth(run, source, truth), bool(find))
+        return run.report(scores, about, [] if len(paths) else [f"found no {find}"])
 
 
-def _parse_boxes(given: Any) -> np.ndarray:
-    is_several = not isinstance(given, str) and len(given) > 0 and not isinstance(given[0], Number)
-    boxes = []
-    for box in given if is_several else [given]:
-        try:
-            values = np.array(split_fields(box) if isinstance(box, str) else box, np.float64)
-            boxes.append(np.asarray_chkfinite(values.reshape(4)))
-        except ValueError:
-            raise TiepointError(f"box {box}: expected four numbers X,Y,W,H") from None
-    return np.array(boxes)
+def _metres_per_px(
+    given: float | None, distance_m: float | None, focal_px: float | None, source: Source
+) -> float | None:
+    for name, value in (("metres-per-px", given), ("distance-m", distance_m), ("focal-px", focal_px)):
+        if value is not None and not 0 < value < np.inf:
+            raise TiepointError(f"--{name} {value}: must be above 0")
+    if distance_m is None and focal_px is None:
+        return given
+    focal_px = focal_px or (source.camera.fx if source.camera else None)
+    if given or not distance_m or not focal_px:
+        raise TiepointError("for metres, give either --metres-per-px, or --distance-m with --focal-px")
+    return distance_m / focal_px
 
 
-def _find(footage: Footage, detector: Detector, label: str) -> tuple[int, np.ndarray]:
-    """The first frame with such objects, and their boxes, the surest first."""
-    others: set[str] = set()
-    for frame in islice(
-        progress(footage.frames(), f"looking for a {label}", footage.count), 0, None, FIND_EVERY
-    ):
-        [found] = detector([frame.image])
-        others.update(found.labels)
-        found = found[found.labels == label]
-        if len(found.boxes):
-            corners = found.boxes[np.argsort(-found.scores, kind="stable")].astype(np.float64) + 0.5
-            return frame.index, np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
-    seen = f", only {', '.join(sorted(others))}" if others else ""
-    raise TiepointError(f"{footage.path}: {detector.name} finds no {label}{seen}; give --box")
+def _starts(paths: Paths) -> dict[str, Any]:
+    """The first frame with a target, and the boxes in it."""
+    if not len(paths):
+        return {}
+    first = paths.between(paths.frames[0], paths.frames[0])
+    return {"boxes": first.boxes.round(2).tolist(), "start": int(paths.frames[0])}
+
+
+def _read_truth(run: Run, source: Source, given: str | Path | None) -> BoxTruth | None:
+    path = Path(given) if given else next(filter(None, map(find_box_truth, source.paths)), None)
+    return run.optional(lambda: read_box_truth(path)) if path else None
+
+
+def _annotate_live(frame: Frame, tracks: Tracks) -> np.ndarray:
+    return draw_tracks(frame.image.copy(), tracks)
+
+
+def _flight_chart(paths: Paths, units: Units, start_s: float) -> np.ndarray:
+    places: dict[int, list[np.ndarray]] = {}
+    speeds: dict[int, list[np.ndarray]] = {}
+    for target, own in paths[np.isfinite(paths.speed_px_s)].by_target():
+        breaks = np.flatnonzero(own.has_jumped[1:]) + 1
+        when = own.frames if units.nominal_frame_s else own.times_s - start_s
+        places[target] = np.split(units.lengths(own.path_xy), breaks)
+        speeds[target] = np.split(np.column_stack([when, units.speeds(own)]), breaks)
+    return flight_chart(places, speeds, units.length, units.time)
+
+
+class _MaskSink(Sink[Tracks]):
+    """A 16-bit PNG for each frame, in which a target's pixels hold its id."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def add(self, frame: Frame, result: Tracks) -> None:
+        ids = np.zeros(frame.size[::-1], np.uint16)
+        for target, mask in result.masks.items():
+            ids[mask] = target
+        write_image(self._folder / f"{frame.index:06}.png", ids)

@@ -2,16 +2,12 @@
 
 import numpy as np
 
-from tiepoint.core.pixels import intersection_over_union
 from tiepoint.core.scores import Scores
+from tiepoint.tracking.boxes import overlaps
 
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
 CENTRE_THRESHOLDS_PX = np.arange(51)
 PRECISION_PX = 20
-
-
-def overlaps(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    return intersection_over_union(*(np.hstack([b[:, :2], b[:, :2] + b[:, 2:]]) for b in (boxes, truth)))
 
 
 def success_curve(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:

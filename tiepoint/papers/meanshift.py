@@ -3,16 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt
 
-from tiepoint.core.settings import Settings
-
-
-class MeanshiftSettings(Settings):
-    bins: int = Field(default=16, ge=2, le=64)
-    """For each of the three colour channels."""
-    converged_px: PositiveFloat = 1.0
-    most_iterations: PositiveInt = 20
+from tiepoint.tracking.settings import MeanshiftSettings
 
 
 @dataclass(frozen=True)
@@ -34,7 +26,8 @@ class Meanshift:
     """Models the ellipse of `size` (w, h) around `centre` in the first image."""
 
     def __init__(self, image: np.ndarray, centre: np.ndarray, size: np.ndarray, settings: MeanshiftSettings):
-        self._size, self._settings = size, settings
+        self._size = size
+        self._settings = settings
         self._model = self._candidate(image, centre).histogram
 
     def climb(self, image: np.ndarray, start: np.ndarray) -> Climb:
@@ -54,7 +47,7 @@ class Meanshift:
                 break
         return Climb(np.array(path), self._similarity(here))
 
-    def likeness(self, image: np.ndarray, centre: np.ndarray) -> float:
+    def similarity_at(self, image: np.ndarray, centre: np.ndarray) -> float:
         return self._similarity(self._candidate(image, centre.clip(0, np.array(image.shape[1::-1]) - 1)))
 
     def _candidate(self, image: np.ndarray, centre: np.ndarray) -> _Candidate:

@@ -2,13 +2,39 @@
 
 import numpy as np
 
+from tiepoint.core.frame import Frame
 from tiepoint.core.keypoints import Keypoints
+from tiepoint.core.perception import AnyExtractor
 from tiepoint.features.matching import match_nearest
+from tiepoint.features.registry import load_extractor
 from tiepoint.papers.meanshift import Meanshift
-from tiepoint.tracking.boxes import Tracked, box_around, centre_of
+from tiepoint.tracking.boxes import box_around, centre_of
+from tiepoint.tracking.methods import Follower
+from tiepoint.tracking.motion import CameraMotion
+from tiepoint.tracking.prompts import box_of
+from tiepoint.tracking.results import Estimate
 from tiepoint.tracking.settings import TrackSettings
 
 TRIED_MATCHES = 8
+
+
+class MeanshiftMethod:
+    """Plain kernel Meanshift: each climb starts where the last one ended."""
+
+    def __init__(self, settings: TrackSettings) -> None:
+        self.extractor: AnyExtractor | None = None
+        self._settings = settings
+
+    def start(self, frame: Frame, prompt: np.ndarray) -> tuple[Follower, Estimate]:
+        box = box_of(prompt, frame.image)
+        keypoints = frame.keypoints[0] if self.extractor and frame.keypoints else None
+        return SurfMeanshift(frame.image, keypoints, box, self._settings), Estimate(box, 1.0)
+
+
+class SurfMeanshiftMethod(MeanshiftMethod):
+    def __init__(self, settings: TrackSettings, extractor: AnyExtractor | None = None) -> None:
+        super().__init__(settings)
+        self.extractor = extractor or load_extractor(settings.features.type, settings.features.count)
 
 
 class SurfMeanshift:
@@ -17,18 +43,23 @@ class SurfMeanshift:
     def __init__(
         self, image: np.ndarray, keypoints: Keypoints | None, box: np.ndarray, settings: TrackSettings
     ) -> None:
-        self._box, self._ratio, self._previous, self._step = box, settings.ratio, keypoints, np.zeros(2)
+        self._box = box
+        self._ratio = settings.ratio
+        self._previous = keypoints
+        self._step = np.zeros(2)
         self._meanshift = Meanshift(image, centre_of(box), box[2:], settings.meanshift)
 
-    def step(self, image: np.ndarray, keypoints: Keypoints | None) -> Tracked:
-        start, before = centre_of(self._box), np.empty((0, 2))
-        if self._previous is not None and keypoints is not None:
-            before, after = match_in_box(self._previous, keypoints, self._box, self._ratio)
-            start = predict(self._meanshift, image, self._box, before, after, self._step)
-        climb = self._meanshift.climb(image, start)
-        self._step, self._previous = climb.path[-1] - centre_of(self._box), keypoints
+    def step(self, frame: Frame, motion: CameraMotion, taken: np.ndarray) -> Estimate:
+        start = centre_of(self._box)
+        before = np.empty((0, 2))
+        if self._previous is not None and frame.keypoints:
+            before, after = match_in_box(self._previous, frame.keypoints[0], self._box, self._ratio)
+            start = predict(self._meanshift, frame.image, self._box, before, after, self._step)
+            self._previous = frame.keypoints[0]
+        climb = self._meanshift.climb(frame.image, start)
+        self._step = climb.path[-1] - centre_of(self._box)
         self._box = box_around(climb.path[-1], self._box[2:])
-        return Tracked(self._box, climb.similarity, iterations=len(climb.path) - 1, matches=len(before))
+        return Estimate(self._box, climb.similarity, iterations=len(climb.path) - 1, matches=len(before))
 
 
 def match_in_box(
@@ -53,8 +84,9 @@ def predict(
 
     The median counts matches by the histogram's kernel, because those near the rim are mostly background.
     """
-    centre, shifts = centre_of(box), after - before
+    centre = centre_of(box)
+    shifts = after - before
     weights = (1 - np.square((before - centre) / (box[2:] / 2)).sum(axis=1)).clip(0)
     median = np.quantile(shifts, 0.5, axis=0, weights=weights, method="inverted_cdf") if weights.any() else 0
     tried = [median, last_step, *shifts[:: len(shifts) // TRIED_MATCHES + 1]]
-    return max((centre + shift for shift in tried), key=lambda place: meanshift.likeness(image, place))
+    return max((centre + shift for shift in tried), key=lambda place: meanshift.similarity_at(image, place))

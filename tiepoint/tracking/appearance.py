@@ -24,7 +24,7 @@ _NEARNESS = np.outer(*[np.hanning(WINDOW_CELLS + 1)[:-1]] * 2)
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Peak:
     centre: np.ndarray
     score: float
 
@@ -54,7 +54,7 @@ class Appearance:
         self._filter.learn(self._features(window), SHAPE_RATE)
         self._usual_size = self._usual_size * (size / self._usual_size) ** (SETTLING_RATE / 8)
 
-    def look(self, image: np.ndarray, guess: np.ndarray, size: np.ndarray) -> Sighting:
+    def look(self, image: np.ndarray, guess: np.ndarray, size: np.ndarray) -> Peak:
         """The best place within about the target's own size of the guess."""
         window = _cut(image, guess, size)
         likelihood = self._colours.likelihood(window)
@@ -67,9 +67,7 @@ class Appearance:
         across, across_gain = _summit(*scores[row, column - 1 : column + 2])
         down, down_gain = _summit(*scores[row - 1 : row + 2, column])
         shift = np.array([column + across, row + down]) - WINDOW_CELLS // 2
-        return Sighting(
-            guess + shift * size / TARGET_CELLS, float(scores[row, column] + across_gain + down_gain)
-        )
+        return Peak(guess + shift * size / TARGET_CELLS, float(scores[row, column] + across_gain + down_gain))
 
     def places_by_colour(self, image: np.ndarray, size: np.ndarray, count: int) -> list[np.ndarray]:
         """Where in the whole image a patch of the target's size and colours stands out most."""

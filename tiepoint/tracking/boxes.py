@@ -1,23 +1,11 @@
-"""Boxes as x, y, w, h, where x, y is the first pixel inside; and what every tracker returns."""
-
-from dataclasses import dataclass
+"""Boxes as x, y, w, h, where x, y is the first pixel inside."""
 
 import numpy as np
 
 from tiepoint.core.errors import TiepointError
+from tiepoint.core.pixels import intersection_over_union
 
 LEAST_SIDE_PX = 2
-
-
-@dataclass(frozen=True)
-class Tracked:
-    """A lost target keeps its last box. `iterations` counts Meanshift's steps, not the prediction."""
-
-    box: np.ndarray
-    confidence: float
-    lost: bool = False
-    iterations: int | None = None
-    matches: int | None = None
 
 
 def centre_of(box: np.ndarray) -> np.ndarray:
@@ -25,12 +13,25 @@ def centre_of(box: np.ndarray) -> np.ndarray:
 
 
 def box_around(centre: np.ndarray, size: np.ndarray) -> np.ndarray:
-    return np.append(centre - (size - 1) / 2, size)
+    return np.concatenate([centre - (size - 1) / 2, size], axis=-1)
+
+
+def to_corners(boxes: np.ndarray) -> np.ndarray:
+    """The outer edges x0, y0, x1, y1, as in `Detections`."""
+    return np.concatenate([boxes[..., :2], boxes[..., :2] + boxes[..., 2:]], axis=-1) - 0.5
+
+
+def from_corners(corners: np.ndarray) -> np.ndarray:
+    return np.concatenate([corners[..., :2] + 0.5, corners[..., 2:] - corners[..., :2]], axis=-1)
+
+
+def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Intersection over union, of boxes (..., 4) that broadcast."""
+    return intersection_over_union(to_corners(first), to_corners(second))
 
 
 def visible_part(box: np.ndarray, image: np.ndarray) -> np.ndarray:
-    start, end = np.clip([box[:2], box[:2] + box[2:]], 0, image.shape[1::-1])
-    return np.append(start, end - start)
+    return from_corners((to_corners(box) + 0.5).clip(0, np.tile(image.shape[1::-1], 2)) - 0.5)
 
 
 def check_box(box: np.ndarray, image: np.ndarray) -> None:

@@ -1,9 +1,17 @@
 """Settings of `tiepoint track`."""
 
+from pydantic import Field, PositiveFloat, PositiveInt
+
 from tiepoint.core.settings import Settings, Share
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.features.registry import FeatureSettings
-from tiepoint.papers.meanshift import MeanshiftSettings
+
+
+class MeanshiftSettings(Settings):
+    bins: int = Field(default=16, ge=2, le=64)
+    """For each of the three colour channels."""
+    converged_px: PositiveFloat = 1.0
+    most_iterations: PositiveInt = 20
 
 
 class TrackerSettings(Settings):

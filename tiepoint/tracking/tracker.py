@@ -1,74 +1,127 @@
-"""The default method: predict the jump from keypoints, refine by appearance, and search when in doubt."""
+"""Follow targets through frames: those that the caller gives, and those that it finds itself."""
 
-from itertools import cycle, islice
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from tiepoint.tracking.appearance import Appearance, Sighting
-from tiepoint.tracking.boxes import Tracked, box_around, centre_of, visible_part
-from tiepoint.tracking.motion import FramePair, predictions
+from tiepoint.core.errors import TiepointError
+from tiepoint.core.frame import Frame
+from tiepoint.core.perception import AnyDetector, AnyExtractor, Perception
+from tiepoint.tracking.finder import Finder
+from tiepoint.tracking.methods import METHODS, Follower
+from tiepoint.tracking.motion import CameraMotion
+from tiepoint.tracking.paths import History, with_speeds
+from tiepoint.tracking.prompts import check_prompt
+from tiepoint.tracking.results import Estimate, Paths, Tracks, tracks_of
 from tiepoint.tracking.settings import TrackSettings
-
-TRUSTS, JUMPS = 1.5, 1.75  # As multiples of the confidence below which the target is lost.
-JUMP_MARGIN = 1.5
-MOST_DOUBTS = 3
-SEARCHED = 4
-LEAST_MODEL_PX = 8
 
 
 class Tracker:
-    """Follows the target that `box` holds in `image`. Confidence is a score over the usual score."""
+    """Follows the targets given to `add`, and with a `detector` or `classes` finds its own.
 
-    def __init__(self, image: np.ndarray, box: np.ndarray, settings: TrackSettings) -> None:
-        box, self._lost_below = visible_part(box, image), settings.lost_below
-        # A tiny or thin target is modelled with a margin, which is left out of its box.
-        self._centre, self._size = centre_of(box), box[2:].clip(LEAST_MODEL_PX)
-        self._own_share, self._frame = box[2:] / self._size, np.array(image.shape[1::-1])
-        self._appearance = Appearance(image, self._centre, self._size)
-        self._velocity, self._usual_score, self._doubts, self._is_lost = np.zeros(2), 0.0, 0, False
-        across, down = (
-            np.arange(own / 2, side, 2 * own) for own, side in zip(self._size, self._frame, strict=True)
-        )
-        self._patrol = cycle(np.dstack(np.meshgrid(across, down)).reshape(-1, 2))
+    Args:
+        detector: Any callable from a list of images to a `Detections` for each.
+        classes: The detector's labels to follow; without them, all. With `bird` among them, birds too
+            small for a detector are found by their motion, which needs no detector.
+        method: How given targets are followed: `default`, `fast`, `paper` or `meanshift`.
+        extractor: Replaces SURF in the paper's method.
+        device: Where the default method's network runs: `auto`, `cpu`, `cuda` or `cuda:N`.
+        masks: Whether results carry the given targets' masks. Only the default method has them.
 
-    def step(self, image: np.ndarray, frames: FramePair, taken: np.ndarray) -> Tracked:
-        """`frames` has already taken this image. A search keeps out of the other targets' boxes, `taken`."""
-        best = self._best(image, predictions(frames, self._centre, self._size, self._velocity))
-        lost_score, has_jumped = self._lost_below * self._usual_score, self._is_lost
-        if self._is_lost or not self._usual_score or best.score < TRUSTS * lost_score:
-            far = self._search(image)
-            is_free = not (np.abs(centre_of(taken) - far.centre) < taken[:, 2:] / 2).all(axis=1).any()
-            if is_free and far.score > max(JUMPS * lost_score, JUMP_MARGIN * best.score):
-                best, has_jumped = far, True
-        self._usual_score = self._usual_score or float(np.clip(best.score, 0.3, 0.8))
+    Example:
+        >>> bird = np.random.default_rng(0).integers(0, 128, (40, 40), np.uint8)
+        >>> skies = [np.pad(bird, ((50, 50), (x, 160 - x)), constant_values=220) for x in (60, 64, 68)]
+        >>> tracker = Tracker(method="fast")
+        >>> tracker.add(Frame(0.0, [skies[0]]), (60, 50, 40, 40))
+        1
+        >>> tracks = [tracker.step(Frame(n / 25, [skies[n]])) for n in (1, 2)]
+        >>> round(tracks[-1].boxes[0, 0] / 4), tracks[-1].lost.tolist()
+        (17, [False])
+    """
 
-        confidence = best.score / self._usual_score
-        self._doubts = self._doubts + 1 if confidence < TRUSTS * self._lost_below else 0
-        is_in_view = ((best.centre >= 0) & (best.centre < self._frame)).all()
-        stays_doubtful = self._doubts > (0 if self._is_lost else MOST_DOUBTS)
-        self._is_lost = bool(not is_in_view or confidence < self._lost_below or stays_doubtful)
-        if not self._is_lost:
-            self._follow(image, frames, best, has_jumped)
-        box = visible_part(box_around(self._centre, self._size * self._own_share), image)
-        return Tracked(box, float(np.clip(confidence, 0, 1)), self._is_lost)
+    def __init__(
+        self,
+        detector: AnyDetector | None = None,
+        classes: Sequence[str] | None = None,
+        *,
+        method: str = "default",
+        settings: TrackSettings | None = None,
+        extractor: AnyExtractor | None = None,
+        device: str = "auto",
+        masks: bool = False,
+    ) -> None:
+        settings = settings or TrackSettings()
+        placed = device if METHODS.takes(method, "device") else None
+        self._method = METHODS.make(method, settings, extractor=extractor, device=placed, masks=masks or None)
+        self._finder = Finder(detector, classes, settings) if detector or classes else None
+        self._followers: dict[int, Follower] = {}
+        self._estimates: dict[int, Estimate] = {}
+        self._found = tracks_of({})
+        self._motion = CameraMotion()
+        self._history = History()
+        self._last: Frame | None = None
+        streamed = detector if self._finder and self._finder.detects_always else None
+        self.perception = Perception(streamed, self._method.extractor, batch=settings.detector.batch, views=1)
+        self.about: dict[str, Any] = {
+            "method": method,
+            **Perception(detector).about,
+            "settings": settings.model_dump(exclude={"detector": {"model"}} if detector else {"detector"}),
+        }
 
-    def _follow(self, image: np.ndarray, frames: FramePair, best: Sighting, has_jumped: bool) -> None:
-        """Nothing is learned in doubt, or whatever hides the target would take its place."""
-        centre, size = self._appearance.fit(image, best.centre, self._size)
-        step = centre - frames.carried(self._centre)
-        self._velocity = np.zeros(2) if has_jumped else 0.4 * self._velocity + 0.6 * step
-        self._centre, self._size = centre, np.minimum(size, self._frame).clip(LEAST_MODEL_PX)
-        if not self._doubts:
-            self._usual_score += 0.05 * (best.score - self._usual_score)
-            self._appearance.learn(image, self._centre, self._size)
+    def add(self, frame: Frame, box: Sequence[float] | np.ndarray, target: int | None = None) -> int:
+        """Follow what a box (x, y, w, h) or a point (x, y) holds in `frame`. Returns the target's id.
 
-    def _best(self, image: np.ndarray, places: list[np.ndarray]) -> Sighting:
-        return max(
-            (self._appearance.look(image, place, self._size) for place in places), key=lambda s: s.score
-        )
+        `frame` is the last one stepped or the next, and need not be stepped as well. With the id of an
+        earlier `target`, that one is corrected.
+        """
+        frame = self._advance(frame)
+        prompt = np.asarray(box, float)
+        check_prompt(prompt, frame.image)
+        if target is None:
+            target = max([0, *self._followers, self._finder.last_id if self._finder else 0]) + 1
+        elif target not in self._followers:
+            raise TiepointError(f"target {target}: no such target was given, so it cannot be corrected")
+        self._followers[target], first = self._method.start(frame, prompt)
+        self._estimates[target] = replace(first, has_jumped=True)
+        self._history.tracks[-1] = self._tracks()[:]
+        return target
 
-    def _search(self, image: np.ndarray) -> Sighting:
-        """Where the colours fit and, for a target that has none of its own, a few more places each frame."""
-        places = self._appearance.places_by_colour(image, self._size, SEARCHED)
-        places += islice(self._patrol, SEARCHED if self._is_lost else 0)
-        return self._best(image, [self._best(image, places).centre])
+    def step(self, frame: Frame) -> Tracks:
+        """Where each target is in this frame."""
+        self._advance(frame)
+        return self._tracks()
+
+    def finish(self) -> Paths:
+        """All frames' tracks, with paths and speeds. Found targets' fragments are joined and gaps filled."""
+        if self._last is None:
+            raise TiepointError("the tracker has seen no frame")
+        paths = self._history.paths()
+        return with_speeds(self._finder.refine(paths, self._history) if self._finder else paths)
+
+    def _advance(self, frame: Frame) -> Frame:
+        if not isinstance(frame, Frame):
+            raise TiepointError("a tracker takes frames, as in Frame(time_s, [image])")
+        last = self._last
+        is_same_instant = last and (last.time_s, last.index) == (frame.time_s, frame.index)
+        if last and is_same_instant and np.array_equal(last.image, frame.image):
+            return last
+        frame = self.perception(replace(frame, images=[frame.image.copy()]))
+        frame.require_size((last or frame).size)
+        self._motion.step(frame.image, self._held_boxes())
+        for target, follower in self._followers.items():
+            self._estimates[target] = follower.step(frame, self._motion, self._held_boxes(but=target))
+        if self._finder:
+            self._found = self._finder.step(frame, self._motion, self._held_boxes(), list(self._followers))
+        self._history.add(frame.index, frame.time_s, self._tracks(), self._motion.new_from_old)
+        self._last = frame
+        return frame
+
+    def _held_boxes(self, but: int | None = None) -> np.ndarray:
+        boxes = [one.box for target, one in self._estimates.items() if target != but and not one.lost]
+        return np.reshape(boxes, (-1, 4))
+
+    def _tracks(self) -> Tracks:
+        given = tracks_of(self._estimates)
+        return replace(Tracks.joined([given, self._found]), masks=given.masks)

@@ -1,60 +1,58 @@
-"""Pictures of tracking runs."""
+"""Pictures of targets and their paths."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 
+import cv2
 import numpy as np
 
-from tiepoint.commands.track_run import BOX, read_target
-from tiepoint.io.tables import read_about, read_table, stack
-from tiepoint.sources.footage import Footage, Frame
-from tiepoint.tracking.boxes import centre_of
-from tiepoint.viz.charts import Plot
-from tiepoint.viz.drawing import METHOD_COLOURS, draw_boxes, draw_path, panels, shrink
+from tiepoint.core.frame import Frame
+from tiepoint.tracking.boxes import centre_of, to_corners
+from tiepoint.tracking.results import Paths, Tracks
+from tiepoint.viz.drawing import METHOD_COLOURS, Colour, draw_boxes, draw_path, panels, shrink
 
 STRIP_FRAMES = 8
+STRIP_WIDTH = 448
 TRAIL_FRAMES = 25
+MARGIN_PX = 3  # Between a box and its target, so that the line does not hide a speck.
+MOST_LABELS = 60
+GOLDEN_TURN = 0.381966
 
 
-def annotate(runs: Mapping[str, Path], frames: Iterable[Frame]) -> Iterator[tuple[float, np.ndarray]]:
-    """Each target with its recent trail through the image. A lost one is not drawn."""
-    tables = {method: read_table(run / "boxes.parquet", "boxes") for method, run in runs.items()}
-    for frame in frames:
-        image, corners, colours, labels = frame.image.copy(), [], [], []
-        for (method, rows), colour in zip(tables.items(), METHOD_COLOURS, strict=False):
-            span = slice(*np.searchsorted(rows["frame"], [frame.index - TRAIL_FRAMES, frame.index + 1]))
-            recent = {name: column[span][~rows["lost"][span]] for name, column in rows.items()}
-            for target in recent["target"][recent["frame"] == frame.index]:
-                boxes = stack(recent, *BOX)[recent["target"] == target]
-                draw_path(image, centre_of(boxes), colour)
-                corners.append(to_corners(boxes[-1]))
-                colours.append(colour)
-                labels.append(method if len(runs) > 1 else str(target))
-        draw_boxes(image, np.reshape(corners, (-1, 4)), np.reshape(colours, (-1, 3)), labels)
-        yield frame.time, image
+def target_colours(ids: np.ndarray) -> np.ndarray:
+    """(N, 3) BGR. Successive ids lie far apart in hue, and those of like hue differ in shade."""
+    shades = np.array([(255, 255), (130, 255), (255, 190)])[ids % 3]
+    hsv = np.column_stack([(ids * GOLDEN_TURN % 1) * 180, shades]).astype(np.uint8)
+    return cv2.cvtColor(hsv[None], cv2.COLOR_HSV2BGR)[0] if len(ids) else hsv
 
 
-def strip(runs: Mapping[str, Path], footage: Footage) -> np.ndarray:
-    """Evenly spaced frames with every run's box."""
-    numbers = read_target(next(iter(runs.values())))["frame"]
-    shown = np.unique(np.rint(np.linspace(numbers[0], numbers[-1], STRIP_FRAMES)).astype(int)).tolist()
-    images = annotate(runs, footage.frames_at(shown))
-    return panels(
-        {f"frame {number}": shrink(image, 448) for number, (_, image) in zip(shown, images, strict=True)}
-    )
+def draw_tracks(
+    image: np.ndarray, tracks: Tracks, scale: float = 1.0, style: tuple[str, Colour] | None = None
+) -> np.ndarray:
+    """Each target that is not lost, with its id; or all with one `style`, a label and a colour."""
+    seen = tracks[~tracks.lost]
+    labels = [style[0] if style else str(target) for target in seen.ids] if len(seen) <= MOST_LABELS else []
+    corners = scale * to_corners(seen.boxes) + np.array([-1, -1, 1, 1]) * MARGIN_PX
+    draw_boxes(image, corners, style[1] if style else target_colours(seen.ids), labels)
+    return image
 
 
-def flight_plots(run: Path) -> list[Plot]:
-    """Each target's path and speed against the background."""
-    count = len(read_about(run / "boxes.parquet", "boxes")["boxes"])
-    targets = {f"target {number}": read_target(run, number) for number in range(1, count + 1)}
-    paths = {name: (rows["path_x"], -rows["path_y"]) for name, rows in targets.items()}
-    speeds = {name: (rows["time"], rows["speed_px_s"]) for name, rows in targets.items()}
-    return [
-        Plot(paths, "x in the first frame (px)", "-y (px)", equal=True),
-        Plot(speeds, "time (s)", "speed (px/s)"),
-    ]
+def annotate(frame: Frame, runs: Mapping[str, Paths], width: int | None = None) -> np.ndarray:
+    """The targets with their recent trails. Several runs are told apart by method, and one by target."""
+    image = shrink(frame.image, width or frame.size[0]).copy()
+    scale = image.shape[1] / frame.size[0]
+    for (method, paths), colour in zip(runs.items(), METHOD_COLOURS, strict=False):
+        style = (method, colour) if len(runs) > 1 else None
+        now = paths.between(frame.index, frame.index)
+        recent = paths.between(frame.index - TRAIL_FRAMES, frame.index)
+        for target, own_colour in zip(now.ids[~now.lost], target_colours(now.ids[~now.lost]), strict=True):
+            rows = np.flatnonzero(recent.ids == target)
+            unbroken = rows[max(np.flatnonzero(recent.has_jumped[rows]), default=0) :]
+            draw_path(
+                image, scale * centre_of(recent.boxes[unbroken]), colour if style else own_colour.tolist()
+            )
+        draw_tracks(image, now, scale, style)
+    return image
 
 
-def to_corners(box: np.ndarray) -> np.ndarray:
-    return np.append(box[:2], box[:2] + box[2:] - 1)[None]
+def strip(frames: Iterable[Frame], runs: Mapping[str, Paths]) -> np.ndarray:
+    return panels({f"frame {frame.index}": annotate(frame, runs, STRIP_WIDTH) for frame in frames})

@@ -6,69 +6,85 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tiepoint.commands.track_run import read_boxes, read_target
-from tiepoint.evaluation.track_scores import beside_truth, score_run
+from tiepoint.evaluation.track_scores import beside_truth, score_paths
 from tiepoint.evaluation.tracking import (
     CENTRE_THRESHOLDS_PX,
     OVERLAP_THRESHOLDS,
     precision_curve,
     success_curve,
 )
+from tiepoint.evaluation.true_boxes import find_box_truth, read_box_truth
 from tiepoint.features.matching import match_nearest
 from tiepoint.features.registry import load_extractor
+from tiepoint.io.paths import box_rows, read_paths
 from tiepoint.io.tables import read_about
 from tiepoint.lab.studies.study import Study, long_form
 from tiepoint.papers.meanshift import Meanshift
 from tiepoint.papers.surf_meanshift import match_in_box, predict
-from tiepoint.sources.footage import Footage
-from tiepoint.tracking.boxes import centre_of
-from tiepoint.tracking.methods import METHODS
+from tiepoint.sources.base import Source
+from tiepoint.tracking.boxes import centre_of, to_corners
+from tiepoint.tracking.results import Paths
 from tiepoint.tracking.settings import TrackSettings
 from tiepoint.viz.charts import Plot
 from tiepoint.viz.drawing import ORANGE, SKY, YELLOW, draw_boxes, draw_matches, draw_path, draw_points, panels
-from tiepoint.viz.track import flight_plots, strip, to_corners
+from tiepoint.viz.track import STRIP_FRAMES, strip
 
 MOST_LINES = 150
 ZOOMED_PX = 480
 
 
-def study_runs(runs: Mapping[str, Path], footage: Footage, truth: np.ndarray | None) -> Study:
-    lead = next(iter(runs.values()))
-    about = read_about(lead / "boxes.parquet", "boxes")
+def study_runs(runs: Mapping[str, Path], source: Source, truth: Path | None = None) -> Study:
+    """`truth` is needed where it does not lie beside the source. The charts are of the first target."""
+    about = read_about(next(iter(runs.values())) / "boxes.parquet", "boxes")
     del about["method"]
-    tables = {method: read_target(run) for method, run in runs.items()}
-    plot = long_form(
-        {m: {name: rows[name] for name in ("frame", "confidence")} for m, rows in tables.items()}
+    truth = truth or next(filter(None, map(find_box_truth, source.paths)), None)
+    true = read_box_truth(truth) if truth else None
+    paths = {method: read_paths(run) for method, run in runs.items()}
+    firsts = {method: own[own.ids == 1] for method, own in paths.items()}
+    frames = np.unique(next(iter(paths.values())).frames).tolist()
+    study = Study(
+        {method: score_paths(own, frames, true, "detector" in about) for method, own in paths.items()},
+        about,
+        long_form({m: {"frame": own.frames, "confidence": own.confidence} for m, own in firsts.items()}),
     )
-    study = Study({method: score_run(run, truth) for method, run in runs.items()}, about, plot)
-    study.show("strip.jpg", "Tracking results", strip(runs, footage))
+    shown = np.rint(np.linspace(frames[0], frames[-1], STRIP_FRAMES)).astype(int).tolist()
+    study.show("strip.jpg", "Tracking results", strip(source.frames_at(set(shown)), paths))
 
-    compared = {method: pair for method, run in runs.items() if (pair := beside_truth(run, truth))}
+    compared = {method: pair for method, own in paths.items() if (pair := beside_truth(box_rows(own), true))}
     success = {method: (OVERLAP_THRESHOLDS, success_curve(*pair)) for method, pair in compared.items()}
     precision = {method: (CENTRE_THRESHOLDS_PX, precision_curve(*pair)) for method, pair in compared.items()}
-    totals = {m: (r["frame"], np.nancumsum(r["iterations"])) for m, r in tables.items() if METHODS[m].climbs}
+    climbers = {method: own for method, own in firsts.items() if np.isfinite(own.iterations).any()}
+    totals = {method: (own.frames, np.nancumsum(own.iterations)) for method, own in climbers.items()}
     plots = [
         Plot(success, "overlap threshold", "success: share of frames"),
         Plot(precision, "centre error (px)", "precision: share of frames"),
         Plot(totals, "frame", "Meanshift iterations so far"),
-        flight_plots(lead)[1],
+        Plot(
+            {m: (own.path_xy[:, 0], -own.path_xy[:, 1]) for m, own in firsts.items()},
+            "x (px)",
+            "-y (px)",
+            True,
+        ),
     ]
     study.show(
-        "curves.png", "Success, precision, iterations and speed", [plot for plot in plots if plot.series]
+        "curves.png", "Success, precision, iterations and path", [plot for plot in plots if plot.series]
     )
 
-    if "paper" in runs and len(predicted := np.flatnonzero(tables["paper"]["matches"][1:])):
-        boxes = read_boxes(runs["paper"] / "boxes.parquet")
-        jumps = np.linalg.norm(np.diff(centre_of(boxes), axis=0), axis=1)
+    if "paper" in runs and len(predicted := np.flatnonzero(firsts["paper"].matches[1:] > 0)):
+        jumps = np.linalg.norm(np.diff(centre_of(firsts["paper"].boxes), axis=0), axis=1)
         typical = predicted[np.argsort(jumps[predicted], kind="stable")[len(predicted) * 3 // 4]]
-        _show_step(study, footage, boxes, int(typical), TrackSettings(**about["settings"]))
+        _show_step(study, source, firsts["paper"], int(typical), TrackSettings(**about["settings"]))
     return study
 
 
-def _show_step(study: Study, footage: Footage, boxes: np.ndarray, row: int, settings: TrackSettings) -> None:
+def _show_step(study: Study, source: Source, target: Paths, row: int, settings: TrackSettings) -> None:
     """Replay the step from `row` to the next, with and without the prediction."""
-    number, box = footage.span[0] + row, boxes[row]
-    first, old, new = (footage.frame(index).image for index in (footage.span[0], number, number + 1))
+    boxes = target.boxes
+    box = boxes[row]
+    numbers = target.frames[[0, row, row + 1]].tolist()
+    number = numbers[1]
+    images = {frame.index: frame.image for frame in source.frames_at(set(numbers))}
+    first, old, new = (images[index] for index in numbers)
     previous, current = map(load_extractor(settings.features.type, settings.features.count), (old, new))
 
     pairs, ratios = match_nearest(previous.descriptors, current.descriptors, flann=True)
@@ -79,7 +95,7 @@ def _show_step(study: Study, footage: Footage, boxes: np.ndarray, row: int, sett
         lines[f"{title} the ratio test: {len(kept)} matches, {len(drawn)} drawn"] = picture
     before, after = match_in_box(previous, current, box, settings.ratio)
     boxed = old.copy()
-    draw_boxes(boxed, to_corners(box), YELLOW)
+    draw_boxes(boxed, to_corners(box[None]), YELLOW)
     lines[f"in the box: {len(before)} matches"] = draw_matches([boxed, new], before, after, SKY)
     study.show("matches.jpg", f"Matches from frame {number} to the next", panels(lines))
 
@@ -99,7 +115,7 @@ def _zoomed_path(image: np.ndarray, box: np.ndarray, path: np.ndarray) -> np.nda
     zoom = ZOOMED_PX / (2 * box[2:].max())
     offset = ZOOMED_PX / 2 - zoom * centre_of(box)
     picture = cv2.warpAffine(image, np.column_stack([zoom * np.eye(2), offset]), (ZOOMED_PX, ZOOMED_PX))
-    draw_boxes(picture, zoom * to_corners(box) + np.tile(offset, 2), YELLOW, ["last box"])
+    draw_boxes(picture, zoom * to_corners(box[None]) + np.tile(offset, 2), YELLOW, ["last box"])
     draw_path(picture, zoom * path + offset, SKY, 2)
     draw_points(picture, zoom * path[1:] + offset, SKY, 4)
     draw_points(picture, zoom * path[:1] + offset, ORANGE, 6)

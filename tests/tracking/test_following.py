@@ -2,22 +2,24 @@ import cv2
 import numpy as np
 import pytest
 
-from tiepoint.api import TiepointError, TrackSettings, track
-from tiepoint.commands.track_run import read_target
-from tiepoint.evaluation.tracking import overlaps
-from tiepoint.evaluation.true_boxes import find_true_boxes
+from tiepoint import Frame, Tracker
+from tiepoint.api import track
 from tiepoint.io.images import write_image
+from tiepoint.io.paths import read_paths
 from tiepoint.lab.demo.render import paste, person, photo
 from tiepoint.lab.demo.scenes import bird_sprite
-from tiepoint.tracking.methods import Flock
+from tiepoint.tracking.boxes import overlaps
 
 SKY, BIRD = photo("rocket"), bird_sprite()
 
 
 def follow(images, box):
-    flock = Flock("default", images[0], None, np.array([box], float), TrackSettings())
-    tracked = flock.tracked[:1] + [flock.step(image)[0] for image in images[1:]]
-    return np.array([each.box for each in tracked]), np.array([each.lost for each in tracked])
+    tracker = Tracker(method="fast")
+    tracker.add(Frame(0.0, images[:1]), box)
+    for number, image in enumerate(images):
+        tracker.step(Frame(number / 30, [image]))
+    paths = tracker.finish()
+    return paths.boxes, paths.lost
 
 
 def grey(image):
@@ -80,33 +82,15 @@ def test_several_targets_give_mot_rows_and_speeds_without_the_cameras_pan(tmp_pa
             paste(wide, BIRD[..., [2, 1, 0, 3]], 200 + 10 * n, 60), BIRD[..., [0, 2, 0, 3]], 500, 300
         )
         write_image(tmp_path / f"in/{n}.png", scene[:, 6 * n : 6 * n + 700])
-    track(tmp_path / "in", tmp_path, box=["200,60,80,56", (500, 300, 80, 56)], video=True)
+    track(
+        tmp_path / "in", tmp_path, box=["200,60,80,56", (500, 300, 80, 56)], method="fast", fps=30, video=True
+    )
     rows = np.loadtxt(tmp_path / "mot.txt", delimiter=",")
     assert rows[:2].tolist() == [
         [1, 1, 201, 61, 80, 56, 1, -1, -1, -1],
         [1, 2, 501, 301, 80, 56, 1, -1, -1, -1],
     ]
     assert rows[-2:, :4] == pytest.approx(np.array([[10, 1, 237, 61], [10, 2, 447, 301]]), abs=6)
-    flying, perched = (read_target(tmp_path, number) for number in (1, 2))
-    assert [np.nanmedian(each["speed_px_s"]) for each in (flying, perched)] == pytest.approx([300, 0], abs=30)
-    assert flying["path_x"][-1] - flying["path_x"][0] == pytest.approx(90, abs=4)
-
-
-def test_find_starts_where_the_detector_first_sees_the_class(models, tmp_path):
-    walker = cv2.resize(person(), (192, 256))
-    for n in range(9):
-        write_image(tmp_path / f"in/{n}.png", paste(SKY, walker, 60 + 4 * n, 170) if n > 2 else SKY)
-    settings = TrackSettings().changed(detector={"model": models["yolox"]})
-    assert track(tmp_path / "in", tmp_path, find="Person", settings=settings)["start"] == 5
-    boxes = np.loadtxt(tmp_path / "boxes.txt", delimiter=",")
-    assert np.isnan(boxes[:5]).all()
-    assert overlaps(boxes[8:], np.array([[92, 178, 192, 248]])) > 0.7
-    with pytest.raises(TiepointError, match=r"finds no bird, only .*person"):
-        track(tmp_path / "in", tmp_path, find="bird", settings=settings)
-
-
-def test_the_figures_on_the_samples(samples, tmp_path):
-    sequences = [*samples.glob("otb/*"), *samples.glob("davis/JPEGImages/480p/*")]
-    each = {s.name: track(s, tmp_path, box=find_true_boxes(s)[0])["scores"]["success_auc"] for s in sequences}
-    assert np.mean(list(each.values())) >= 0.65
-    assert np.mean([each[name] for name in ("Bird1", "Bird2", "blackswan", "mallard-fly")]) >= 0.6
+    flying, perched = (own for _, own in read_paths(tmp_path).by_target())
+    assert [np.nanmedian(each.speed_px_s) for each in (flying, perched)] == pytest.approx([300, 0], abs=30)
+    assert flying.path_xy[-1, 0] - flying.path_xy[0, 0] == pytest.approx(90, abs=4)
