@@ -3,12 +3,12 @@
 from tiepoint.commands.calibrate import calibrate
 from tiepoint.commands.cull import cull
 from tiepoint.commands.evaluate import evaluate
+from tiepoint.commands.export import export
 from tiepoint.commands.match import match
 from tiepoint.commands.odometry import odometry
 from tiepoint.commands.stitch import register, stitch
 from tiepoint.commands.track import track
 from tiepoint.core.errors import TiepointError
-from tiepoint.io.colmap import export
 from tiepoint.io.rigs import locate
 from tiepoint.lab.demo.command import demo
 from tiepoint.masking.settings import CullSettings

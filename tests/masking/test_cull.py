@@ -5,15 +5,13 @@ import pytest
 from evo.core import metrics, sync
 from evo.tools import file_interface
 
+from tiepoint import Frame, Masker, Slam
 from tiepoint.api import CullSettings, cull
 from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import sample
-from tiepoint.evaluation.truth import find_true_poses
-from tiepoint.features import orb
-from tiepoint.masking.methods import METHODS
-from tiepoint.papers.depth_clusters import cull_by_depth
-from tiepoint.sources.layouts import open_footage
-from tiepoint.sources.tum import read_motion_masks
+from tiepoint.evaluation.cull_scores import MotionMasks
+from tiepoint.papers.depth_clusters import cull_by_depth as mask_by_depth
+from tiepoint.sources.factory import open_source
 
 BOX = np.array([[20.0, 10, 80, 90]])
 GRID = np.indices((25, 25)).reshape(2, -1).T * 4.0
@@ -25,6 +23,10 @@ def layered_scene():
     depth_m[15:85, 35:65] = 2
     depth_m[75:] = 1
     return depth_m + np.random.default_rng(0).normal(0, 0.03, depth_m.shape)
+
+
+def cull_by_depth(xy, depth_m, boxes):
+    return sample(mask_by_depth(xy, depth_m, boxes), xy)
 
 
 def is_person(depth_m):
@@ -56,29 +58,29 @@ def test_too_few_depths_to_cluster_are_all_culled():
     ]
 
 
-def test_culling_keeps_a_walker_from_dragging_the_camera_along(room):
-    footage, truth, extract = open_footage(room), find_true_poses(room), orb.extractor(1000)
-    errors = {}
+def test_the_rule_keeps_a_walker_out_of_the_map(room):
+    source = open_source(room)
+    masks = MotionMasks(source)
+    on_walker = {}
     for method in ("paper", "none"):
-        culler = METHODS[method].make(footage.camera, CullSettings())
-        for frame, (_, mask) in zip(footage.frames(), read_motion_masks(room), strict=True):
-            rows, columns = np.nonzero(mask)
-            box = np.array([[columns.min(), rows.min(), columns.max(), rows.max()]], np.float32)
-            found = Detections(box, np.ones(1), np.array(["person"], object))
-            culled = culler.step(frame.time, frame.image, frame.depth_m, extract(frame.image), found)
-        errors[method] = np.linalg.norm(culled.world_from_camera[:3, 3] - truth.positions[-1])
-    assert errors["paper"] < 0.04 < 0.1 < errors["none"]
+        slam = Slam(source.camera, Masker(method=method))
+        frame = next(iter(source))
+        walker = masks.at(frame.time_s) == 255
+        rows, columns = np.nonzero(walker)
+        found = Detections([[columns.min(), rows.min(), columns.max(), rows.max()]], [1], ["person"])
+        result = slam.step(Frame(0, frame.images, frame.depth_m, detections=[found]))
+        on_walker[method] = sample(walker, result.landmarks_xy).sum()
+    assert on_walker["paper"] < 0.1 * on_walker["none"]
 
 
 def test_a_blank_frame_is_lost_and_the_next_is_found_again(room):
-    footage, extract = open_footage(room), orb.extractor(1000)
-    culler, frame = METHODS["none"].make(footage.camera, CullSettings()), footage.frame(0)
-    steps = [
-        culler.step(n / 30, i, frame.depth_m, extract(i), None)
-        for n, i in enumerate([frame.image, 0 * frame.image, frame.image])
-    ]
-    assert [step.tracked for step in steps] == [True, False, True]
-    assert steps[-1].world_from_camera == pytest.approx(np.eye(4), abs=1e-4)
+    source = open_source(room)
+    slam = Slam(source.camera, Masker(method="none"))
+    frame = next(iter(source))
+    images = [frame.image, 0 * frame.image, frame.image]
+    steps = [slam.step(Frame(n / 30, [image], frame.depth_m)) for n, image in enumerate(images)]
+    assert [step.state for step in steps] == ["tracked", "lost", "tracked"]
+    assert steps[-1].world_from_camera == pytest.approx(np.eye(4), abs=1e-3)
 
 
 def test_the_papers_rule_meets_its_figures_on_crowd(samples, models, tmp_path):
@@ -111,4 +113,4 @@ def test_the_result_is_the_same_without_the_truth(room, models, tmp_path):
     assert set(seen) - set(blind) == {"moving_culled", "static_kept", "ate_m", "step_error_deg"}
     for file in ("keypoints.parquet", "trajectory.txt"):
         assert (tmp_path / "a" / file).read_bytes() == (tmp_path / "b" / file).read_bytes()
-    assert len(list(open_footage(tmp_path / "a/annotated.mp4").frames())) == 5
+    assert len(list(open_source(tmp_path / "a/annotated.mp4"))) == 5

@@ -5,16 +5,15 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from tiepoint import Frame, Masker, Slam
 from tiepoint.api import CullSettings, TiepointError, cull
 from tiepoint.core.camera import Camera
 from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import sample
 from tiepoint.core.poses import from_vector
-from tiepoint.features import orb
 from tiepoint.io.images import decode_image, write_image
 from tiepoint.lab.demo.render import Surface, person, photo, render
-from tiepoint.masking.methods import METHODS
-from tiepoint.masking.verdicts import CODES
+from tiepoint.slam.verdicts import CODES
 
 CAMERA = Camera(fx=525, fy=525, cx=319.5, cy=239.5)
 HALL = [
@@ -24,7 +23,10 @@ HALL = [
     Surface(photo("brick"), (-3, 1.2, 3.5), (9, 0, 0), (0, 0, -4)),
     Surface(photo("coins"), (0.9, 0.3, 2.6), (0.8, 0, -0.2), (0, 0.7, 0)),
 ]
-EXTRACT = orb.extractor(1000)
+
+
+def step(slam, time_s, image, depth_m, found):
+    return slam.step(Frame(time_s, [image], depth_m, detections=None if found is None else [found]))
 
 
 def person_box(mask):
@@ -39,7 +41,8 @@ def journey():
 
     As on a real sensor, depth is missing along outlines; it is also missing on a dark stripe of the box.
     """
-    culler, box, board = METHODS["default"].make(CAMERA, CullSettings()), photo("cat"), photo("gravel")
+    slam = Slam(CAMERA, Masker())
+    box, board = photo("cat"), photo("gravel")
     box[::40], box[:, ::40] = 0, 0
     truth, frames = [], []
     for number in range(84):
@@ -52,15 +55,15 @@ def journey():
         moving = seen >= len(HALL)
         outline = cv2.morphologyEx(moving.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((7, 7))) > 0
         depth_m[outline | ((seen == len(HALL)) & (np.arange(640) % 80 < 16))] = 0
-        culled = culler.step(time, image, depth_m, EXTRACT(image), Detections.none())
+        culled = step(slam, time, image, depth_m, Detections.none()).culled
         frames.append((culled, sample(moving | outline, culled.xy), sample(depth_m, culled.xy) == 0))
-    return np.array(truth), culler.finish(), frames
+    return np.array(truth), slam.finish(), frames
 
 
 def test_the_track_survives_a_second_of_occlusion(journey):
-    truth, path, frames = journey
-    assert [culled.tracked for culled, *_ in frames] == [not 28 <= number < 58 for number in range(84)]
-    errors_m = np.linalg.norm((path - truth)[:, :3, 3], axis=1)
+    truth, path, _ = journey
+    assert path.tracked.tolist() == [not 28 <= number < 58 for number in range(84)]
+    errors_m = np.linalg.norm((path.world_from_camera - truth)[:, :3, 3], axis=1)
     assert np.delete(errors_m, np.s_[28:58]).max() < 0.02
     assert errors_m.max() < 0.05
 
@@ -81,7 +84,7 @@ def test_what_hides_the_view_is_culled(journey):
 
 @pytest.mark.parametrize("alone", [True, False])
 def test_a_still_person_is_used_only_when_little_else_is_left(alone):
-    culler = METHODS["default"].make(CAMERA, CullSettings())
+    slam = Slam(CAMERA, Masker())
     wall = [Surface(np.full((2, 2, 3), 150, np.uint8), (-4, -3, 3), (8, 0, 0), (0, 6, 0))] if alone else HALL
     sitter = Surface(person(), (-0.5, -0.5, 1.4), (0.9, 0, 0.2), (0, 1.2, 0))
     for number in range(29 if alone else 9):  # With nothing else in view, the map starts at frame 20.
@@ -89,18 +92,18 @@ def test_a_still_person_is_used_only_when_little_else_is_left(alone):
             [sitter, *wall], CAMERA, from_vector([0.01 * number, 0, 0, 0, 0, 0]), (640, 480)
         )
         found = person_box(seen == 0) if number % 5 == 0 else None
-        culled = culler.step(number / 30, image, depth_m, EXTRACT(image), found)
-    assert culled.world_from_camera[:3, 3] == pytest.approx([0.08, 0, 0], abs=0.01)
+        culled = step(slam, number / 30, image, depth_m, found).culled
+    assert slam.finish().world_from_camera[-1][:3, 3] == pytest.approx([0.08, 0, 0], abs=0.01)
     assert culled.dynamic[sample(seen == 0, culled.xy)].mean() == pytest.approx(0 if alone else 1, abs=0.05)
 
 
 def test_a_box_is_carried_over_skipped_frames_and_a_missed_detection():
-    culler = METHODS["default"].make(CAMERA, CullSettings())
+    slam = Slam(CAMERA, Masker())
     for number in range(9):
         walker = Surface(person(), (-0.8 + 0.03 * number, -0.4, 1.6), (0.75, 0, 0), (0, 1, 0))
         image, depth_m, seen = render([walker, *HALL], CAMERA, np.eye(4), (640, 480))
         found = {0: person_box(seen == 0), 5: Detections.none()}.get(number)
-        culled = culler.step(number / 30, image, depth_m, EXTRACT(image), found)
+        culled = step(slam, number / 30, image, depth_m, found).culled
     assert culled.movable.boxes == pytest.approx(person_box(seen == 0).boxes, abs=8)
     assert (culled.reasons[sample(seen == 0, culled.xy)] >= CODES["outline"]).mean() > 0.99
 

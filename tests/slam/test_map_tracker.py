@@ -4,7 +4,8 @@ import numpy as np
 from tiepoint.core.camera import Camera
 from tiepoint.slam.sensor import DEPTH_BASELINE_M, Sensor
 from tiepoint.slam.settings import MappingSettings
-from tiepoint.slam.tracker import MapTracker, View
+from tiepoint.slam.tracker import MapTracker
+from tiepoint.slam.view import View
 
 
 def test_a_fresh_keyframe_is_used_though_older_ones_hold_more_hidden_landmarks():
@@ -16,5 +17,5 @@ def test_a_fresh_keyframe_is_used_though_older_ones_hold_more_hidden_landmarks()
     for number, columns in enumerate(gaps_in_a_crowd):
         view, static = View(number / 30, wall, depth_m), np.zeros(wall.shape, bool)
         static[:, columns] = True
-        assert len(tracker.keep(view, tracker.locate(view), static).sightings)
+        assert len(tracker.keep(view, tracker.locate(view), static).observations)
     assert len(tracker.world.keyframes) == 3

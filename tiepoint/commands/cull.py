@@ -1,29 +1,35 @@
 """`tiepoint cull` as a function."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from tiepoint.commands.cull_run import cull_frames
+from tiepoint.commands.odometry import PATH_FILES, Truth, load_truth, locate_camera, path_notes
+from tiepoint.commands.runner import running
+from tiepoint.commands.sinks import Collector, Sampler, Sink, TableSink
+from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
+from tiepoint.core.frame import Frame
+from tiepoint.core.perception import AnyDetector, AnyExtractor
 from tiepoint.core.settings import check_name
-from tiepoint.core.threads import prefetch
-from tiepoint.detectors.base import detect_each
 from tiepoint.detectors.registry import load_detector
-from tiepoint.evaluation.cull_scores import score_run
-from tiepoint.features.registry import load_extractor
+from tiepoint.evaluation.cull_scores import JudgedFrame, MotionMasks, judge_frame, score_culling
+from tiepoint.evaluation.odometry_scores import alignment_for
+from tiepoint.io.detections import detection_rows
 from tiepoint.io.images import write_image
-from tiepoint.io.outputs import atomic_directory, write_metrics
-from tiepoint.io.tables import read_about
-from tiepoint.io.video import write_video
+from tiepoint.io.slam import keypoint_rows, mask_name
+from tiepoint.masking.masker import Masker
 from tiepoint.masking.methods import METHODS
 from tiepoint.masking.settings import CullSettings
-from tiepoint.sources.checks import require_rgbd
-from tiepoint.sources.footage import Frame, one_size
-from tiepoint.sources.layouts import open_footage
-from tiepoint.viz.cull import annotate, before_and_after, telling_frame
+from tiepoint.slam.results import PoseEstimate
+from tiepoint.slam.slam import Slam
+from tiepoint.slam.verdicts import Culled
+from tiepoint.sources.base import SourceOptions
+from tiepoint.sources.factory import open_source
+from tiepoint.viz.cull import before_and_after, typical
+
+WRITES = (*PATH_FILES, "keypoints.parquet", "detections.parquet", "preview.jpg")
 
 
 def cull(
@@ -32,40 +38,72 @@ def cull(
     *,
     method: str = "default",
     settings: CullSettings | None = None,
-    camera: str | Path | None = None,
+    camera: str | Path | Camera | None = None,
+    camera_height: float | None = None,
+    right: str | Path | None = None,
     depth_scale: float | None = None,
-    frames: str | None = None,
     device: str = "auto",
     video: bool = False,
+    detector: AnyDetector | None = None,
+    extractor: AnyExtractor | None = None,
+    truth: Truth = None,
+    **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
-    """Cull keypoints on moving objects in an RGB-D folder, and track the camera on the rest.
+    """Cull keypoints on moving objects, and track the camera on the rest. Returns `metrics.json`'s content.
 
-    `camera` is a YAML file or "FX,FY,CX,CY", `depth_scale` the depth images' units per metre, and
-    `frames` a range "A:B". Returns the content of `metrics.json`.
+    `detector` and `extractor` replace those of `settings`. The other arguments are as for `odometry`.
     """
     check_name(method, METHODS, "method")
     settings = settings or CullSettings()
-    footage = open_footage(sequence, frames, camera)
-    if depth_scale is not None:
-        if not depth_scale > 0:
-            raise TiepointError(f"depth scale {depth_scale}: must be above 0")
-        footage = replace(footage, depth_scale=depth_scale)
-    require_rgbd(footage)
-    detector = load_detector(settings.detector, device)
-    saving = {"describes": False} if METHODS[method].carries_boxes and settings.features.type == "orb" else {}
-    extract = load_extractor(settings.features.type, settings.features.count, **saving)
+    source = open_source(sequence, right, camera=camera, depth_scale=depth_scale, **reading)
+    if not source.has_depth:
+        raise TiepointError(f"{source.name}: has no registered depth; it needs folders rgb and depth")
+    camera_height = source.camera_height_m if camera_height is None else camera_height
+    with running(output, "cull", source.paths, [*WRITES, *["annotated.mp4"] * video]) as run:
+        detector = detector or load_detector(settings.detector, device)
+        masker = Masker(detector, method=method, settings=settings, extractor=extractor)
+        slam = Slam(source.camera, masker, camera_height=camera_height)
+        masks = run.optional(lambda: MotionMasks(source))
+        judged = Collector[PoseEstimate, JudgedFrame](
+            lambda frame, result: (
+                run.optional(lambda: judge_frame(frame, _culled(result), masks))
+                or judge_frame(frame, _culled(result), None)
+            )
+        )
+        shown = Sampler[PoseEstimate](16)
+        sinks: list[Sink[PoseEstimate]] = [
+            TableSink(run.folder, "keypoints", slam.about, lambda result: keypoint_rows(_culled(result))),
+            TableSink(
+                run.folder,
+                "detections",
+                slam.about,
+                lambda result: {"view": 0, **detection_rows(_culled(result).movable)},
+            ),
+            MaskSink(run.folder / "masks"),
+            judged,
+            shown,
+        ]
+        path, estimate = locate_camera(run, source, slam, sinks, video)
+        frame, result = shown.samples[typical([_culled(each).dynamic.sum() for _, each in shown.samples])]
+        write_image(run.folder / "preview.jpg", before_and_after(frame, _culled(result)))
+        alignment = alignment_for(path.scale, "rigid")
+        scores = score_culling(
+            judged.values, estimate, path.tracked, load_truth(run, source, truth), alignment
+        )
+        return run.report(scores, slam.about | path.about, path_notes(path, camera_height))
 
-    def to_detect_in(frame: Frame) -> list[np.ndarray]:
-        return [frame.image] if METHODS[method].detects(frame.index - footage.span[0], settings) else []
 
-    detected = detect_each(detector, one_size(footage), to_detect_in, settings.detector.batch)
-    inputs = prefetch(
-        ((frame, extract(frame.image), found[0] if found else None) for frame, found in detected), 16
-    )
-    with atomic_directory(output, "cull") as run:
-        cull_frames(footage, inputs, run, method=method, settings=settings, detector=detector.name)
-        write_image(run / "preview.jpg", before_and_after(run, telling_frame(run, footage)))
-        if video:
-            write_video(run / "annotated.mp4", annotate(run, footage.frames()))
-        about = read_about(run / "keypoints.parquet", "keypoints")
-        return write_metrics(run, score_run(run, footage.path), about)
+class MaskSink(Sink[PoseEstimate]):
+    """An image for each frame: 0 where the scene moves, and 255 elsewhere."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def add(self, frame: Frame, result: PoseEstimate) -> None:
+        usable = (~_culled(result).moving).view(np.uint8) * np.uint8(255)
+        write_image(self._folder / mask_name(frame), usable)
+
+
+def _culled(result: PoseEstimate) -> Culled:
+    assert result.culled
+    return result.culled

@@ -1,27 +1,30 @@
-"""`tiepoint odometry` as a function."""
+"""`tiepoint odometry` as a function, and what `cull` shares with it."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from tiepoint.commands.odometry_run import estimate_trajectory
+from tiepoint.commands.runner import Run, running
+from tiepoint.commands.sinks import Collector, Sink, VideoSink
+from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.poses import Trajectory
-from tiepoint.core.settings import check_name
-from tiepoint.evaluation.odometry_scores import alignment_of, score_run
+from tiepoint.evaluation.odometry_scores import alignment_for, score_path
 from tiepoint.evaluation.trajectory_charts import paths_chart
-from tiepoint.evaluation.truth import find_true_poses
-from tiepoint.io.outputs import atomic_directory, write_metrics
-from tiepoint.io.tables import read_about
-from tiepoint.io.trajectories import read_poses
-from tiepoint.io.video import write_video
-from tiepoint.slam.odometry_settings import METHODS, OdometrySettings
-from tiepoint.sources.footage import Footage
-from tiepoint.sources.layouts import open_footage
+from tiepoint.evaluation.truth import find_true_poses, read_true_poses
+from tiepoint.io.slam import write_path
+from tiepoint.slam.odometry_settings import OdometrySettings
+from tiepoint.slam.results import ARBITRARY, LOST, CameraPath, PoseEstimate
+from tiepoint.slam.slam import METHODS, Slam
+from tiepoint.sources.base import Source, SourceOptions
+from tiepoint.sources.factory import open_source
 from tiepoint.viz.charts import save_plots
-from tiepoint.viz.drawing import ORANGE, SKY, draw_path, draw_points
+from tiepoint.viz.slam import LivePicture
+
+PATH_FILES = ("poses.parquet", "poses.txt", "trajectory.txt", "map.ply")
+Truth = str | Path | Trajectory | None
 
 
 def odometry(
@@ -30,58 +33,71 @@ def odometry(
     *,
     method: str = "default",
     settings: OdometrySettings | None = None,
-    camera: str | Path | None = None,
+    camera: str | Path | Camera | None = None,
     camera_height: float | None = None,
     right: str | Path | None = None,
+    depth_scale: float | None = None,
     weights: str | Path | None = None,
-    frames: str | None = None,
     device: str = "auto",
     video: bool = False,
+    truth: Truth = None,
+    **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
-    """Estimate a camera's trajectory through a sequence, a video or a folder of images.
+    """Estimate a camera's trajectory through any source. Returns the content of `metrics.json`.
 
     `camera` is a calibration file or "FX,FY,CX,CY", `camera_height` is over the road in metres, `right` is a
-    second camera's footage, and `frames` a range "A:B". Returns the content of `metrics.json`.
+    second camera's footage, and `depth_scale` the depth images' units per metre. `truth` is for scoring,
+    where it does not lie beside the sequence.
     """
-    check_name(method, METHODS, "method")
-    footage, truth = open_footage(sequence, frames, camera, right), find_true_poses(Path(sequence))
-    if (method == "paper") != (weights is not None):
-        raise TiepointError(
-            "--method paper needs --weights, which only it takes: `make repro` in a checkout"
-            " trains them in data/PROFILE/weights/odometry, and `tiepoint demo` trains a toy"
-            " in demo/weights/odometry"
-        )
-    with atomic_directory(output, "odometry") as run:
-        if weights is None:
-            estimate_trajectory(footage, run, settings or OdometrySettings(), camera_height)
-        else:
-            from tiepoint.commands.deepca_run import infer_trajectory
-
-            infer_trajectory(footage, Path(weights), run, device)
-        estimate, alignment = read_poses(run / "poses.parquet"), alignment_of(run)
-        about = read_about(run / "poses.parquet", "poses") | {"alignment": alignment}
-        if is_arbitrary := about["scale"] == "arbitrary":
-            cause = (
-                "no road was seen"
-                if camera_height or footage.height_m
-                else "--camera-height would give metres"
-            )
-            about["notes"] = [f"the scale is arbitrary: {cause}"]
-        unit = "arbitrary unit" if is_arbitrary and not truth else "m"
-        save_plots(run / "preview.png", paths_chart({method: estimate}, truth, alignment, unit))
-        if video:
-            write_video(run / "annotated.mp4", _annotate(footage, estimate))
-        return write_metrics(run, score_run(run, truth, alignment), about)
+    is_geometric = METHODS.takes(method, "camera_height")
+    source = open_source(
+        sequence, right, camera=camera, depth_scale=depth_scale, reads_depth=is_geometric, **reading
+    )
+    if camera_height is None and is_geometric:
+        camera_height = source.camera_height_m
+    slam = Slam(
+        source.camera,
+        method=method,
+        settings=settings,
+        camera_height=camera_height,
+        weights=weights,
+        device=device,
+    )
+    writes = [*PATH_FILES, "preview.png", *["annotated.mp4"] * video]
+    with running(output, "odometry", source.paths, writes) as run:
+        path, estimate = locate_camera(run, source, slam, [], video)
+        true_path = load_truth(run, source, truth)
+        alignment = alignment_for(path.scale)
+        unit = "arbitrary unit" if path.scale == ARBITRARY and not true_path else "m"
+        save_plots(run.folder / "preview.png", paths_chart({method: estimate}, true_path, alignment, unit))
+        scores = score_path(estimate, path.tracked, true_path, alignment)
+        about = slam.about | path.about | {"alignment": alignment}
+        return run.report(scores, about, path_notes(path, camera_height))
 
 
-def _annotate(footage: Footage, estimate: Trajectory) -> Iterator[tuple[float, np.ndarray]]:
-    """Each frame with the path so far, seen from above, in its top left corner."""
-    plan = estimate.positions[:, [0, 2]] * [1, -1]
-    unit_plan = (plan - plan.min(axis=0)) / (np.ptp(plan, axis=0).max() or 1)
-    for count, frame in enumerate(footage.frames(), 1):
-        image, side = frame.image.copy(), min(frame.image.shape[:2]) // 2
-        image[:side, :side] //= 4
-        path = (0.05 + 0.9 * unit_plan[:count]) * side
-        draw_path(image, path, SKY, 2)
-        draw_points(image, path[-1:], ORANGE, 4)
-        yield frame.time, image
+def locate_camera(
+    run: Run, source: Source, slam: Slam, sinks: Sequence[Sink[PoseEstimate]], video: bool
+) -> tuple[CameraPath, Trajectory]:
+    """Feed the source to `slam`, and write its poses and its map."""
+    numbers = Collector[PoseEstimate, int](lambda frame, _: frame.index)
+    film = [VideoSink(run.folder / "annotated.mp4", LivePicture(), source.is_live)] if video else []
+    path = run.feed(source, slam, [*sinks, numbers, *film])
+    if len(path.states) > 1 and (path.states[1:] == LOST).all() and not sinks:
+        raise TiepointError(f"{source.name}: no frame could be tracked; the images hold too few corners")
+    return path, write_path(run.folder, path, np.array(numbers.values), slam.about | path.about)
+
+
+def load_truth(run: Run, source: Source, truth: Truth) -> Trajectory | None:
+    if isinstance(truth, Trajectory):
+        return truth
+    if truth is not None:
+        return run.optional(lambda: read_true_poses(Path(truth)))
+    return run.optional(lambda: find_true_poses(source.paths[0])) if source.paths else None
+
+
+def path_notes(path: CameraPath, camera_height: float | None) -> list[str]:
+    notes = []
+    if path.scale == ARBITRARY:
+        cause = "too little road was seen" if camera_height else "--camera-height would give metres"
+        notes.append(f"the scale is arbitrary: {cause}")
+    return notes

@@ -6,7 +6,7 @@ import numpy as np
 from tiepoint.core.poses import rigid
 
 
-def turn_between(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, float]:
+def rotation_between(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, float]:
     """The `old_from_new` rotation that best explains the rays, and the median angle that it leaves."""
     weights = np.ones(len(old))
     for _ in range(4):
@@ -43,3 +43,6 @@ def triangulate(
     parallax = np.einsum("ij,ij->i", np.cross(old, new), normals)
     points = world_from_new[:3, 3] + new * (spans / np.maximum(parallax, 1e-4))[:, None]
     return points, parallax, np.abs(np.einsum("ij,ij->i", new, normals))
+
+
+turn_between = rotation_between

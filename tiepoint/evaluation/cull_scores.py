@@ -1,47 +1,85 @@
-"""Score a culling run, against whatever truth its sequence has."""
+"""Score culling, against whatever truth its sequence has."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
+from tiepoint.core.errors import TiepointError
+from tiepoint.core.frame import Frame
 from tiepoint.core.pixels import sample
+from tiepoint.core.poses import Trajectory
 from tiepoint.core.scores import Scores
 from tiepoint.core.times import nearest_in_time
-from tiepoint.evaluation.trajectory import score_trajectory
-from tiepoint.evaluation.truth import find_true_poses
-from tiepoint.io.tables import FrameReader, read_parts, read_table, stack
-from tiepoint.io.trajectories import read_poses
-from tiepoint.sources.tum import read_motion_masks
+from tiepoint.evaluation.odometry_scores import score_path
+from tiepoint.io.images import decode_image, list_images
+from tiepoint.io.text import to_seconds
+from tiepoint.slam.verdicts import Culled
+from tiepoint.sources.base import Source
 
-MOVING, STATIC = 255, 0
+MOVING = 255
+STATIC = 0
 
 
-def score_run(run: Path, sequence: Path) -> Scores:
-    """Topped-up keypoints are left out, so that every method is scored on the same ones."""
-    poses = read_table(run / "poses.parquet", "poses")
-    counts = np.zeros(2, int)
-    for rows in read_parts(run / "keypoints.parquet", "keypoints", ["dynamic", "topped_up"]):
-        counts += np.bincount(rows["dynamic"][~rows["topped_up"]], minlength=2)
-    scores: Scores = {
-        "frames": len(poses["frame"]),
-        "tracked_share": poses["tracked"].mean(),
-        "culled_share": counts[1] / counts.sum() if counts.any() else None,
+class MotionMasks:
+    """A sequence's `moving/TIME.png`, if it has any: 255 moving, 0 static, else unknown."""
+
+    def __init__(self, source: Source) -> None:
+        folders = [path / "moving" for path in source.paths[:1] if (path / "moving").is_dir()]
+        self._files = [file for folder in folders for file in list_images(folder)]
+        self._times_s = np.array([_time_s(file) for file in self._files])
+
+    def at(self, time_s: float) -> np.ndarray | None:
+        [row] = nearest_in_time(np.array([time_s]), self._times_s, 1e-3) if self._files else [-1]
+        return decode_image(self._files[row], cv2.IMREAD_GRAYSCALE) if row >= 0 else None
+
+
+@dataclass(frozen=True)
+class JudgedFrame:
+    """Counts of keypoints. Topped-up ones are left out, so that every method is scored on the same."""
+
+    keypoints: int
+    culled: int
+    moving: int
+    moving_culled: int
+    static: int
+    static_kept: int
+
+
+def judge_frame(frame: Frame, culled: Culled, masks: MotionMasks | None) -> JudgedFrame:
+    dynamic = culled.dynamic[~culled.topped_up]
+    mask = masks.at(frame.time_s) if masks else None
+    labels = np.full(len(dynamic), np.nan) if mask is None else sample(mask, culled.xy[~culled.topped_up])
+    moving, static = (dynamic[labels == label] for label in (MOVING, STATIC))
+    return JudgedFrame(len(dynamic), dynamic.sum(), len(moving), moving.sum(), len(static), (~static).sum())
+
+
+def score_culling(
+    frames: Sequence[JudgedFrame],
+    estimate: Trajectory,
+    tracked: np.ndarray,
+    truth: Trajectory | None,
+    alignment: str,
+) -> Scores:
+    def share(part: str, whole: str) -> float | None:
+        count = sum(getattr(frame, whole) for frame in frames)
+        return sum(getattr(frame, part) for frame in frames) / count if count else None
+
+    path = score_path(estimate, tracked, truth, alignment)
+    rates = {"moving_culled": share("moving_culled", "moving"), "static_kept": share("static_kept", "static")}
+    return {
+        "frames": path["frames"],
+        "tracked_share": path["tracked_share"],
+        "culled_share": share("culled", "keypoints"),
+        **{name: rate for name, rate in rates.items() if rate is not None},
+        **{name: path.get(name) for name in ("ate_m", "step_error_deg") if truth},
     }
-    scores |= _culling_rates(run, sequence, poses["frame"], poses["time"])
-    if truth := find_true_poses(sequence):
-        errors = score_trajectory(read_poses(run / "poses.parquet"), truth, "rigid")
-        scores |= {name: errors.get(name) for name in ("ate_m", "step_error_deg")}
-    return scores
 
 
-def _culling_rates(run: Path, sequence: Path, frames: np.ndarray, times: np.ndarray) -> Scores:
-    keypoints = FrameReader(run / "keypoints.parquet", "keypoints")
-    labels, dynamic = np.empty(0), np.empty(0, bool)
-    for time, mask in read_motion_masks(sequence):
-        [row] = nearest_in_time(np.array([time]), times, 1e-3)
-        if row >= 0:
-            rows = keypoints.take(frames[row])
-            labels = np.append(labels, sample(mask, stack(rows, "x", "y")[~rows["topped_up"]]))
-            dynamic = np.append(dynamic, rows["dynamic"][~rows["topped_up"]])
-    verdicts = {"moving_culled": dynamic[labels == MOVING], "static_kept": ~dynamic[labels == STATIC]}
-    return {name: right.mean() for name, right in verdicts.items() if len(right)}
+def _time_s(file: Path) -> float:
+    try:
+        return float(to_seconds(np.array([float(file.stem)]))[0])
+    except ValueError:
+        raise TiepointError(f"{file}: a mask must be named by its frame's time") from None

@@ -1,24 +1,19 @@
-"""Score an odometry run."""
+"""Score a camera's path."""
 
-from pathlib import Path
+import numpy as np
 
 from tiepoint.core.poses import Trajectory
 from tiepoint.core.scores import Scores
 from tiepoint.evaluation.trajectory import score_trajectory
-from tiepoint.io.tables import read_about, read_table
-from tiepoint.io.trajectories import read_poses
+from tiepoint.slam.results import ARBITRARY
 
 
-def alignment_of(run: Path) -> str:
-    """A metric trajectory is scored as it is. One of arbitrary scale has to be fitted first."""
-    return "similarity" if read_about(run / "poses.parquet", "poses")["scale"] == "arbitrary" else "none"
+def alignment_for(scale: str, metric: str = "none") -> str:
+    """A trajectory of arbitrary scale has to be fitted first."""
+    return "similarity" if scale == ARBITRARY else metric
 
 
-def score_run(run: Path, truth: Trajectory | None, alignment: str) -> Scores:
-    estimate, tracked = (
-        read_poses(run / "poses.parquet"),
-        read_table(run / "poses.parquet", "poses")["tracked"],
-    )
+def score_path(estimate: Trajectory, tracked: np.ndarray, truth: Trajectory | None, alignment: str) -> Scores:
     scores: Scores = {"frames": len(tracked), "tracked_share": tracked.mean()}
     if truth:
         scores |= score_trajectory(estimate, truth, alignment)

@@ -1,4 +1,4 @@
-"""Choose corners, and follow them from one image to another to a fraction of a pixel."""
+"""Choose corners, and track them from one image to another to a fraction of a pixel."""
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ LEAST_STRETCH = 0.02
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.03)
 
 
-def level(grey: np.ndarray) -> np.ndarray:
+def high_pass(grey: np.ndarray) -> np.ndarray:
     """The image less its local mean, so that patches still match after the exposure has changed."""
     return cv2.addWeighted(grey, 1, cv2.blur(grey, (31, 31)), -1, 128)
 
@@ -45,7 +45,7 @@ def in_view(xy: np.ndarray, image: np.ndarray) -> np.ndarray:
     return (x >= BORDER_PX) & (y >= BORDER_PX) & (x < width - BORDER_PX) & (y < height - BORDER_PX)
 
 
-def follow(
+def klt(
     old: np.ndarray, new: np.ndarray, old_xy: np.ndarray, guess_xy: np.ndarray, levels: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where points went, by Lucas-Kanade from a guess, and which of them were found.
@@ -74,3 +74,6 @@ def follow(
     )
     xy = xy.reshape(-1, 2)
     return xy, (found.ravel() > 0) & (errors.ravel() < MOST_PATCH_ERROR) & in_view(xy, new)
+
+
+level = high_pass

@@ -15,7 +15,7 @@ WIDTH = 213
 
 
 @dataclass(frozen=True)
-class Small:
+class LowResFrame:
     """`depth_m` is 0 where unknown. `filled_m` takes the nearest known depth there, from `gap_px` away."""
 
     grey: np.ndarray
@@ -31,7 +31,7 @@ class Small:
 
 
 class Reducer:
-    """Makes `Small` frames of one camera. They are not undistorted, so masks fit the original image."""
+    """Makes `LowResFrame` frames of one camera. They are not undistorted, so masks fit the original image."""
 
     def __init__(self, camera: Camera, size: Size) -> None:
         self.scale = 1 / max(1, round(size[0] / WIDTH))
@@ -41,7 +41,7 @@ class Reducer:
         self.rays = camera.lift(ideal, np.ones(len(ideal))).reshape(*self.size[::-1], 3).astype(np.float32)
         self._camera = camera.resized(size, self.size)
 
-    def reduce(self, grey: np.ndarray, depth_m: np.ndarray) -> Small:
+    def reduce(self, grey: np.ndarray, depth_m: np.ndarray) -> LowResFrame:
         depth_m = cv2.resize(
             depth_m.astype(np.float32, copy=False), self.size, interpolation=cv2.INTER_NEAREST_EXACT
         )
@@ -51,11 +51,11 @@ class Reducer:
         known = np.flatnonzero(depth_m > 0)  # Labels count these pixels in the same order, from 1.
         nearest = known.take(labels - 1) if len(known) else np.zeros(depth_m.shape, int)
         filled_m = depth_m.take(nearest) if len(known) else np.full(depth_m.shape, 2, np.float32)
-        return Small(
+        return LowResFrame(
             cv2.resize(grey, self.size, interpolation=cv2.INTER_AREA), depth_m, filled_m, gap_px, nearest
         )
 
-    def carry(self, frame: Small, other_from_camera: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def carry(self, frame: LowResFrame, other_from_camera: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """If nothing moved: each pixel's place (H, W, 2) and depth in another camera's image."""
         points, depths_m = _moved(
             self.rays.ravel(), frame.filled_m.ravel(), other_from_camera.astype(np.float32)

@@ -7,7 +7,14 @@ import cv2
 import numpy as np
 
 from tiepoint.core.compiled import compiled
-from tiepoint.masking.low_resolution import Reducer, Small, count_by_label, grow, look_up, without_specks
+from tiepoint.masking.low_resolution import (
+    LowResFrame,
+    Reducer,
+    count_by_label,
+    grow,
+    look_up,
+    without_specks,
+)
 from tiepoint.slam.sensor import depth_tolerance_m
 
 SAME_GREY = 18.0
@@ -19,10 +26,10 @@ LEAST_FLOW_PX = 0.8
 
 
 @dataclass(frozen=True)
-class Backdrop:
+class BackgroundModel:
     """What a keyframe saw, and where that was static."""
 
-    frame: Small
+    frame: LowResFrame
     static: np.ndarray
     _layers: dict[int, np.ndarray] = field(default_factory=dict)
 
@@ -38,17 +45,20 @@ class Backdrop:
         return self._layers[slack_px]
 
 
-def against_backdrops(
-    frame: Small, reducer: Reducer, backdrops: Iterable[tuple[Backdrop, np.ndarray]], slack_px: int
+def against_backgrounds(
+    frame: LowResFrame,
+    reducer: Reducer,
+    backgrounds: Iterable[tuple[BackgroundModel, np.ndarray]],
+    slack_px: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Masks of the pixels that stand where a keyframe saw empty space, and that a keyframe saw just so.
 
-    Each backdrop comes with its `keyframe_from_camera`. `slack_px` is how far the poses may be off.
+    Each background comes with its `keyframe_from_camera`. `slack_px` is how far the poses may be off.
     """
     intrudes, confirmed = np.zeros(frame.grey.shape, bool), np.zeros(frame.grey.shape, bool)
-    for backdrop, keyframe_from_camera in backdrops:
+    for background, keyframe_from_camera in backgrounds:
         where, depth_m = reducer.carry(frame, keyframe_from_camera)
-        layers, tolerance_m = backdrop.layers(slack_px), depth_tolerance_m(depth_m)
+        layers, tolerance_m = background.layers(slack_px), depth_tolerance_m(depth_m)
         _compare(layers, where, depth_m, tolerance_m, frame.smooth, intrudes, confirmed)
     intrudes = without_specks(intrudes & ~confirmed & (frame.depth_m > 0), 1, 30)
     # Edges never line up exactly, and edges are where keypoints lie: close the thin gaps that they leave.
@@ -65,7 +75,7 @@ def _compare(
     intrudes: np.ndarray,
     confirmed: np.ndarray,
 ) -> None:
-    """Add to the two masks what one backdrop says. Grey levels are compared once exposure is taken out."""
+    """Add to the two masks what one background says. Grey levels are compared once exposure is taken out."""
     height, width = grey.shape
     differences, total, count = np.full(grey.shape, np.inf, np.float32), 0.0, 1e-9
     for row in range(height):
@@ -85,7 +95,7 @@ def _compare(
 
 
 def against_previous(
-    frame: Small, previous: Small, flowed: np.ndarray, rigid: np.ndarray, grid: np.ndarray
+    frame: LowResFrame, previous: LowResFrame, flowed: np.ndarray, rigid: np.ndarray, grid: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The pixels whose optical flow is not the camera's own, and those of them whose look proves it.
 
@@ -102,7 +112,9 @@ def against_previous(
     return drifts, drifts & (rigid_error > 2 * flow_error + 4)
 
 
-def whole_surfaces(frame: Small, proven: np.ndarray, likely: np.ndarray, confirmed: np.ndarray) -> np.ndarray:
+def whole_surfaces(
+    frame: LowResFrame, proven: np.ndarray, likely: np.ndarray, confirmed: np.ndarray
+) -> np.ndarray:
     """Spread motion over surfaces, which end at jumps in depth, because plain parts show none.
 
     A surface that mostly moves is taken whole, even where a keyframe once took it for background. One

@@ -6,7 +6,7 @@ import numpy as np
 
 from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import intersection_over_union
-from tiepoint.masking.low_resolution import Small
+from tiepoint.masking.low_resolution import LowResFrame
 
 BODY_M = 0.4
 MARGIN = 0.1
@@ -14,7 +14,7 @@ MOST_MISSES = 2
 
 
 @dataclass
-class Tracked:
+class CarriedObject:
     """A box (x0, y0, x1, y1) in the small image, and the object's own pixels in the last frame."""
 
     label: str
@@ -28,7 +28,7 @@ class Tracked:
 
 class Objects:
     def __init__(self) -> None:
-        self.tracked: list[Tracked] = []
+        self.tracked: list[CarriedObject] = []
 
     def carry(self, came_from: np.ndarray, grid: np.ndarray) -> None:
         """Move each box with its pixels. `came_from` (H, W, 2) is where each pixel was a frame ago."""
@@ -39,7 +39,7 @@ class Objects:
 
     def update(self, found: Detections) -> None:
         """A new box takes over from the old one that it covers. Others outlive a few missed detections."""
-        fresh = [Tracked(*each) for each in zip(found.labels, found.scores, found.boxes, strict=True)]
+        fresh = [CarriedObject(*each) for each in zip(found.labels, found.scores, found.boxes, strict=True)]
         missed = []
         for old in self.tracked:
             shares = [intersection_over_union(old.box, new.box) for new in fresh]
@@ -50,10 +50,11 @@ class Objects:
                 missed.append(old)
         self.tracked = fresh + missed
 
-    def cut_out(self, frame: Small, confirmed: np.ndarray) -> None:
+    def cut_out(self, frame: LowResFrame, confirmed: np.ndarray) -> None:
         """An object is what lies at its depth in and just around its box, and is not known background."""
         for each in self.tracked:
-            core, area = _window(each.box, -0.2), _window(each.box, MARGIN)
+            core = box_slices(each.box, -0.2)
+            area = box_slices(each.box, MARGIN)
             if each.depth_m is None:
                 candidates = frame.filled_m[core][~confirmed[core]]
                 # The nearer part of the middle: a box may be centred on the gap between two legs.
@@ -78,7 +79,8 @@ class Objects:
         )
 
 
-def _window(box: np.ndarray, margin: float) -> tuple[slice, slice]:
+def box_slices(box: np.ndarray, margin: float = 0) -> tuple[slice, slice]:
+    """The rows and columns of a box that is widened on every side by a share of its size."""
     reach = margin * (box[2:] - box[:2])
     (x0, y0), (x1, y1) = np.rint([box[:2] - reach, box[2:] + reach + 1]).astype(int).clip(0)
     return np.s_[y0:y1, x0:x1]

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from tiepoint.core.detections import Detections
-from tiepoint.masking.low_resolution import Reducer, Small, look_up, without_specks
-from tiepoint.masking.motion import Backdrop, against_backdrops, against_previous, whole_surfaces
+from tiepoint.masking.low_resolution import LowResFrame, Reducer, look_up, without_specks
+from tiepoint.masking.motion import BackgroundModel, against_backgrounds, against_previous, whole_surfaces
 from tiepoint.masking.objects import Objects
-from tiepoint.masking.verdicts import CODES, is_moving
 from tiepoint.slam.sensor import depth_tolerance_m
+from tiepoint.slam.verdicts import CODES, is_moving
 
 OUTLINE_PX = 2
 HOLE_PX = 10
@@ -25,11 +25,11 @@ class Segmenter:
         self._flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._flow.setFinestScale(1)
         self._flow.setVariationalRefinementIterations(0)
-        self._previous: Small | None = None
+        self._previous: LowResFrame | None = None
         # The frames for which a pixel still counts as moving.
         self._memory = np.zeros(reducer.size[::-1], np.uint8)
 
-    def prepare(self, grey: np.ndarray, depth_m: np.ndarray) -> tuple[Small, np.ndarray | None]:
+    def prepare(self, grey: np.ndarray, depth_m: np.ndarray) -> tuple[LowResFrame, np.ndarray | None]:
         """The next frame, reduced, and where its pixels were in the last one. This needs no pose."""
         frame = self._reducer.reduce(grey, depth_m)
         if self._previous is None:
@@ -38,10 +38,10 @@ class Segmenter:
 
     def step(
         self,
-        frame: Small,
+        frame: LowResFrame,
         flowed: np.ndarray | None,
         found: Detections | None,
-        backdrops: Iterable[tuple[Backdrop, np.ndarray]],
+        backgrounds: Iterable[tuple[BackgroundModel, np.ndarray]],
         previous_from_camera: np.ndarray | None,
     ) -> np.ndarray:
         """Each pixel's reason. `found` is None on frames without a detector, and the motion when lost."""
@@ -61,7 +61,7 @@ class Segmenter:
                 slack_px = 2 + min(
                     round(float(np.abs(rigid[::16, ::16] - grid[::16, ::16]).mean())), LOST_SLACK_PX
                 )
-        intrudes, confirmed = against_backdrops(frame, self._reducer, backdrops, slack_px)
+        intrudes, confirmed = against_backgrounds(frame, self._reducer, backgrounds, slack_px)
         surfaces = whole_surfaces(frame, intrudes | strays, intrudes | drifts, confirmed)
         strays = without_specks(strays & ~confirmed, 1, 40) | surfaces
         confirmed &= ~surfaces
@@ -97,7 +97,7 @@ class Segmenter:
         return reasons
 
 
-def with_outlines(reasons: np.ndarray, frame: Small) -> np.ndarray:
+def with_outlines(reasons: np.ndarray, frame: LowResFrame) -> np.ndarray:
     """Corners on a mover's outline move with it, and depth is often missing or wrong just there."""
     moving = without_specks(is_moving(reasons), 1, 30)
     in_hole = (frame.gap_px > 0) & (frame.gap_px <= HOLE_PX) & moving.take(frame.nearest)

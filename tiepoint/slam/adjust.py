@@ -8,7 +8,7 @@ from gtsam import noiseModel
 from gtsam.symbol_shorthand import X
 
 from tiepoint.core.poses import transform
-from tiepoint.slam.map import Keyframe, Map, Sightings
+from tiepoint.slam.map import Keyframe, Map, Observations
 from tiepoint.slam.sensor import ROBUST_SIGMAS, Sensor
 
 # GTSAM's stereo measurement, (left x, right x, y), from ours.
@@ -20,15 +20,15 @@ def adjust(
 ) -> None:
     """Move the `free` keyframes and their landmarks. `held` ones that see those landmarks stay put."""
     keyframes = [*held, *free]
-    sightings = [k.sightings[np.isfinite(world.points[k.sightings.ids, 0])] for k in keyframes]
-    ids, counts = np.unique(np.concatenate([seen.ids for seen in sightings]), return_counts=True)
-    moved = np.intersect1d(np.concatenate([seen.ids for seen in sightings[len(held) :]]), ids[counts > 1])
+    observations = [k.observations[np.isfinite(world.points[k.observations.ids, 0])] for k in keyframes]
+    ids, counts = np.unique(np.concatenate([seen.ids for seen in observations]), return_counts=True)
+    moved = np.intersect1d(np.concatenate([seen.ids for seen in observations[len(held) :]]), ids[counts > 1])
     if not len(moved):
         return
     graph, start, factors = gtsam.NonlinearFactorGraph(), gtsam.Values(), _Factors(sensor)
     for landmark, point in zip(moved.tolist(), world.points[moved], strict=True):
         start.insertPoint3(landmark, point)
-    for number, (keyframe, seen) in enumerate(zip(keyframes, sightings, strict=True)):
+    for number, (keyframe, seen) in enumerate(zip(keyframes, observations, strict=True)):
         pose = gtsam.Pose3(keyframe.world_from_camera)
         start.insert(X(number), pose)
         # A free keyframe's loose prior only keeps the problem solvable when it shares few landmarks.
@@ -41,7 +41,7 @@ def adjust(
     result = gtsam.LevenbergMarquardtOptimizer(graph, start, options).optimize()
     for number, keyframe in list(enumerate(keyframes))[len(held) :]:
         pose = result.atPose3(X(number)).matrix()
-        alone = np.setdiff1d(sightings[number].ids, moved)
+        alone = np.setdiff1d(observations[number].ids, moved)
         world.points[alone] = transform(pose @ np.linalg.inv(keyframe.world_from_camera), world.points[alone])
         keyframe.world_from_camera = pose
     world.points[moved] = gtsam.utilities.extractPoint3(result)  # In the order of their keys.
@@ -58,7 +58,7 @@ class _Factors:
         self._pair_noise = noiseModel.Robust.Create(loss, noiseModel.Gaussian.Covariance(covariance))
         self._pixel_noise = noiseModel.Robust.Create(loss, noiseModel.Diagonal.Sigmas(sensor.sigmas[:2]))
 
-    def add(self, graph: gtsam.NonlinearFactorGraph, pose: int, seen: Sightings) -> None:
+    def add(self, graph: gtsam.NonlinearFactorGraph, pose: int, seen: Observations) -> None:
         flat, deep = (seen[np.isnan(seen.measured[:, 2]) == is_flat] for is_flat in (True, False))
         if len(flat):
             pixels = np.asfortranarray(flat.measured[:, :2].T)

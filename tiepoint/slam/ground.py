@@ -10,7 +10,7 @@ from tiepoint.core.camera import Camera
 PATCHES, SIDE = (3, 6), 12
 HALF_WIDTH = 1.1
 NEAREST, FARTHEST = 4.0, 8.5
-LEAST_LIKENESS = 0.25
+LEAST_NCC = 0.25
 
 
 def step_in_heights(
@@ -31,19 +31,19 @@ def step_in_heights(
     road = (down + x * np.cross(down, ahead) + z * ahead).astype(np.float32)
     seen, turned = _patches(new, camera.project(road))[0], road @ old_from_new[:3, :3].T.astype(np.float32)
 
-    def likeness(steps: np.ndarray) -> np.ndarray:
+    def ncc(steps: np.ndarray) -> np.ndarray:
         moved = turned + (steps[:, None, None, None] * travel).astype(np.float32)
         each = np.einsum("spk,pk->sp", _patches(old, camera.project(moved)), seen)
         return np.mean(each.clip(0) ** 2, axis=1)
 
     if guess is None:
         steps = np.geomspace(0.02, 3, 120)
-        guess = steps[likeness(steps).argmax()]
+        guess = steps[ncc(steps).argmax()]
     stride = min(0.03 / guess, 0.1)
     steps = guess * (1 + stride * np.arange(-5, 6))
-    scores = likeness(steps)
+    scores = ncc(steps)
     best = scores.argmax()
-    if best in (0, len(steps) - 1) or scores[best] < LEAST_LIKENESS**2 + np.median(scores) / 2:
+    if best in (0, len(steps) - 1) or scores[best] < LEAST_NCC**2 + np.median(scores) / 2:
         return np.nan
     before, peak, after = scores[best - 1 : best + 2]
     return float(steps[best] + guess * stride * (after - before) / (2 * (2 * peak - before - after)))

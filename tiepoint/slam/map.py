@@ -9,7 +9,7 @@ from tiepoint.core.keypoints import Keypoints
 
 
 @dataclass(frozen=True)
-class Sightings:
+class Observations:
     """Landmarks `ids` (N,) seen at pixels `xy` (N, 2). `measured` (N, 3) is as `Sensor.measure` gives it."""
 
     ids: np.ndarray
@@ -42,7 +42,7 @@ class Keyframe:
     """
 
     world_from_camera: np.ndarray
-    sightings: Sightings
+    observations: Observations
     is_anchor: bool
     """The first of a map, which fixes where that map lies."""
     image: np.ndarray | None = None

@@ -1,11 +1,9 @@
-"""Settings and methods of `tiepoint odometry`."""
+"""Settings of `tiepoint odometry`."""
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from tiepoint.core.settings import Settings
 from tiepoint.slam.settings import MappingSettings
-
-METHODS = ("default", "paper")
 
 
 class OdometrySettings(Settings):

@@ -36,15 +36,17 @@ class Sensor:
     def sigmas(self) -> np.ndarray:
         return np.array([self.settings.pixel_noise, self.settings.pixel_noise, self.settings.disparity_noise])
 
-    def measure(self, xy: np.ndarray, depths_m: np.ndarray, spin: np.ndarray) -> np.ndarray:
-        """As of the middle row's instant. `spin` is the camera's rotation vector per second."""
+    def measure(self, xy: np.ndarray, depths_m: np.ndarray, angular_velocity: np.ndarray) -> np.ndarray:
+        """As of the middle row's instant. `angular_velocity` is the camera's rotation vector per second."""
         disparity = self.camera.fx * self.baseline_m / np.where(depths_m > 0, depths_m, np.nan)
-        return np.column_stack([self.camera.undistort(xy) + self._skew(xy, spin), disparity])
+        return np.column_stack([self.camera.undistort(xy) + self._skew(xy, angular_velocity), disparity])
 
-    def pixels(self, world_from_camera: np.ndarray, points: np.ndarray, spin: np.ndarray) -> np.ndarray:
+    def pixels(
+        self, world_from_camera: np.ndarray, points: np.ndarray, angular_velocity: np.ndarray
+    ) -> np.ndarray:
         """Where points in the world appear in the real image."""
         xy = self.camera.project(transform(np.linalg.inv(world_from_camera), points))
-        return np.where(xy == NOWHERE, xy, xy - self._skew(xy, spin))
+        return np.where(xy == NOWHERE, xy, xy - self._skew(xy, angular_velocity))
 
     def lift(self, measured: np.ndarray) -> np.ndarray:
         return self.camera.lift(measured[:, :2], self.camera.fx * self.baseline_m / measured[:, 2])
@@ -85,14 +87,14 @@ class Sensor:
             return None
         return self.refine(np.linalg.inv(from_vector(np.append(translation, rotation))), points, measured)
 
-    def _skew(self, xy: np.ndarray, spin: np.ndarray) -> np.ndarray:
+    def _skew(self, xy: np.ndarray, angular_velocity: np.ndarray) -> np.ndarray:
         """How far pixels moved between their row's instant and the middle row's.
 
         Left in, a rolling shutter's skew in a fast turn is mistaken for a translation.
         """
-        if not self.camera.readout_s or not spin.any():
+        if not self.camera.readout_s or not angular_velocity.any():
             return np.zeros(xy.shape)
-        camera, (pitch, yaw, roll) = self.camera, spin.tolist()
+        camera, (pitch, yaw, roll) = self.camera, angular_velocity.tolist()
         x, y = (xy[:, 0] - camera.cx) / camera.fx, (xy[:, 1] - camera.cy) / camera.fy
         delays_s, closing = y * (camera.fy / camera.cy * camera.readout_s / 2), pitch * y - yaw * x
         flows = (yaw - roll * y - closing * x) * camera.fx, (roll * x - pitch - closing * y) * camera.fy

@@ -1,61 +1,27 @@
 """Locate each frame against the keyframes that see most of the same scene, and grow the map."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.core.keypoints import Keypoints
 from tiepoint.core.pixels import sample
 from tiepoint.core.poses import angle_rad, relative, to_vector, transform
-from tiepoint.features import orb
-from tiepoint.features.corners import cell_side_px, cells, find_corners, follow, in_view, level, one_per_cell
+from tiepoint.features.corners import cell_side_px, cells, in_view, klt, one_per_cell
 from tiepoint.features.matching import match_mutual
 from tiepoint.slam.adjust import adjust
-from tiepoint.slam.map import Keyframe, Map, Sightings
-from tiepoint.slam.sensor import Sensor, depth_tolerance_m
+from tiepoint.slam.map import Keyframe, Map, Observations
+from tiepoint.slam.results import TrackingResult
+from tiepoint.slam.sensor import Sensor
+from tiepoint.slam.view import View
 
 NEIGHBOURS = 2
 WITH_IMAGES = 24
 HELD = 6  # Keyframes that anchor an adjustment. More would slow a long run down.
-RELOCATION_TRIES, KEYPOINTS = 4, 1000
+RELOCATION_TRIES = 4
 STEADY_RAD = 0.015
 FRESH_S = 0.5
 YOUNG_MAP_FRAMES = 5  # A map that is lost sooner is not worth waiting for.
 YOUNG_MAP_KEYFRAMES = 4  # Until it has these, a map with few landmarks takes any that it can get.
-_AROUND = np.indices((3, 3)).reshape(2, -1).T * 2 - 2
-
-
-class View:
-    """A grey image with its depth, 0 where unknown. Keypoints are found only where they are needed."""
-
-    def __init__(self, time: float, grey: np.ndarray, depth_m: np.ndarray):
-        self.time, self.grey, self.levelled = time, grey, level(grey)
-        self._depth_m = depth_m
-
-    @cached_property
-    def keypoints(self) -> Keypoints:
-        return orb.extractor(KEYPOINTS)(self.grey)
-
-    @cached_property
-    def corners(self) -> np.ndarray:
-        return find_corners(self.grey)
-
-    def depths_at(self, xy: np.ndarray) -> np.ndarray:
-        """0 also on an edge in depth, where a corner may belong to either side."""
-        around = np.sort(
-            sample(self._depth_m, (xy[:, None] + _AROUND).reshape(-1, 2)).reshape(-1, len(_AROUND))
-        )
-        middle = around[:, len(_AROUND) // 2]
-        return np.where(around[:, -1] - around[:, 0] < depth_tolerance_m(middle), middle, 0)
-
-
-@dataclass(frozen=True)
-class Located:
-    """A frame's pose, with the landmarks that agree with it: none if it is lost."""
-
-    world_from_camera: np.ndarray
-    sightings: Sightings
 
 
 class MapTracker:
@@ -67,101 +33,108 @@ class MapTracker:
         self._settings = sensor.settings
         self._random = np.random.default_rng(sensor.settings.seed)
         self._recent: list[Keyframe] = []  # Those with images, the last used last.
-        self._last = Located(np.eye(4), Sightings.none())
+        self._last = TrackingResult(np.eye(4), Observations.none())
         self._last_image: np.ndarray | None = None
-        self._step, self._spin = np.eye(4), np.zeros(3)
+        self._step, self._angular_velocity = np.eye(4), np.zeros(3)
         self._tracked_at, self._keyframe_at, self._frames_on_map = -np.inf, -np.inf, 0
 
-    def locate(self, view: View) -> Located:
+    def locate(self, view: View) -> TrackingResult:
+        return replace(self._locate(view), neighbours=self.neighbours)
+
+    def _locate(self, view: View) -> TrackingResult:
         """A rough pose from the last frame, or else from descriptors; then an exact one from keyframes."""
         if steady := self._if_steady(view):
             return steady
         rough = self._from_last_frame(view)
-        self._spin = np.zeros(3)
-        if rough and view.time > self._tracked_at:
+        self._angular_velocity = np.zeros(3)
+        if rough and view.time_s > self._tracked_at:
             step = relative(self._last.world_from_camera, rough.world_from_camera)
-            self._spin = to_vector(step)[3:] / (view.time - self._tracked_at)
-            rough = Located(
+            self._angular_velocity = to_vector(step)[3:] / (view.time_s - self._tracked_at)
+            rough = TrackingResult(
                 rough.world_from_camera,
-                replace(rough.sightings, measured=self._measure(view, rough.sightings.xy)),
+                replace(rough.observations, measured=self._measure(view, rough.observations.xy)),
             )
         for guess in [rough.world_from_camera] if rough else self._relocate(view):
             self.neighbours = self._choose_neighbours(guess, view)
             exact = self._from_keyframes(view, guess)
             # Under heavy blur only the last frame still looks alike.
-            if exact and (not rough or 3 * len(exact.sightings) >= len(rough.sightings)):
+            if exact and (not rough or 3 * len(exact.observations) >= len(rough.observations)):
                 return exact
-        return rough or Located(self._last.world_from_camera, Sightings.none())
+        return rough or TrackingResult(self._last.world_from_camera, Observations.none())
 
-    def keep(self, view: View, located: Located, static: np.ndarray) -> Located:
+    def keep(self, view: View, located: TrackingResult, static: np.ndarray) -> TrackingResult:
         """Take the frame in. Only what lies in the mask `static` is used."""
-        seen = located.sightings[sample(static, located.sightings.xy)]
-        if len(seen) < len(located.sightings):
+        seen = located.observations[sample(static, located.observations.xy)]
+        if len(seen) < len(located.observations):
             refined = self.sensor.refine(
                 located.world_from_camera, self.world.points[seen.ids], seen.measured
             )
-            located = self._if_enough(refined, seen) or Located(
-                self._last.world_from_camera, Sightings.none()
+            located = self._if_enough(refined, seen) or TrackingResult(
+                self._last.world_from_camera, Observations.none()
             )
-        is_tracked = len(located.sightings) > 0
+        is_tracked = len(located.observations) > 0
         starts_map = not is_tracked and (
-            self._frames_on_map < YOUNG_MAP_FRAMES or view.time - self._tracked_at > self._settings.patience_s
+            self._frames_on_map < YOUNG_MAP_FRAMES
+            or view.time_s - self._tracked_at > self._settings.patience_s
         )
         # Looking for new corners can wait a few frames, unless landmarks are being lost.
         is_young = is_tracked and len(self._recent) < YOUNG_MAP_KEYFRAMES
-        is_thin = is_young and len(located.sightings) < 2 * self._settings.least_inliers
+        is_thin = is_young and len(located.observations) < 2 * self._settings.least_inliers
         is_due = (
             is_thin
             or self._frames_on_map % 3 == 0
-            or len(located.sightings) < 0.9 * len(self._last.sightings)
+            or len(located.observations) < 0.9 * len(self._last.observations)
         )
         if (is_tracked and is_due) or starts_map:
             grid = cell_side_px(view.grey, self._settings.cells)
             corners = one_per_cell(view.corners[sample(static, view.corners)], grid)
             corners = corners[view.depths_at(corners) > 0]
-            new = corners[~np.isin(cells(corners, grid), cells(located.sightings.xy, grid))]
+            new = corners[~np.isin(cells(corners, grid), cells(located.observations.xy, grid))]
             enough = max(self._settings.keyframe_share * len(corners), self._settings.least_inliers)
             if len(new) >= (self._settings.least_inliers / 2 if is_thin else enough):
                 located = self._add_keyframe(view, located, new, static, starts_map)
-        if len(located.sightings):
-            self._tracked_at, self._frames_on_map = view.time, 1 if starts_map else self._frames_on_map + 1
-        runs_on = len(self._last.sightings) and len(located.sightings)
+        if len(located.observations):
+            self._tracked_at, self._frames_on_map = view.time_s, 1 if starts_map else self._frames_on_map + 1
+        runs_on = len(self._last.observations) and len(located.observations)
         self._step = (
             relative(self._last.world_from_camera, located.world_from_camera) if runs_on else np.eye(4)
         )
-        self._last, self._last_image = located, view.levelled
+        self._last, self._last_image = located, view.high_passed
         return located
 
-    def _if_steady(self, view: View) -> Located | None:
+    def _if_steady(self, view: View) -> TrackingResult | None:
         """A camera that turns slowly and evenly is where its last step says, which saves the rough pose."""
         turn = to_vector(self._step)[3:]
         if (
-            not len(self._last.sightings)
+            not len(self._last.observations)
             or np.linalg.norm(turn) > STEADY_RAD
-            or view.time <= self._tracked_at
+            or view.time_s <= self._tracked_at
         ):
             return None
-        guess, self._spin = self._last.world_from_camera @ self._step, turn / (view.time - self._tracked_at)
+        guess, self._angular_velocity = (
+            self._last.world_from_camera @ self._step,
+            turn / (view.time_s - self._tracked_at),
+        )
         self.neighbours = self._choose_neighbours(guess, view)
         exact = self._from_keyframes(view, guess)
-        if exact is None or len(exact.sightings) < 0.8 * len(self._last.sightings):
+        if exact is None or len(exact.observations) < 0.8 * len(self._last.observations):
             return None
         return exact if angle_rad(relative(guess, exact.world_from_camera)) < STEADY_RAD else None
 
-    def _from_last_frame(self, view: View) -> Located | None:
+    def _from_last_frame(self, view: View) -> TrackingResult | None:
         if self._last_image is None:
             return None
         guess = self._last.world_from_camera @ self._step
-        seen = self._find(view, guess, self._last_image, self._last.sightings, levels=3)
+        seen = self._find(view, guess, self._last_image, self._last.observations, levels=3)
         return self._if_enough(
             self.sensor.search(self.world.points[seen.ids], seen.measured, self._random), seen
         )
 
-    def _from_keyframes(self, view: View, guess: np.ndarray) -> Located | None:
-        seen = Sightings.none()
+    def _from_keyframes(self, view: View, guess: np.ndarray) -> TrackingResult | None:
+        seen = Observations.none()
         for keyframe in self.neighbours:
             if keyframe.image is not None:
-                wanted = keyframe.sightings[~np.isin(keyframe.sightings.ids, seen.ids)]
+                wanted = keyframe.observations[~np.isin(keyframe.observations.ids, seen.ids)]
                 seen += self._find(view, guess, keyframe.image, wanted, levels=1)
         return self._if_enough(self.sensor.refine(guess, self.world.points[seen.ids], seen.measured), seen)
 
@@ -185,20 +158,20 @@ class MapTracker:
         return [pose for pose, _ in sorted(guesses, key=lambda found: -found[1].sum())[:2]]
 
     def _find(
-        self, view: View, guess: np.ndarray, image: np.ndarray, wanted: Sightings, levels: int
-    ) -> Sightings:
+        self, view: View, guess: np.ndarray, image: np.ndarray, wanted: Observations, levels: int
+    ) -> Observations:
         """Look in the view for landmarks that were seen in another image."""
         expected = self._pixels(guess, wanted)
         visible = in_view(expected, view.grey)
-        xy, found = follow(image, view.levelled, wanted.xy[visible], expected[visible], levels)
+        xy, found = klt(image, view.high_passed, wanted.xy[visible], expected[visible], levels)
         xy = xy[found]
-        return Sightings(wanted.ids[visible][found], xy, self._measure(view, xy))
+        return Observations(wanted.ids[visible][found], xy, self._measure(view, xy))
 
     def _choose_neighbours(self, guess: np.ndarray, view: View) -> list[Keyframe]:
         """One by one, the keyframe that adds most landmarks in view. An older one wins a near tie."""
         candidates, camera_from_world = {}, np.linalg.inv(guess)
-        for keyframe in sorted(self._recent, key=lambda each: each.sightings.ids[-1]):
-            ids = keyframe.sightings.ids
+        for keyframe in sorted(self._recent, key=lambda each: each.observations.ids[-1]):
+            ids = keyframe.observations.ids
             xy = self.sensor.camera.project(transform(camera_from_world, self.world.points[ids]))
             candidates[keyframe] = set(ids[in_view(xy, view.grey)].tolist())
         chosen: list[Keyframe] = []
@@ -207,7 +180,7 @@ class MapTracker:
             candidates = {keyframe: ids - candidates[chosen[-1]] for keyframe, ids in candidates.items()}
         # A fresh keyframe holds what the others lack: were it left out, the next frame would make another.
         # In a fast turn it is blurred, and another is due anyway.
-        if view.time - self._keyframe_at < FRESH_S and angle_rad(self._step) <= STEADY_RAD:
+        if view.time_s - self._keyframe_at < FRESH_S and angle_rad(self._step) <= STEADY_RAD:
             fresh = self.world.keyframes[-1]
             if candidates[fresh]:
                 chosen.append(fresh)
@@ -215,18 +188,18 @@ class MapTracker:
         return chosen
 
     def _add_keyframe(
-        self, view: View, located: Located, new: np.ndarray, static: np.ndarray, is_anchor: bool
-    ) -> Located:
+        self, view: View, located: TrackingResult, new: np.ndarray, static: np.ndarray, is_anchor: bool
+    ) -> TrackingResult:
         pose, measured = located.world_from_camera, self._measure(view, new)
         ids = self.world.add_landmarks(transform(pose, self.sensor.lift(measured)))
         keypoints = view.keypoints[
             sample(static, view.keypoints.xy) & (view.depths_at(view.keypoints.xy) > 0)
         ]
         points = self.sensor.lift(self._measure(view, keypoints.xy))
-        sightings = located.sightings + Sightings(ids, new, measured)
-        keyframe = Keyframe(pose, sightings, is_anchor, view.levelled, (keypoints, points))
+        observations = located.observations + Observations(ids, new, measured)
+        keyframe = Keyframe(pose, observations, is_anchor, view.high_passed, (keypoints, points))
         self.world.keyframes.append(keyframe)
-        self._keyframe_at = view.time
+        self._keyframe_at = view.time_s
         # A new map's place is only a guess, so the old one's keyframes must not be mixed with it.
         dropped = len(self._recent) if is_anchor else max(0, len(self._recent) + 1 - WITH_IMAGES)
         for old in self._recent[:dropped]:
@@ -241,15 +214,19 @@ class MapTracker:
             self.sensor,
             iterations=4,
         )
-        return Located(keyframe.world_from_camera, sightings)
+        return TrackingResult(keyframe.world_from_camera, observations, keyframe=keyframe)
 
-    def _pixels(self, world_from_camera: np.ndarray, sightings: Sightings) -> np.ndarray:
-        return self.sensor.pixels(world_from_camera, self.world.points[sightings.ids], self._spin)
+    def _pixels(self, world_from_camera: np.ndarray, observations: Observations) -> np.ndarray:
+        return self.sensor.pixels(
+            world_from_camera, self.world.points[observations.ids], self._angular_velocity
+        )
 
     def _measure(self, view: View, xy: np.ndarray) -> np.ndarray:
-        return self.sensor.measure(xy, view.depths_at(xy), self._spin)
+        return self.sensor.measure(xy, view.depths_at(xy), self._angular_velocity)
 
-    def _if_enough(self, found: tuple[np.ndarray, np.ndarray] | None, seen: Sightings) -> Located | None:
+    def _if_enough(
+        self, found: tuple[np.ndarray, np.ndarray] | None, seen: Observations
+    ) -> TrackingResult | None:
         if found is None or found[1].sum() < self._settings.least_inliers:
             return None
-        return Located(found[0], seen[found[1]])
+        return TrackingResult(found[0], seen[found[1]])

@@ -13,7 +13,7 @@ MOST_DRIFT = 0.003  # Of the scale, from one keyframe to the next.
 
 
 @dataclass
-class Stretch:
+class Segment:
     """A keyframe, and `keyframe_from_camera` for it and the frames up to the next. Lengths are the map's.
 
     `metres` is what the road made of the map's unit on the way here.
@@ -25,50 +25,48 @@ class Stretch:
     frames: list[np.ndarray] = field(default_factory=list)
 
 
-class Route:
+class KeyframeTrajectory:
     """Unless it `trusts_road`, the camera's height is the unit, and may not even be constant."""
 
     def __init__(self, reach: int, trusts_road: bool) -> None:
         self.trusts_road = trusts_road
-        self.stretches: list[Stretch] = []
+        self.segments: list[Segment] = []
         self.metres: float | None = None
         """The latest estimate of the map's unit."""
         self._reach, self._live = reach, np.eye(4)
         self._recent: list[float] = []
 
-    def add(self, stretch: Stretch) -> None:
-        self._recent = [] if stretch.starts_scale else self._recent[-self._reach :]
-        if np.isfinite(stretch.metres):
-            self._recent.append(stretch.metres)
+    def add(self, segment: Segment) -> None:
+        self._recent = [] if segment.starts_scale else self._recent[-self._reach :]
+        if np.isfinite(segment.metres):
+            self._recent.append(segment.metres)
         self.metres = float(np.median(self._recent)) if self._recent else None
-        if self.stretches:
-            self._live = self.live(stretch.keyframe.world_from_camera)
-        self.stretches.append(stretch)
+        if self.segments:
+            self._live = self.live(segment.keyframe.world_from_camera)
+        self.segments.append(segment)
 
     def live(self, map_from_camera: np.ndarray) -> np.ndarray:
-        step = relative(self.stretches[-1].keyframe.world_from_camera, map_from_camera)
+        step = relative(self.segments[-1].keyframe.world_from_camera, map_from_camera)
         return self._live @ _scaled(step, self.metres if self.metres and self.trusts_road else 1)
 
     def finish(self) -> np.ndarray:
         """`world_from_camera` (N, 4, 4). A map that never saw the road takes its neighbours' scale."""
-        starts = [number for number, stretch in enumerate(self.stretches) if stretch.starts_scale]
+        starts = [number for number, segment in enumerate(self.segments) if segment.starts_scale]
         scales = np.concatenate(
-            [self._scales(part) for part in np.split([s.metres for s in self.stretches], starts)]
+            [self._scales(part) for part in np.split([s.metres for s in self.segments], starts)]
         )
         known = np.flatnonzero(np.isfinite(scales))
-        # Each stretch is scaled as the step that ends it was.
+        # Each segment is scaled as the step that ends it was.
         scales = (
             np.interp(np.arange(len(scales)) + 1, known, scales[known])
             if len(known)
             else np.ones(len(scales))
         )
         poses, pose = [], np.eye(4)
-        for stretch, following, scale in zip(
-            self.stretches, [*self.stretches[1:], None], scales, strict=True
-        ):
-            poses += [pose @ _scaled(step, scale) for step in stretch.frames]
+        for segment, following, scale in zip(self.segments, [*self.segments[1:], None], scales, strict=True):
+            poses += [pose @ _scaled(step, scale) for step in segment.frames]
             if following:
-                step = relative(stretch.keyframe.world_from_camera, following.keyframe.world_from_camera)
+                step = relative(segment.keyframe.world_from_camera, following.keyframe.world_from_camera)
                 pose = pose @ _scaled(step, scale)
         return np.array(poses)
 

@@ -1,15 +1,15 @@
 """`tiepoint cull`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from tiepoint.commands.cli.odometry import CameraHeight, DepthScale, Right
 from tiepoint.commands.cli.options import (
+    SOURCES,
     Camera,
     Detector,
     Device,
-    Frames,
     Keypoints,
     Output,
     Video,
@@ -23,17 +23,19 @@ from tiepoint.masking.settings import CullSettings
 
 
 def command(
-    sequence: Annotated[Path, Argument(help="A folder with rgb and depth.")],
+    sequence: Annotated[str, Argument(help=f"One camera, two, or depth: {SOURCES}")],
     output: Output,
     method: Annotated[str, one_of(METHODS)] = "default",
     detector: Detector = DEFAULT_MODEL,
     keypoints: Keypoints = None,
     camera: Camera = None,
-    depth_scale: Annotated[float | None, Option(help="Depth units per metre: 1000 for millimetres.")] = None,
-    seed: Annotated[int, Option(min=0, help="Seeds the default method's RANSAC.")] = 0,
-    frames: Frames = None,
+    camera_height: CameraHeight = None,
+    right: Right = None,
+    depth_scale: DepthScale = None,
+    seed: Annotated[int, Option(min=0, help="Seeds the tracker's RANSAC.")] = 0,
     device: Device = "auto",
     video: Video = False,
+    **reading: Any,
 ) -> None:
     """tiepoint cull office --camera 525,525,320,240 --depth-scale 1000 -o out"""
     settings = CullSettings().changed(
@@ -45,9 +47,11 @@ def command(
         method=method,
         settings=settings,
         camera=camera,
+        camera_height=camera_height,
+        right=right,
         depth_scale=depth_scale,
-        frames=frames,
         device=device,
         video=video,
+        **reading,
     )
     sum_up(metrics, output)

@@ -10,7 +10,7 @@ from tiepoint.commands.cli.options import (
     Output,
     sum_up,
 )
-from tiepoint.io.colmap import export
+from tiepoint.commands.export import export
 
 
 def command(

@@ -3,44 +3,45 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from tiepoint.evaluation.cull_scores import score_run
+from tiepoint.core.poses import Trajectory
+from tiepoint.evaluation.cull_scores import MotionMasks, judge_frame, score_culling
+from tiepoint.evaluation.odometry_scores import alignment_for
 from tiepoint.evaluation.trajectory_charts import paths_chart
 from tiepoint.evaluation.truth import find_true_poses
+from tiepoint.io.slam import read_culled
 from tiepoint.io.tables import read_about, read_table
 from tiepoint.io.trajectories import read_poses
 from tiepoint.lab.studies.study import Study, long_form
-from tiepoint.sources.footage import Footage
-from tiepoint.viz.cull import annotate, before_and_after, count_by_frame, telling_frame
+from tiepoint.sources.base import Source
+from tiepoint.viz.cull import annotate, before_and_after, typical
 from tiepoint.viz.drawing import panels
 
 
-def study_runs(runs: Mapping[str, Path], footage: Footage) -> Study:
-    """The first run is the one that the pictures feature."""
-    lead = next(iter(runs.values()))
-    about = read_about(lead / "keypoints.parquet", "keypoints")
+def study_runs(runs: Mapping[str, Path], source: Source, truth: Trajectory | None = None) -> Study:
+    """The first run chooses the frame that is pictured. `truth` is by default beside the source."""
+    lead = next(iter(runs))
+    about = read_about(runs[lead] / "poses.parquet", "poses")
     del about["method"]
-    results = {method: score_run(run, footage.path) for method, run in runs.items()}
-    study = Study(results, about, long_form({method: _kept(run) for method, run in runs.items()}))
-
-    frame = telling_frame(lead, footage)
-    study.show(
-        "culling.jpg", "Detected regions, and keypoints before and after", before_and_after(lead, frame)
-    )
-    views = {method: next(annotate(run, [frame]))[1] for method, run in runs.items()}
-    study.show(
-        "methods.jpg",
-        "Kept (blue), topped up (green) and culled (red) by each method",
-        panels(views, width=1920),
-    )
+    truth = truth or find_true_poses(source.paths[0])
+    alignment = alignment_for(about["scale"], "rigid")
+    masks = MotionMasks(source)
     estimates = {method: read_poses(run / "poses.parquet") for method, run in runs.items()}
-    chart = paths_chart(estimates, find_true_poses(footage.path), "rigid")
-    study.show("trajectories.png", "Camera paths, rigidly aligned to the truth where there is one", [chart])
+    results, judged, kept = {}, {}, {}
+    for method, run in runs.items():
+        poses = read_table(run / "poses.parquet", "poses")
+        judged[method] = [judge_frame(frame, culled, masks) for frame, culled in read_culled(run, source)]
+        results[method] = score_culling(judged[method], estimates[method], poses["tracked"], truth, alignment)
+        counts = [each.keypoints - each.culled for each in judged[method]]
+        kept[method] = {"frame": poses["frame"], "kept_keypoints": counts}
+    study = Study(results, about, long_form(kept))
+
+    frames = list(source.frames_at([source.start + typical([each.culled for each in judged[lead]])]))
+    shown = {method: next(read_culled(run, frames)) for method, run in runs.items()}
+    featured = "paper" if "paper" in runs else lead
+    caption = f"Detected regions, and keypoints before and after method {featured}"
+    study.show("culling.jpg", caption, before_and_after(*shown[featured]))
+    views = panels({method: annotate(*each) for method, each in shown.items()}, width=1920)
+    study.show("methods.jpg", "Kept (blue), topped up (green) and culled (red) by each method", views)
+    chart = paths_chart(estimates, truth, alignment)
+    study.show("trajectories.png", "Camera paths, aligned to the truth where there is one", [chart])
     return study
-
-
-def _kept(run: Path) -> dict[str, list[int]]:
-    frames, kept = (
-        read_table(run / "poses.parquet", "poses")["frame"].tolist(),
-        count_by_frame(run, dynamic=False),
-    )
-    return {"frame": frames, "kept_keypoints": [kept[frame] for frame in frames]}

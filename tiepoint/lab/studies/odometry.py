@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tiepoint.core.poses import Trajectory
-from tiepoint.evaluation.odometry_scores import alignment_of, score_run
+from tiepoint.evaluation.odometry_scores import alignment_for, score_path
 from tiepoint.evaluation.trajectory_charts import drift_charts, paths_chart
 from tiepoint.io.outputs import read_json
-from tiepoint.io.tables import read_about
+from tiepoint.io.tables import read_about, read_table
 from tiepoint.io.trajectories import read_poses
 from tiepoint.lab.studies.study import Study, long_form
 from tiepoint.papers.deepca.settings import MEAN_MOTION
@@ -40,12 +40,14 @@ def study_training(trainings: Mapping[str, Path]) -> Study:
 def study_runs(runs: Mapping[str, Path], truth: Trajectory | None) -> Study:
     """All are aligned as the first one needs."""
     lead = next(iter(runs.values()))
-    about, alignment = read_about(lead / "poses.parquet", "poses"), alignment_of(lead)
+    about = read_about(lead / "poses.parquet", "poses")
+    alignment = alignment_for(about["scale"])
     del about["method"]
     if MEAN_MOTION in runs:
         about["networks"] = read_about(runs[MEAN_MOTION] / "poses.parquet", "poses")["training"]
     estimates = {name: read_poses(run / "poses.parquet") for name, run in runs.items()}
-    results = {name: score_run(run, truth, alignment) for name, run in runs.items()}
+    tracked = {name: read_table(run / "poses.parquet", "poses")["tracked"] for name, run in runs.items()}
+    results = {name: score_path(estimates[name], tracked[name], truth, alignment) for name in runs}
     paths = {name: {"x": e.positions[:, 0], "z": e.positions[:, 2]} for name, e in estimates.items()}
     study = Study(results, about | {"alignment": alignment}, long_form(paths))
     study.show(

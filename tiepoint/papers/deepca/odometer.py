@@ -1,13 +1,22 @@
 """Chain the network's relative poses into a trajectory."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
+from tiepoint.core.camera import Camera
+from tiepoint.core.device import torch_device
+from tiepoint.core.errors import TiepointError
+from tiepoint.core.frame import Frame
 from tiepoint.core.poses import from_vector
+from tiepoint.core.weights import load_weights
 from tiepoint.papers.deepca.inputs import to_input
-from tiepoint.papers.deepca.network import DeepCaVo, State
+from tiepoint.papers.deepca.network import WEIGHTS_KIND, DeepCaVo, State
+from tiepoint.slam.odometry_settings import OdometrySettings
+from tiepoint.slam.results import TRACKED, CameraPath, PoseEstimate
 
 
 class Odometer:
@@ -43,3 +52,33 @@ class Odometer:
         batch = torch.from_numpy(np.stack(frames)[None]).to(self._network.pose.weight.device)
         motions, self._state = self._network(batch, self._state if self._pairs_in_window else None)
         return motions[0].cpu().numpy()
+
+
+class DeepCaOdometry:
+    """DeepCA-VO as a method of `Slam`. It has learned its camera, and cannot tell when it is wrong."""
+
+    def __init__(
+        self,
+        camera: Camera | None,
+        settings: OdometrySettings,
+        device: str,
+        weights: str | Path | None = None,
+    ) -> None:
+        if weights is None:
+            raise TiepointError(
+                "--method paper needs --weights: `make repro` in a checkout trains them in"
+                " data/PROFILE/weights/odometry, and `tiepoint demo` trains a toy in demo/weights/odometry"
+            )
+        network = load_weights(Path(weights), WEIGHTS_KIND, lambda shape: DeepCaVo(**shape))
+        self.about: dict[str, Any] = {"settings": network.shape}
+        self._odometer = Odometer(network.to(torch_device(device)))
+        self._times_s: list[float] = []
+        self._poses: list[np.ndarray] = []
+
+    def step(self, frame: Frame) -> PoseEstimate:
+        self._times_s.append(frame.time_s)
+        self._poses.append(self._odometer.step(frame.image))
+        return PoseEstimate(self._poses[-1], TRACKED, is_metric=True)
+
+    def finish(self) -> CameraPath:
+        return CameraPath.unchecked(np.array(self._poses), np.array(self._times_s), "metres, as learned")

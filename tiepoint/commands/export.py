@@ -73,7 +73,7 @@ def _write_model(result: Path, footage: Footage, folder: Path) -> Scores:
     )
     table = result / "keypoints.parquet"
     keypoints, count = FrameReader(table, "keypoints") if table.is_file() else None, 0
-    if keypoints and keypoints.about != read_about(result / "poses.parquet", "poses"):
+    if keypoints and keypoints.about["settings"] != read_about(result / "poses.parquet", "poses")["settings"]:
         keypoints = None  # Another job has put its poses into culling's folder.
     if max(wanted, default=np.inf) >= (footage.count or np.inf):
         raise TiepointError(f"{footage.path}: does not have the frames that {result} tracked")

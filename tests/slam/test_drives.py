@@ -1,19 +1,17 @@
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
 
-from tiepoint.api import OdometrySettings, TiepointError, odometry
-from tiepoint.commands.odometry_run import estimate_trajectory
+from tiepoint import Frame, Slam
+from tiepoint.api import TiepointError, odometry
 from tiepoint.core.camera import Camera
-from tiepoint.core.poses import angle_rad, from_vector, relative
-from tiepoint.evaluation.odometry_scores import alignment_of, score_run
+from tiepoint.core.poses import Trajectory, angle_rad, from_vector, relative
+from tiepoint.evaluation.trajectory import score_trajectory
 from tiepoint.evaluation.truth import find_true_poses
+from tiepoint.io.trajectories import read_poses
 from tiepoint.io.video import write_video
 from tiepoint.lab.demo.render import Surface, photo, render
-from tiepoint.slam.odometer import Odometer
-from tiepoint.sources.layouts import open_footage
+from tiepoint.sources.factory import open_source
 
 CAMERA = Camera(fx=360, fy=360, cx=319.5, cy=119.5)
 HEIGHT_M = 1.5
@@ -37,7 +35,8 @@ def drive(steps, *, baseline_m=None, blank=(), traffic=False, height_m=HEIGHT_M)
     truth, random = [np.eye(4)], np.random.default_rng(0)
     for step in steps:
         truth.append(truth[-1] @ from_vector(step))
-    odometer, tracked = Odometer(CAMERA, OdometrySettings(), baseline_m=baseline_m, height_m=height_m), []
+    right = baseline_m and CAMERA.changed(translation_m=(-baseline_m, 0, 0))
+    slam = Slam(CAMERA.changed(right=right), camera_height=height_m)
     for number, pose in enumerate(truth):
         van = Surface(
             photo("astronaut"), (-4.5 + 0.12 * number, -1.8, 10 + 0.5 * number), (3, 0, 0), (0, 3, 0)
@@ -49,8 +48,9 @@ def drive(steps, *, baseline_m=None, blank=(), traffic=False, height_m=HEIGHT_M)
             )[0]
             grey = cv2.GaussianBlur(image[..., 1], (0, 0), 0.7) * (number not in blank)
             views.append(cv2.add(grey, random.integers(0, 3, grey.shape, np.uint8)))
-        tracked.append(odometer.step(number / 10, *views)[1])
-    return np.array(truth), odometer.finish(), np.array(tracked)
+        slam.step(Frame(number / 10, views))
+    path = slam.finish()
+    return np.array(truth), path.world_from_camera, path.tracked
 
 
 def end_error(truth, estimate):
@@ -98,14 +98,18 @@ def test_a_camera_that_climbs_is_not_scaled_by_the_road_unless_a_height_is_given
 
 
 def test_the_road_steadies_the_scale_without_a_height(samples, tmp_path):
-    footage = replace(open_footage(samples / "kitti-odometry/sequences/00"), height_m=None)
-    estimate_trajectory(footage, tmp_path, OdometrySettings(), None)
-    assert alignment_of(tmp_path) == "similarity"
-    assert score_run(tmp_path, find_true_poses(footage.path), "similarity")["drift_pct"] < 2
+    source = open_source(samples / "kitti-odometry/sequences/00")
+    slam = Slam(source.camera)
+    for frame in source:
+        slam.step(frame)
+    path = slam.finish()
+    estimate = Trajectory(path.world_from_camera, np.arange(200))
+    assert path.scale == "arbitrary"
+    assert score_trajectory(estimate, find_true_poses(source.paths[0]), "similarity")["drift_pct"] < 2
 
 
 def test_a_users_video_is_metric_with_a_height_and_says_so_without(street, tmp_path):
-    images = [frame.image for frame in open_footage(street, "0:25").frames()]
+    images = [frame.image for frame in open_source(street, frames="0:25")]
     images.insert(9, images[8])
     write_video(tmp_path / "drive.mp4", ((number / 10, image) for number, image in enumerate(images)))
     truth = np.loadtxt(street.parents[2] / "poses/00.txt")[24, 3::4]
@@ -125,6 +129,14 @@ def test_registered_depth_is_used(room, tmp_path):
     assert (result["sensor"], result["scale"], result["scores"]["tracked_share"]) == ("depth", "metres", 1)
 
 
+def test_a_depth_cameras_fast_turn_is_measured_to_a_centimetre(samples, tmp_path):
+    source = samples / "tum/rgbd_dataset_freiburg1_rpy"
+    odometry(source, tmp_path)
+    scores = score_trajectory(read_poses(tmp_path / "poses.parquet"), find_true_poses(source), "rigid")
+    assert scores["ate_m"] < 0.013
+    assert scores["step_error_deg"] < 0.8
+
+
 def test_the_figures_on_kitti(samples, tmp_path):
     single = odometry(samples / "kitti-odometry/sequences/09", tmp_path)["scores"]
     assert np.less(
@@ -141,7 +153,7 @@ def test_a_hand_held_camera_is_followed_up_to_scale(samples, tmp_path):
 
 def test_swapped_cameras_are_refused_and_not_called_metric(samples, tmp_path):
     drive = samples / "kitti-odometry/sequences/06"
-    with pytest.raises(TiepointError, match="are they swapped"):
+    with pytest.raises(TiepointError, match="swapped"):
         odometry(
             drive / "image_1", tmp_path, right=drive / "image_0", camera=drive / "calib.txt", frames=":6"
         )

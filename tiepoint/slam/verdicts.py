@@ -1,4 +1,4 @@
-"""One frame's result, whichever method gave it."""
+"""What a masker says of one frame, whichever method it uses."""
 
 from dataclasses import dataclass
 
@@ -28,9 +28,9 @@ def is_moving(reasons: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Culled:
-    """Keypoints (N, 2) with their depths and reasons (as `CODES`), the movable objects, and the live pose.
+    """Keypoints (N, 2) with their depths (0 where unknown) and reasons (as `CODES`), and the movable objects.
 
-    `topped_up` marks the keypoints that the method added. `moving` is a mask of the whole image.
+    `topped_up` marks the landmarks that the tracker added. `moving` (H, W) is a mask of the whole image.
     """
 
     xy: np.ndarray
@@ -38,9 +38,7 @@ class Culled:
     reasons: np.ndarray
     topped_up: np.ndarray
     movable: Detections
-    world_from_camera: np.ndarray
-    tracked: bool
-    moving: np.ndarray | None = None
+    moving: np.ndarray
 
     @property
     def dynamic(self) -> np.ndarray:

@@ -1,0 +1,86 @@
+"""Where a camera is, frame by frame."""
+
+from pathlib import Path
+from typing import Any, Protocol
+
+from tiepoint.core.camera import Camera
+from tiepoint.core.errors import TiepointError
+from tiepoint.core.frame import Frame
+from tiepoint.core.homography import Size
+from tiepoint.core.job import MethodTable
+from tiepoint.core.perception import Perception
+from tiepoint.slam.masks import Masks
+from tiepoint.slam.odometry_settings import OdometrySettings
+from tiepoint.slam.results import CameraPath, PoseEstimate
+
+
+class SlamMethod(Protocol):
+    about: dict[str, Any]
+
+    def step(self, frame: Frame) -> PoseEstimate: ...
+
+    def finish(self) -> CameraPath: ...
+
+
+METHODS = MethodTable[SlamMethod](
+    {
+        "default": "tiepoint.slam.system:KeyframeSlam",
+        "paper": "tiepoint.papers.deepca.odometer:DeepCaOdometry",
+    }
+)
+
+
+class Slam:
+    """Locates one camera, a stereo pair or a depth camera, and maps what it sees.
+
+    Args:
+        camera: The calibration. Frames with `depth_m` make it a depth camera, and frames with two images
+            a pair, which needs `camera.right` and is rectified here.
+        masker: A `Masker`, which keeps what moves out of the poses and the map.
+        method: `default`, or `paper` for DeepCA-VO, which needs `weights` and runs on `device`.
+        camera_height: Over the road, in metres. It gives one camera its scale.
+
+    Example:
+        >>> import cv2, numpy as np
+        >>> wall = cv2.resize(np.random.default_rng(0).integers(0, 256, (60, 90), np.uint8), (360, 240))
+        >>> slam = Slam(Camera(fx=300, fy=300, cx=160, cy=120))
+        >>> for n in range(4):  # 3 px at 2 m are 2 cm.
+        ...     result = slam.step(Frame(n / 30, [wall[:, 3 * n :][:, :320]], np.full((240, 320), 2.0)))
+        >>> result.state, round(float(slam.finish().world_from_camera[-1, 0, 3]), 2)
+        ('tracked', 0.06)
+    """
+
+    def __init__(
+        self,
+        camera: Camera | None,
+        masker: Masks | None = None,
+        *,
+        method: str = "default",
+        settings: OdometrySettings | None = None,
+        camera_height: float | None = None,
+        weights: str | Path | None = None,
+        device: str = "auto",
+    ) -> None:
+        settings = settings or OdometrySettings(**({"mapping": masker.mapping} if masker else {}))
+        self._method = METHODS.make(
+            method, camera, settings, device, masker=masker, camera_height=camera_height, weights=weights
+        )
+        self._size: Size | None = None
+        self.perception = masker.perception if masker else Perception()
+        self.about: dict[str, Any] = {
+            "method": method,
+            **self._method.about,
+            **(masker.about if masker else {}),
+        }
+
+    def step(self, frame: Frame) -> PoseEstimate:
+        """The live pose. Frames come in order, and all have one size."""
+        self._size = self._size or frame.size
+        frame.require_size(self._size)
+        return self._method.step(self.perception(frame))
+
+    def finish(self) -> CameraPath:
+        """Every frame's pose, refined against the finished map."""
+        if self._size is None:
+            raise TiepointError("there is no path before the first frame")
+        return self._method.finish()
