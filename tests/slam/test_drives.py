@@ -112,7 +112,7 @@ def test_a_users_video_is_metric_with_a_height_and_says_so_without(street, tmp_p
     images = [frame.image for frame in open_source(street, frames="0:25")]
     images.insert(9, images[8])
     write_video(tmp_path / "drive.mp4", ((number / 10, image) for number, image in enumerate(images)))
-    truth = np.loadtxt(street.parents[2] / "poses/00.txt")[24, 3::4]
+    truth = np.loadtxt(street.parents[1] / "poses/00.txt")[24, 3::4]
 
     known = odometry(tmp_path / "drive.mp4", tmp_path / "a", camera="360,360,319.5,95.5", camera_height=1.65)
     assert np.loadtxt(tmp_path / "a/poses.txt")[25, 3::4] == pytest.approx(truth, abs=1.0)
