@@ -10,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+from tiepoint.stitching.compositing.fusion import Fuser
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.device import torch_device
@@ -30,7 +31,6 @@ from tiepoint.lab.training.descriptor.hardnet_training import fit_hardnet
 from tiepoint.lab.training.descriptor.settings import HardNetTraining
 from tiepoint.papers.deepca.odometer import Odometer
 from tiepoint.papers.deepca.settings import OdometryTraining
-from tiepoint.stitching.compositing.fusion import Fuser
 from tiepoint.stitching.compositing.layout import Layout
 from tiepoint.stitching.compositing.torch_painter import TorchPainter
 from tiepoint.stitching.rig.rig import Rig

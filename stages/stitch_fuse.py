@@ -1,9 +1,10 @@
 """Fuse a scene's registered views, with each method."""
 
-from stages.scene import scene_inputs, scene_methods
-from stages.workspace import data, run, settings
 from tiepoint.commands.fuse_run import fuse_instants, read_registered
 from tiepoint.commands.stitch_run import RigRun
+
+from stages.scene import scene_inputs, scene_methods
+from stages.workspace import data, run, settings
 from tiepoint.io.outputs import atomic_directory
 from tiepoint.io.rigs import read_rig, write_rig
 from tiepoint.stitching.settings import METHODS, GhostSettings

@@ -1,10 +1,11 @@
 """Register a scene's views, with each method."""
 
+from tiepoint.commands.register_run import register_instants
+from tiepoint.commands.rig_run import calibrate_inputs
+
 from stages.scene import scene_inputs, scene_methods, weights_of
 from stages.workspace import data, device, run, settings
 from tiepoint.commands.pair_run import method_extractor
-from tiepoint.commands.register_run import register_instants
-from tiepoint.commands.rig_run import calibrate_inputs
 from tiepoint.io.outputs import atomic_directory
 from tiepoint.io.rigs import write_rig
 from tiepoint.stitching.settings import METHODS, StitchSettings

@@ -14,10 +14,10 @@ from tiepoint.lab.demo.scenes import write_warps
 from tiepoint.lab.training.descriptor.patch_run import write_patches
 from tiepoint.lab.training.descriptor.settings import DescriptorTraining, NetworkShape, PatchSetSettings
 from tiepoint.lab.training.descriptor.training import train_descriptor
-from tiepoint.papers.stitching.fusion import Fuser
-from tiepoint.papers.stitching.poisson import gradients, solve_poisson
-from tiepoint.sources.inputs import Inputs
-from tiepoint.sources.layouts import open_footage
+from tiepoint.papers.stitching.canvas import Canvas
+from tiepoint.papers.stitching.ghosts import find_ghosts
+from tiepoint.papers.stitching.poisson import gradients, paint_out, solve_poisson
+from tiepoint.sources.factory import open_source
 from tiepoint.stitching.settings import GhostSettings
 
 
@@ -57,6 +57,7 @@ def test_the_test_error_falls_with_training(trained):
 @pytest.mark.parametrize("method", ["paper", "sift"])
 def test_the_homography_takes_the_first_image_to_the_second(tmp_path, weights, method):
     write_warps(tmp_path, views=3)
+    weights = weights if method == "paper" else None
     register(tmp_path / "img1.png", tmp_path / "img3.png", tmp_path / "out", method=method, weights=weights)
     points = np.array([[50.0, 50], [450, 80], [250, 450]])
     ours, true = (project(np.loadtxt(tmp_path / file), points) for file in ("out/homography.txt", "H1to3p"))
@@ -84,31 +85,31 @@ def test_a_ghost_is_painted_out_and_the_rest_is_left_alone():
     walker = cv2.resize(person(), (36, 48))
     views = [paste(ground, walker, 165, 100)[:, :300], paste(ground, walker, 205, 100)[:, 100:]]
     homographies = np.array([np.eye(3), shift(100, 0)])
-    fused = Fuser([(300, 240)] * 2, homographies, GhostSettings()).step(views, homographies)
-    before, after = (cv2.absdiff(image, ground).max(axis=2) for image in (fused.blend, fused.panorama))
+    blend, warped, masks = Canvas([(300, 240)] * 2, homographies).blend(dict(enumerate(views)), homographies)
+    panorama = paint_out(blend, find_ghosts(warped, masks, GhostSettings()), np.any(masks, axis=0))
+    before, after = (cv2.absdiff(image, ground).max(axis=2) for image in (blend, panorama))
     assert (after > 25).sum() < (before > 25).sum() / 4
     assert after[:, :120].max() <= 2
 
 
 def test_a_difference_in_exposure_is_no_ghost():
-    image, homographies = photo("coffee"), np.array([np.eye(3)] * 2)
-    fuser = Fuser([(600, 400)] * 2, homographies, GhostSettings())
-    assert not fuser.step([image, cv2.convertScaleAbs(image, alpha=0.7)], homographies).ghosts.any()
+    views = [photo("coffee"), cv2.convertScaleAbs(photo("coffee"), alpha=0.7)]
+    assert not find_ghosts(views, [np.ones((400, 600), bool)] * 2, GhostSettings()).any()
 
 
 def test_cameras_with_different_rates_are_paired_by_time(tmp_path):
     for name, rate in (("slow", 10), ("fast", 30)):
         frames = [(n / rate, np.full((32, 32, 3), 20 + 200 * n // rate, np.uint8)) for n in range(rate)]
         write_video(tmp_path / f"{name}.mp4", frames)
-    instants = list(Inputs([tmp_path / "slow.mp4", tmp_path / "fast.mp4"], (0, 10)).instants())
-    assert [instant.time for instant in instants] == pytest.approx(np.arange(10) / 10)
-    assert max(abs(a.mean() - b.mean()) for a, b in (instant.images.values() for instant in instants)) < 3
+    frames = list(open_source([tmp_path / "slow.mp4", tmp_path / "fast.mp4"], frames=":10"))
+    assert [frame.time_s for frame in frames] == pytest.approx(np.arange(10) / 10)
+    assert max(abs(a.mean() - b.mean()) for a, b in (frame.images for frame in frames)) < 3
 
 
 def test_views_too_wide_for_a_plane_are_refused():
     across_the_horizon = np.array([np.eye(3), [[1, 0, 0], [0, 1, 0], [-0.02, 0, 1]]])
     with pytest.raises(TiepointError, match="too wide"):
-        Fuser([(100, 100)] * 2, across_the_horizon, None)
+        Canvas([(100, 100)] * 2, across_the_horizon)
 
 
 def test_the_learned_descriptor_stitches_the_weir_and_names_a_stranger(samples, weights, tmp_path):
@@ -128,6 +129,6 @@ def test_the_walkway_is_registered_and_its_ghosts_are_found(samples, weights, tm
     scores = stitch(videos, tmp_path, method="paper", weights=weights, frames="40:44", video=True)["scores"]
     assert scores["overlap_error_px"] < 1
     assert 0.005 < scores["painted_out_share"] < 0.3
-    assert [frame.time for frame in open_footage(tmp_path / "panorama.mp4").frames()] == pytest.approx(
+    assert [frame.time_s for frame in open_source(tmp_path / "panorama.mp4")] == pytest.approx(
         [0, 0.1, 0.2, 0.3]
     )

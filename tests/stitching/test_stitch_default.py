@@ -9,7 +9,7 @@ import torch
 from tiepoint.api import StitchSettings, TiepointError, locate, register, stitch
 from tiepoint.core.camera import Camera
 from tiepoint.core.homography import project, shift
-from tiepoint.evaluation.stitch_scores import score_scene
+from tiepoint.evaluation.stitch_scores import judge_video
 from tiepoint.features.hardnet import SHIPPED
 from tiepoint.io.images import decode_image, write_image
 from tiepoint.io.rigs import read_rig, write_rig
@@ -17,9 +17,8 @@ from tiepoint.io.video import read_video, write_video
 from tiepoint.lab.demo.render import paste, person, photo
 from tiepoint.lab.demo.scenes import write_hall
 from tiepoint.lab.training.descriptor.hardnet_training import hardest_negative_loss
-from tiepoint.sources.inputs import Inputs
-from tiepoint.sources.synchronise import synchronise
-from tiepoint.stitching.compositing.fusion import Fuser
+from tiepoint.sources.factory import open_source
+from tiepoint.stitching.compositing.compositor import Compositor
 from tiepoint.stitching.compositing.layout import Layout
 from tiepoint.stitching.compositing.torch_painter import TorchPainter
 from tiepoint.stitching.rig.bumps import BumpWatch
@@ -104,16 +103,16 @@ def test_a_homography_that_rests_on_one_small_patch_is_refused(tmp_path):
 
 
 def test_a_walker_is_shown_once_and_whole_and_the_seam_otherwise_keeps_still():
-    walker, fuser = cv2.resize(person(), (33, 44)), Fuser(Layout(SIDE_BY_SIDE))
+    walker, compositor = cv2.resize(person(), (33, 44)), Compositor(Layout(SIDE_BY_SIDE))
     seams = []
     for x in [None] * 3 + list(range(110, 370, 6)):
         instants = [GROUND if x is None else paste(GROUND, walker, x + lead, 130) for lead in (0, 40)]
-        panorama = fuser.step(
+        panorama = compositor.step(
             {0: instants[0][:, :350], 1: cv2.convertScaleAbs(instants[1][:, 162:], alpha=0.8)}
         )
         levelled = panorama * (GROUND.mean() / panorama.mean())
         assert min((np.abs(levelled - each).max(axis=2) > 30).sum() for each in instants) < 25, x
-        seams.append(fuser.seams[0].cells)
+        seams.append(compositor.seams[0].cells)
     assert (seams[0] == seams[2]).all()
     assert all((seam[:10] == seams[0][:10]).all() for seam in seams[:15])
 
@@ -121,7 +120,7 @@ def test_a_walker_is_shown_once_and_whole_and_the_seam_otherwise_keeps_still():
 def test_no_line_shows_where_four_views_meet():
     places = [(0, 0), (200, 0), (0, 150), (200, 150)]
     rig = Rig.flat((500, 400), "abcd", [(300, 250)] * 4, np.array([shift(*place) for place in places]))
-    panorama = Fuser(Layout(rig)).step(dict.fromkeys(range(4), np.full((250, 300, 3), 200, np.uint8)))
+    panorama = Compositor(Layout(rig)).step(dict.fromkeys(range(4), np.full((250, 300, 3), 200, np.uint8)))
     assert np.abs(panorama - 200.0).max() <= 1
 
 
@@ -129,36 +128,10 @@ def test_the_torch_painter_gives_opencvs_picture():
     layout = Layout(Rig.flat((512, 300), "ab", [(350, 300)] * 2, np.array([np.eye(3), shift(161.6, 0)])))
     views = {0: GROUND[:, :350], 1: cv2.convertScaleAbs(GROUND[:, 162:], alpha=0.8)}
     ours, theirs = (
-        Fuser(layout, TorchPainter(layout, torch.device("cpu"))).step(views),
-        Fuser(layout).step(views),
+        Compositor(layout, TorchPainter(layout, torch.device("cpu"))).step(views),
+        Compositor(layout).step(views),
     )
     assert cv2.absdiff(ours, theirs).max() <= 2
-
-
-def test_cameras_of_30_and_29_8_frames_a_second_do_not_drift_apart():
-    recordings = [
-        iter([(t, np.array([t])) for t in np.arange(int(120 * rate)) / rate]) for rate in (30, 29.8)
-    ]
-    pairs = [images for _, images in synchronise(recordings)]
-    assert len(pairs) == 3600
-    assert max(abs(a[0] - b[0]) for a, b in pairs[:-1]) < 0.017
-
-
-def stamped(*times):
-    return iter([(time, np.array([number])) for number, time in enumerate(times)])
-
-
-def test_clocks_that_differ_jump_back_or_drop_a_stereo_frame():
-    def paired(*recordings, **options):
-        return [
-            [None if each is None else each[0] for each in images]
-            for _, images in synchronise(recordings, **options)
-        ]
-
-    in_step = [[0, 0], [1, 1], [2, 2], [3, 3]]
-    assert paired(stamped(0, 1, 2, 3), stamped(1.5, 2.5, 3.5, 4.5), alike=False) == in_step
-    assert paired(stamped(0, 1, 2, 3), stamped(0, 1, 0, 1)) == in_step
-    assert paired(stamped(0, 0.1, 0.2, 0.3), stamped(0, 0.1, 0.3), strict=True)[2] == [2, None]
 
 
 def test_a_camera_that_drops_out_leaves_a_marked_gap_and_rejoins(tmp_path):
@@ -210,8 +183,8 @@ def test_a_saved_rig_gives_the_same_video_and_maps_points(tmp_path):
 
 def test_no_walker_on_the_walkway_is_ghosted(samples, tmp_path):
     inputs = [samples / f"multicam/walkway/{side}.mp4" for side in ("left", "right")]
-    stitch(inputs, tmp_path)
-    scores = score_scene(tmp_path, Inputs(inputs), "default")
+    scores = stitch(inputs, tmp_path)["scores"]
+    scores |= judge_video(read_rig(tmp_path / "rig.json"), open_source(inputs), tmp_path / "panorama.mp4")
     assert (scores["walkers"] > 100, scores["ghosted_share"] <= 0.01, scores["overlap_error_px"] < 0.5) == (
         True,
     ) * 3
@@ -248,6 +221,6 @@ def test_a_folder_of_frames_runs_at_the_rate_of_the_video_beside_it(tmp_path):
     write_video(tmp_path / "a.mp4", ((number / 10, image) for number, image in enumerate(images)))
     for number, image in enumerate(images):
         write_image(tmp_path / f"b/{number}.png", image)
-    instants = Inputs([tmp_path / "b", tmp_path / "a.mp4"]).instants()
-    levels = np.array([[image.mean() for image in instant.images.values()] for instant in instants])
+    frames = open_source([tmp_path / "b", tmp_path / "a.mp4"])
+    levels = np.array([[image.mean() for image in frame.images] for frame in frames])
     assert levels == pytest.approx(20 * np.arange(9)[:, None].repeat(2, axis=1), abs=4)

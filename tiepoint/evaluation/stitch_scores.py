@@ -1,55 +1,34 @@
-"""Score a stitched scene by any method, from its inputs, its rig and its panorama."""
+"""Score a stitched scene by any method: its rig against the truth, and its walkers against its inputs."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from tiepoint.core.frame import Frame
 from tiepoint.core.homography import corners, project
 from tiepoint.core.scores import Scores
 from tiepoint.io.outputs import read_json
-from tiepoint.io.rigs import read_rig
-from tiepoint.io.tables import read_table
 from tiepoint.io.video import read_video
-from tiepoint.sources.inputs import Inputs
-from tiepoint.stitching.compositing.agreement import agreement
-from tiepoint.stitching.compositing.layout import Layout
+from tiepoint.sources.base import Source
+from tiepoint.stitching.compositing.layout import Layout, Overlap
 from tiepoint.stitching.rig.rig import Rig
-from tiepoint.stitching.settings import METHODS
 
-DISPUTED, AGREED = 45, 22
+DISPUTED = 45  # In grey levels, as is the next.
+AGREED = 22
 LEAST_WALKER_PX = 300
 WHOLE_SHARE = 0.85
 MOST_FRAMES = 200
+BLUR_PX = 1.5
 
 
-def score_scene(run: Path, inputs: Inputs, method: str) -> Scores:
-    rig = read_rig(run / "rig.json")
-    layout, first = Layout(rig), next(inputs.complete_instants())
-    scores = agreement(layout, {place: first.images[view.number] for place, view in enumerate(rig.views)})
-    if METHODS[method].removes_ghosts:
-        overlaps = read_table(run / "overlaps.parquet", "overlaps")
-        scores["painted_out_share"] = overlaps["ghost_px"].sum() / overlaps["overlap_px"].sum()
-    video, offset_s = run / "panorama.mp4", first_time(inputs, method)
-    if walkers := [] if inputs.are_photos else list(_judge_walkers(layout, inputs, video, offset_s)):
-        scores |= {"walkers": len(walkers), "ghosted_share": walkers.count(False) / len(walkers)}
-    return scores | rig_error(rig, inputs)
-
-
-def first_time(inputs: Inputs, method: str) -> float:
-    """When the method's video starts. Only the default has frames that lack an input."""
-    return next(inputs.instants() if METHODS[method].rigged else inputs.complete_instants()).time
-
-
-def rig_error(rig: Rig, inputs: Inputs) -> Scores:
+def rig_error(rig: Rig, paths: Sequence[Path]) -> Scores:
     """A `truth.json` beside inputs named `left` and `right` holds their true homography."""
-    if [path.stem for path in inputs.paths] != ["left", "right"] or not inputs.paths[0].with_name(
-        "truth.json"
-    ).is_file():
+    if [path.stem for path in paths] != ["left", "right"] or not paths[0].with_name("truth.json").is_file():
         return {}
-    truth = read_json(inputs.paths[0].with_name("truth.json")).get("left_from_right")
+    truth = read_json(paths[0].with_name("truth.json")).get("left_from_right")
     if truth is None:
         return {}
     left, right = rig.views
@@ -60,42 +39,60 @@ def rig_error(rig: Rig, inputs: Inputs) -> Scores:
     return {"overlap_error_px": float(np.linalg.norm(misses, axis=1).mean())}
 
 
-def _judge_walkers(layout: Layout, inputs: Inputs, video: Path, offset_s: float) -> Iterator[bool]:
-    """For each patch where two views differ, whether the panorama shows one of them whole."""
-    panoramas = read_video(video)
-    shown_s, panorama = next(panoramas)
-    for instant in islice(inputs.complete_instants(), 0, MOST_FRAMES, 2):
-        while shown_s < instant.time - offset_s - 1e-3:
-            shown_s, panorama = next(panoramas)
-        padded = np.pad(panorama, ((0, layout.cell_px), (0, layout.cell_px), (0, 0)))
-        for overlap in layout.overlaps:
-            shared = (
-                layout.enlarge(
-                    cv2.erode(overlap.mask.view(np.uint8) * 255, np.ones((3, 3), np.uint8), borderValue=0)
-                )
-                > 127
-            )
-            shown = cv2.GaussianBlur(padded[layout.pixels(overlap.cells)], (0, 0), 1.5)
-            views = []
-            for view in overlap.views:
-                image = instant.images[layout.rig.views[view].number]
-                warped = cv2.GaussianBlur(
-                    cv2.remap(image, layout.lookup(view, overlap.cells), None, cv2.INTER_LINEAR), (0, 0), 1.5
-                )
-                gains = np.add(cv2.mean(shown, shared.view(np.uint8)), 1) / np.add(
-                    cv2.mean(warped, shared.view(np.uint8)), 1
-                )
-                views.append(cv2.multiply(warped, tuple(gains)))
-            disputed = (_difference(*views) > DISPUTED) & shared
-            count, labels = cv2.connectedComponents(
-                cv2.dilate(disputed.view(np.uint8), np.ones((7, 7), np.uint8))
-            )
-            areas = np.bincount(labels[disputed], minlength=count)
-            agreed = [
-                np.bincount(labels[disputed & (_difference(shown, view) < AGREED)], minlength=count)
-                for view in views
-            ]
-            yield from (np.maximum(*agreed) >= WHOLE_SHARE * areas)[areas >= LEAST_WALKER_PX].tolist()
+class WalkerJudge:
+    """A walker is a patch where two views differ. It is whole if the panorama shows one of the two."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._are_whole: list[bool] = []
+        self._count = 0
+
+    @property
+    def scores(self) -> Scores:
+        count = len(self._are_whole)
+        return {"walkers": count, "ghosted_share": self._are_whole.count(False) / count} if count else {}
+
+    def add(self, frame: Frame, panorama: np.ndarray) -> None:
+        """Every second frame that has all the views is judged, up to `MOST_FRAMES`."""
+        if any(image is None for image in frame.images):
+            return
+        if self._count % 2 == 0 and self._count < MOST_FRAMES:
+            margin = (0, self._layout.cell_px)
+            padded = np.pad(panorama, (margin, margin, (0, 0)))
+            for overlap in self._layout.overlaps:
+                self._are_whole += self._judge(overlap, frame.views, padded)
+        self._count += 1
+
+    def _judge(self, overlap: Overlap, images: Sequence[np.ndarray], panorama: np.ndarray) -> list[bool]:
+        layout = self._layout
+        inner = cv2.erode(overlap.mask.view(np.uint8) * 255, np.ones((3, 3), np.uint8), borderValue=0)
+        shared = (layout.enlarge(inner) > 127).view(np.uint8)
+        shown = cv2.GaussianBlur(panorama[layout.pixels(overlap.cells)], (0, 0), BLUR_PX)
+        views = []
+        for view in overlap.views:
+            image = images[layout.rig.views[view].number]
+            warped = cv2.remap(image, layout.lookup(view, overlap.cells), None, cv2.INTER_LINEAR)
+            warped = cv2.GaussianBlur(warped, (0, 0), BLUR_PX)
+            gains = np.add(cv2.mean(shown, shared), 1) / np.add(cv2.mean(warped, shared), 1)
+            views.append(cv2.multiply(warped, tuple(gains)))
+        disputed = (_difference(*views) > DISPUTED) & shared.view(bool)
+        count, labels = cv2.connectedComponents(
+            cv2.dilate(disputed.view(np.uint8), np.ones((7, 7), np.uint8))
+        )
+        areas = np.bincount(labels[disputed], minlength=count)
+        agreed = [
+            np.bincount(labels[disputed & (_difference(shown, view) < AGREED)], minlength=count)
+            for view in views
+        ]
+        return (np.maximum(*agreed) >= WHOLE_SHARE * areas)[areas >= LEAST_WALKER_PX].tolist()
+
+
+def judge_video(rig: Rig, source: Source, video: Path) -> Scores:
+    """The walkers of a panorama that was stitched from `source`."""
+    judge = WalkerJudge(Layout(rig))
+    for frame, (_, panorama) in islice(zip(source, read_video(video), strict=False), MOST_FRAMES):
+        judge.add(frame, panorama)
+    return judge.scores
 
 
 def _difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,29 +1,11 @@
-"""Settings and methods of `tiepoint register` and `tiepoint stitch`."""
+"""Settings of `tiepoint register` and `tiepoint stitch`."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
 from tiepoint.core.settings import Settings, Share
 from tiepoint.features.registry import Count
-
-
-@dataclass(frozen=True)
-class Method:
-    """One that is not `rigged` registers frame by frame, on a plane, and blends."""
-
-    features: str
-    rigged: bool = False
-    removes_ghosts: bool = False
-
-
-METHODS = {
-    "default": Method("hardnet", rigged=True),
-    "paper": Method("learned", removes_ghosts=True),
-    "hardnet": Method("hardnet"),
-    "sift": Method("sift"),
-}
 
 
 class RegistrationSettings(Settings):

@@ -11,8 +11,9 @@ from tiepoint.commands.cli.options import (
     one_of,
     sum_up,
 )
-from tiepoint.commands.stitch import register
-from tiepoint.stitching.settings import METHODS, RegistrationSettings
+from tiepoint.commands.register import register
+from tiepoint.stitching.registration.register import METHODS
+from tiepoint.stitching.settings import RegistrationSettings
 
 
 def command(

@@ -1,13 +1,12 @@
 """`tiepoint stitch`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from tiepoint.commands.cli.options import (
     Device,
-    Frames,
     Keypoints,
     Output,
     Video,
@@ -16,7 +15,8 @@ from tiepoint.commands.cli.options import (
     sum_up,
 )
 from tiepoint.commands.stitch import stitch
-from tiepoint.stitching.settings import METHODS, StitchSettings
+from tiepoint.stitching.settings import StitchSettings
+from tiepoint.stitching.stitcher import METHODS
 
 
 def command(
@@ -32,9 +32,9 @@ def command(
     leave_out: Annotated[bool, Option("--leave-out", help="Go on without inputs that do not fit.")] = False,
     weights: Weights = None,
     keypoints: Keypoints = None,
-    frames: Frames = None,
     device: Device = "auto",
     video: Video = False,
+    **reading: Any,
 ) -> None:
     """tiepoint stitch left.mp4 right.mp4 -o out"""
     settings = StitchSettings().changed(
@@ -48,8 +48,8 @@ def command(
         rig=rig,
         camera=camera or (),
         weights=weights,
-        frames=frames,
         device=device,
         video=video,
+        **reading,
     )
     sum_up(metrics, output)

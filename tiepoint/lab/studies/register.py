@@ -5,22 +5,23 @@ from pathlib import Path
 
 import numpy as np
 
+from tiepoint.core.homography import size_of
 from tiepoint.core.scores import Scores
 from tiepoint.evaluation.matches import CORRECT_PX
-from tiepoint.evaluation.oxford import ImagePair
-from tiepoint.evaluation.pair_results import inlier_lines, score_pair
+from tiepoint.evaluation.oxford import ImagePair, find_homography
+from tiepoint.evaluation.registration import score_pair
 from tiepoint.io.images import read_image
 from tiepoint.io.outputs import read_json
+from tiepoint.io.registrations import read_registration
 from tiepoint.lab.studies.study import Study, long_form
 from tiepoint.viz.drawing import panels
+from tiepoint.viz.stitch import inlier_lines
 
 
 def study_pairs(runs: Mapping[str, Path], pairs: Sequence[ImagePair]) -> Study:
     """Each run has a folder for every pair that it could register, and its settings in `about.json`."""
     scores = {
-        method: {
-            p.name: score_pair(run / p.name, p.first, p.second) for p in pairs if (run / p.name).exists()
-        }
+        method: {p.name: _score(run, p) for p in pairs if (run / p.name).exists()}
         for method, run in runs.items()
     }
     # The error of a method that registers harder pairs is not to be compared with one that gives them up.
@@ -36,9 +37,16 @@ def study_pairs(runs: Mapping[str, Path], pairs: Sequence[ImagePair]) -> Study:
     study = Study(results, read_json(next(iter(runs.values())) / "about.json"), long_form(counts))
     for pair in shared[len(shared) // 2 :][:1]:
         images = [read_image(pair.first), read_image(pair.second)]
-        lines = {method: inlier_lines(run / pair.name, images) for method, run in runs.items()}
+        lines = {
+            method: inlier_lines(images, read_registration(run / pair.name)) for method, run in runs.items()
+        }
         study.show("inliers.jpg", f"Some of the inliers of pair {pair.name}", panels(lines))
     return study
+
+
+def _score(run: Path, pair: ImagePair) -> Scores:
+    truth = find_homography(pair.first, pair.second)
+    return score_pair(read_registration(run / pair.name), truth, size_of(read_image(pair.first)))
 
 
 def _summarise(scores: Mapping[str, Scores], total: int, shared: Sequence[ImagePair]) -> Scores:

@@ -2,49 +2,56 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
-from tiepoint.evaluation.stitch_scores import first_time, score_scene
+from tiepoint.core.scores import Scores
+from tiepoint.evaluation.stitch_scores import judge_video
 from tiepoint.io.images import read_image
+from tiepoint.io.outputs import read_json
+from tiepoint.io.rigs import read_rig
 from tiepoint.io.video import read_video
 from tiepoint.lab.studies.study import Study
-from tiepoint.sources.inputs import Inputs
-from tiepoint.stitching.settings import METHODS, StitchSettings
+from tiepoint.sources.base import Source
+from tiepoint.sources.factory import open_source
 from tiepoint.viz.drawing import panels, shrink
-from tiepoint.viz.ghosts import before_and_after, fuse_again, telling_frame
 
 
-def study_scene(runs: Mapping[str, tuple[Path, Path]], inputs: Inputs, settings: StitchSettings) -> Study:
-    """Each run is its registration's folder and its fusion's."""
-    results = {method: score_scene(run, inputs, method) for method, (_, run) in runs.items()}
-    study, instant = Study(results, {"settings": settings.model_dump()}), next(inputs.complete_instants())
-    removal = next((method for method in runs if METHODS[method].removes_ghosts), None)
-    if removal:
-        registration, fusion = runs[removal]
-        instant, fused = next(
-            fuse_again(inputs, registration, removal, settings.ghosts, telling_frame(fusion))
-        )
-    views = {f"input {number + 1}": shrink(image, 596) for number, image in instant.images.items()}
+def study_runs(runs: Mapping[str, Path], source: Source) -> Study:
+    """Each run is a folder that `stitch` wrote from `source`."""
+    reports = {method: read_json(run / "metrics.json") for method, run in runs.items()}
+    results: dict[str, Scores] = {}
+    settings: dict[str, Any] = {}
+    for method, run in runs.items():
+        results[method] = {
+            name: value for name, value in reports[method]["scores"].items() if name != "frames"
+        }
+        settings |= reports[method]["settings"]
+        if not source.is_still:
+            results[method] |= judge_video(read_rig(run / "rig.json"), source, run / "panorama.mp4")
+    study = Study(results, {"settings": settings})
+
+    start_s = next(iter(source)).time_s
+    frame = next(frame for frame in source if all(image is not None for image in frame.images))
+    views = {f"input {number + 1}": shrink(image, 596) for number, image in enumerate(frame.views)}
     study.show(
-        "inputs.jpg",
-        "The inputs" + ("" if inputs.are_photos else f" at frame {instant.index}"),
-        panels(views),
+        "inputs.jpg", "The inputs" + ("" if source.is_still else f" at frame {frame.index}"), panels(views)
     )
-    shown = {m: _panorama(run, instant.time - first_time(inputs, m)) for m, (_, run) in runs.items()}
-    if (stock := _stock_panorama(list(instant.images.values()))) is not None:
+    shown = {method: _panorama(run, frame.time_s - start_s) for method, run in runs.items()}
+    if (stock := _stock_panorama(frame.views)) is not None:
         shown["cv2.Stitcher"] = stock
-    study.show(
-        "panoramas.jpg",
-        "Each method's panorama",
-        panels({name: shrink(image, 896) for name, image in shown.items()}),
-    )
-    if removal:
-        study.show(
-            "ghosts.jpg", "Ghosts before and after the paper's Poisson removal", before_and_after(fused)
-        )
+    shown = {name: shrink(image, 896) for name, image in shown.items()}
+    study.show("panoramas.jpg", "Each method's panorama", panels(shown))
+    for method in (method for method in runs if "painted_out_share" in results[method]):
+        caption = "Ghosts before and after the paper's Poisson removal"
+        study.show("ghosts.jpg", caption, read_image(runs[method] / "preview.jpg"))
     return study
+
+
+def study_scene(runs: Mapping[str, tuple[Path, Path]], inputs: Any, settings: object) -> Study:
+    return study_runs({method: run for method, (_, run) in runs.items()}, open_source(inputs.paths))
 
 
 def _stock_panorama(images: list[np.ndarray]) -> np.ndarray | None:

@@ -7,8 +7,11 @@ import cv2
 import numpy as np
 
 from tiepoint.core.bit_depth import eight_bit
+from tiepoint.core.errors import TiepointError
 from tiepoint.stitching.rig.rig import Rig, RigView
 
+MOST_PIXELS = 250_000_000
+MOST_SIDE_PX = 32_000
 CELLS_IN_HEIGHT = 150
 LEAST_OVERLAP_CELLS = 30
 
@@ -35,6 +38,12 @@ class Overlap:
 
 class Layout:
     def __init__(self, rig: Rig) -> None:
+        width, height = rig.size
+        if width * height > MOST_PIXELS or max(width, height) > MOST_SIDE_PX:
+            raise TiepointError(
+                f"the panorama (see --scale): is {width}x{height}, past the limit of"
+                f" {MOST_PIXELS // 10**6} megapixels and {MOST_SIDE_PX:,} pixels a side"
+            )
         self.rig = rig
         self.cell_px = max(
             2,

@@ -35,9 +35,13 @@ class Described:
 
 
 class Registrar:
-    def __init__(self, settings: RegistrationSettings, weights: Path | None, device: str) -> None:
+    def __init__(
+        self, settings: RegistrationSettings, device: str, *, weights: str | Path | None = None
+    ) -> None:
         self._settings, self._device = settings, torch_device(device)
-        self._extract = hardnet.extractor(settings.keypoints, weights, device, sift.FAINT_CONTRAST)
+        self._extract = hardnet.extractor(
+            settings.keypoints, Path(weights) if weights else None, device, sift.FAINT_CONTRAST
+        )
 
     def describe(self, image: np.ndarray) -> Described:
         grey, size = to_grey(image), np.array(size_of(image))

@@ -1,4 +1,4 @@
-"""The default fusion: even the exposure, steer the seams around people, and show each place from one view."""
+"""The default compositing: even the exposure, steer the seams around people, and show each place from one view."""
 
 from collections.abc import Mapping
 
@@ -14,7 +14,7 @@ GAIN_EVERY, GAIN_RATE, GAIN_STEP = 10, 0.5, 0.01
 STRIPE_PX = 16
 
 
-class Fuser:
+class Compositor:
     def __init__(self, layout: Layout, painter: Paints | None = None) -> None:
         self._layout, self._painter = layout, painter or Painter(layout)
         self.seams = [Seam(layout, overlap) for overlap in layout.overlaps]
@@ -42,6 +42,16 @@ class Fuser:
         if self._gap is not None:
             cv2.copyTo(self._gap, self._gap, panorama)
         return panorama[: layout.rig.size[1], : layout.rig.size[0]]
+
+    @property
+    def seams_xy(self) -> np.ndarray:
+        """(N, 2): the centres of the seams' cells, in the panorama's pixels."""
+        corners = [(seam.overlap.cells[1].start, seam.overlap.cells[0].start) for seam in self.seams]
+        cells = [
+            np.argwhere(seam.cells)[:, ::-1] + corner
+            for seam, corner in zip(self.seams, corners, strict=True)
+        ]
+        return (np.vstack([np.empty((0, 2)), *cells]) + 0.5) * self._layout.cell_px
 
     def _even_exposure(self, small: Mapping[int, np.ndarray], at_once: bool) -> None:
         wanted = log_gains(self._layout, small)

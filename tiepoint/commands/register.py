@@ -1,0 +1,70 @@
+"""`tiepoint register` as a function, for one pair or for a benchmark's."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from tiepoint.commands.runner import running
+from tiepoint.core.errors import TiepointError
+from tiepoint.core.homography import size_of
+from tiepoint.evaluation.oxford import ImagePair, find_homography
+from tiepoint.evaluation.registration import score_pair
+from tiepoint.io.images import read_image, write_image
+from tiepoint.io.outputs import atomic_directory, write_json
+from tiepoint.io.registrations import write_registration
+from tiepoint.stitching.registration import register as library
+from tiepoint.stitching.settings import RegistrationSettings
+from tiepoint.viz.stitch import inlier_lines
+
+WRITES = ("homography.txt", "matches.parquet", "preview.jpg")
+
+
+def register(
+    first: str | Path,
+    second: str | Path,
+    output: str | Path,
+    *,
+    method: str = "default",
+    settings: RegistrationSettings | None = None,
+    weights: str | Path | None = None,
+    device: str = "auto",
+) -> dict[str, Any]:
+    """Find the homography from the first image's pixels to the second's. Returns `metrics.json`'s content."""
+    settings = settings or RegistrationSettings()
+    paths = Path(first), Path(second)
+    images = [read_image(path) for path in paths]
+    about = {"method": method, "settings": settings.model_dump()}
+    with running(output, "register", paths, WRITES) as run:
+        try:
+            found = library.register(
+                *images, method=method, settings=settings, weights=weights, device=device
+            )
+        except library.NoOverlapError as error:
+            raise TiepointError(f"{first} and {second}: {error}") from None
+        write_registration(run.folder, found, about)
+        write_image(run.folder / "preview.jpg", inlier_lines(images, found))
+        truth = run.optional(lambda: find_homography(*paths))
+        return run.report(score_pair(found, truth, size_of(images[0])), about)
+
+
+def register_pairs(
+    pairs: Iterable[ImagePair],
+    output: str | Path,
+    *,
+    method: str = "default",
+    settings: RegistrationSettings | None = None,
+    weights: str | Path | None = None,
+    device: str = "auto",
+) -> None:
+    """A folder in `output` for each pair that can be registered, and the settings in `about.json`."""
+    settings = settings or RegistrationSettings()
+    registrar = library.METHODS.make(method, settings, device, weights=weights)
+    described = lru_cache(2)(lambda path: registrar.describe(read_image(path)))
+    about = {"settings": settings.model_dump()}
+    with atomic_directory(output) as folder:
+        write_json(folder / "about.json", about)
+        for pair in pairs:
+            if found := registrar.register(described(pair.first), described(pair.second)):
+                (folder / pair.name).mkdir()
+                write_registration(folder / pair.name, found, about)

@@ -1,0 +1,83 @@
+"""The sinks that only stitching has."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tiepoint.commands.sinks import Sink
+from tiepoint.core.frame import Frame
+from tiepoint.core.scores import Scores
+from tiepoint.evaluation.stitch_scores import WalkerJudge
+from tiepoint.io.registrations import inlier_rows
+from tiepoint.io.tables import TableWriter
+from tiepoint.stitching.results import NEWS, Stitched
+
+_log = logging.getLogger("tiepoint")
+
+
+class StateSink(Sink[Stitched]):
+    """Each change of a camera's state, as a row of `cameras.parquet` and as a message."""
+
+    def __init__(self, folder: Path, names: Sequence[str]) -> None:
+        self._table = TableWriter(folder / "cameras.parquet", "cameras", {"inputs": list(names)})
+        self._names = names
+        self._states: Mapping[int, str] = {}
+
+    def add(self, frame: Frame, result: Stitched) -> None:
+        for view, state in result.states.items():
+            if state != self._states.get(view):
+                self._table.add(frame=frame.index, time=frame.time_s, view=view, state=state)
+            if state != self._states.get(view, "ok"):
+                _log.warning("at %.1f s, %s %s", frame.time_s, self._names[view], NEWS[state])
+        self._states = result.states
+
+    def close(self) -> None:
+        self._table.close()
+
+
+class BlendSink(Sink[Stitched]):
+    """The tables and scores of a method that registers and blends each frame. Of another, nothing."""
+
+    def __init__(self, folder: Path, about: Mapping[str, Any], walkers: WalkerJudge | None) -> None:
+        self._folder = folder
+        self._about = about
+        self._walkers = walkers
+        self._tables: dict[str, TableWriter] = {}
+        self._open = ExitStack()
+        self._ghost_px = 0
+        self._searched_px = 0
+
+    @property
+    def scores(self) -> Scores:
+        painted: Scores = (
+            {"painted_out_share": self._ghost_px / self._searched_px} if self._searched_px else {}
+        )
+        return painted | (self._walkers.scores if self._walkers else {})
+
+    def add(self, frame: Frame, result: Stitched) -> None:
+        if (blend := result.blend) is None:
+            return
+        for kind in () if self._tables else ("matches", "homographies", "overlaps"):
+            table = TableWriter(self._folder / f"{kind}.parquet", kind, self._about)
+            self._tables[kind] = self._open.enter_context(table)
+        for views, found in blend.pairs.items():
+            self._tables["matches"].add(frame=frame.index, **inlier_rows(views, found))
+        self._tables["homographies"].add(
+            frame=frame.index,
+            view=np.arange(len(frame.images)),
+            reference_from_view=blend.reference_from_view,
+        )
+        self._tables["overlaps"].add(
+            frame=frame.index, time=frame.time_s, overlap_px=blend.overlap_px, ghost_px=result.ghost_px
+        )
+        self._ghost_px += result.ghost_px
+        self._searched_px += 0 if blend.ghosts is None else blend.overlap_px
+        if self._walkers:
+            self._walkers.add(frame, result.panorama)
+
+    def close(self) -> None:
+        self._open.close()

@@ -1,0 +1,65 @@
+"""Find the homography between two images, by any method."""
+
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from tiepoint.core.errors import TiepointError
+from tiepoint.core.frame import as_bgr
+from tiepoint.core.job import MethodTable
+from tiepoint.stitching.registration.pairs import Registration
+from tiepoint.stitching.settings import RegistrationSettings
+
+
+class PairMethod(Protocol):
+    def describe(self, image: np.ndarray) -> Any:
+        """What the method needs of one BGR image. It may serve for many pairs."""
+
+    def register(self, first: Any, second: Any) -> Registration | None:
+        """None where the two described images share too little for a result to be trusted."""
+
+
+METHODS = MethodTable[PairMethod](
+    {
+        "default": "tiepoint.stitching.registration.registrar:Registrar",
+        "paper": "tiepoint.papers.stitching.registration:paper_registrar",
+        "hardnet": "tiepoint.papers.stitching.registration:hardnet_registrar",
+        "sift": "tiepoint.papers.stitching.registration:sift_registrar",
+    }
+)
+
+
+class NoOverlapError(TiepointError):
+    """Two images that could not be registered."""
+
+
+def register(
+    first: np.ndarray,
+    second: np.ndarray,
+    *,
+    method: str = "default",
+    settings: RegistrationSettings | None = None,
+    weights: str | Path | None = None,
+    device: str = "auto",
+) -> Registration:
+    """The homography from the first image's pixels to the second's, with its inliers.
+
+    Args:
+        first, second: (H, W, 3) BGR or (H, W) grey, uint8. Their sizes may differ.
+        method: `default`, `paper`, `hardnet` or `sift`.
+        weights: A descriptor's safetensors file. `paper` needs one.
+
+    Images that share too little raise `TiepointError`.
+
+    Example:
+        >>> wall = np.random.default_rng(0).integers(0, 256, (50, 70), np.uint8).repeat(4, 0).repeat(4, 1)
+        >>> found = register(wall[:, :-40], wall[:, 40:])
+        >>> round(found.second_from_first[0, 2])
+        -40
+    """
+    registrar = METHODS.make(method, settings or RegistrationSettings(), device, weights=weights)
+    found = registrar.register(registrar.describe(as_bgr(first)), registrar.describe(as_bgr(second)))
+    if found is None:
+        raise NoOverlapError("too few matches agree on a homography; do they overlap?")
+    return found

@@ -1,0 +1,52 @@
+"""What stitching gives for one frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tiepoint.stitching.registration.pairs import Registration
+
+NEWS = {
+    "ok": "is in place",
+    "missing": "has no frames of the rig's size: its part is striped",
+    "realigned": "was bumped, and is realigned",
+    "moved": "no longer shows the same scene; if it was moved, calibrate again",
+}
+"""A camera's states, each with what it says of the camera."""
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """The steps of a method that registers and blends each frame.
+
+    `reference_from_view` is (V, 3, 3), `pairs` are those registered in this frame, by the views' numbers,
+    `image` is the plain blend, and `ghosts` is the mask of what was painted out of it, if the method does so.
+    """
+
+    reference_from_view: np.ndarray
+    pairs: Mapping[tuple[int, int], Registration]
+    image: np.ndarray
+    overlap_px: int
+    ghosts: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Stitched:
+    """One frame's panorama.
+
+    Attributes:
+        panorama: (H, W, 3) BGR, black outside the picture. It is uint16 if any image was.
+        states: Each camera's state, by its place among the frame's images.
+        seams_xy: (N, 2) points along the seams, in the panorama's pixels.
+    """
+
+    panorama: np.ndarray
+    states: Mapping[int, str]
+    seams_xy: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    blend: Blend | None = None
+
+    @property
+    def ghost_px(self) -> int:
+        """How many pixels were painted out."""
+        return 0 if self.blend is None or self.blend.ghosts is None else int(self.blend.ghosts.sum())

@@ -1,0 +1,177 @@
+"""Stitch photos, or the frames of fixed cameras, into panoramas."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from tiepoint.core.bit_depth import spare_bits
+from tiepoint.core.camera import Camera
+from tiepoint.core.errors import TiepointError
+from tiepoint.core.frame import Frame
+from tiepoint.core.homography import size_of
+from tiepoint.core.job import MethodTable
+from tiepoint.core.perception import Perception
+from tiepoint.core.scores import Scores
+from tiepoint.stitching.compositing.agreement import agreement
+from tiepoint.stitching.compositing.layout import Layout
+from tiepoint.stitching.results import Stitched
+from tiepoint.stitching.rig.rig import Rig
+from tiepoint.stitching.settings import StitchSettings
+
+Images = Mapping[int, np.ndarray]
+"""The pictures that there are, by their views' places in the rig."""
+
+
+class StitchMethod(Protocol):
+    """Its factory takes frames to calibrate on, the inputs' names, the settings, `still` and the device."""
+
+    layout: Layout
+
+    def step(self, time_s: float, images: Images) -> Stitched:
+        """`states` are of the given images, by their places in the rig."""
+
+
+METHODS = MethodTable[StitchMethod](
+    {
+        "default": "tiepoint.stitching.rig_stitcher:RigStitcher",
+        "paper": "tiepoint.papers.stitching.stitcher:paper",
+        "hardnet": "tiepoint.papers.stitching.stitcher:hardnet",
+        "sift": "tiepoint.papers.stitching.stitcher:sift",
+    }
+)
+
+
+class Stitcher:
+    """Makes a panorama of each frame. `calibrate` finds where the cameras point, and `from_rig` is told.
+
+    Attributes:
+        rig: Where each camera lies in the panorama. `write_rig` keeps it for `from_rig`.
+
+    Example:
+        >>> wall = np.random.default_rng(0).integers(0, 256, (50, 100), np.uint8).repeat(4, 0).repeat(4, 1)
+        >>> left, right = wall[:, :280], wall[:, 120:]
+        >>> stitcher = Stitcher.calibrate([left, right])
+        >>> result = stitcher.step(Frame(0.0, [left, right]))
+        >>> round(result.panorama.shape[1], -2), result.states
+        (400, {0: 'ok', 1: 'ok'})
+    """
+
+    def __init__(self, method: StitchMethod, names: Sequence[str], about: Mapping[str, Any]) -> None:
+        self.rig = method.layout.rig
+        self.layout = method.layout
+        self.about = dict(about)
+        self.perception = Perception()
+        self._method = method
+        self._names = names
+        self._agreement: Scores = {}
+        self._count = 0
+
+    @classmethod
+    def calibrate(
+        cls,
+        views: Sequence[np.ndarray] | Iterable[Frame],
+        *,
+        method: str = "default",
+        settings: StitchSettings | None = None,
+        camera: Camera | Sequence[Camera] | None = None,
+        names: Sequence[str] | None = None,
+        weights: str | Path | None = None,
+        still: bool = False,
+        device: str = "auto",
+    ) -> Self:
+        """Find where the views lie in one panorama.
+
+        Args:
+            views: An image of each camera, (H, W, 3) BGR or (H, W) grey, uint8 or uint16. Or frames, such
+                as a source's, of which it reads the first seconds, to see past people who walk by.
+            method: `default`, `paper`, `hardnet` or `sift`.
+            camera: Intrinsics, for all the views or for each. Without them the lens is estimated.
+            names: The inputs' names, for the rig and for messages.
+            weights: A descriptor's safetensors file. `paper` needs one.
+            still: For photos, of which one panorama is made.
+
+        A view that overlaps no other raises `TiepointError`, unless `settings.leave_out`.
+        """
+        settings = settings or StitchSettings()
+        first, frames = _as_frames(views)
+        if len(first.images) < 2:
+            raise TiepointError("stitching needs at least two inputs")
+        names = names or [f"view {number + 1}" for number in range(len(first.images))]
+        cameras = [camera] if isinstance(camera, Camera) else camera or None
+        made = METHODS.make(method, frames, names, settings, still, device, camera=cameras, weights=weights)
+        return cls(made, names, {"method": method, "settings": settings.model_dump()})
+
+    @classmethod
+    def from_rig(
+        cls,
+        rig: Rig,
+        *,
+        method: str = "default",
+        settings: StitchSettings | None = None,
+        names: Sequence[str] | None = None,
+        device: str = "auto",
+    ) -> Self:
+        """With a saved rig, from `read_rig`. `step` refuses a first frame that it plainly does not fit."""
+        settings = settings or StitchSettings()
+        names = names or [f"view {number + 1}" for number in range(rig.views[-1].number + 1)]
+        made = METHODS.make(method, iter(()), names, settings, False, device, rig=rig)
+        return cls(made, names, {"method": method, "settings": settings.model_dump()})
+
+    def step(self, frame: Frame) -> Stitched:
+        """`frame.images` are in the order of calibration, with None for a camera that has no picture."""
+        images = self._rig_images(frame)
+        spare = spare_bits(images.values())
+        images = _at_one_depth(images, spare)
+        result = self._method.step(frame.time_s, images)
+        if not self._agreement and len(images) == len(self.rig.views):
+            self._agreement = agreement(self.layout, images)
+        self._count += 1
+        states = {
+            view.number: result.states.get(place, "missing") for place, view in enumerate(self.rig.views)
+        }
+        panorama = result.panorama >> spare if spare and result.panorama.itemsize > 1 else result.panorama
+        return Stitched(panorama, states, result.seams_xy, result.blend)
+
+    def finish(self) -> Scores:
+        """How well the views agreed in the first frame that had them all, and the number of `frames`."""
+        return self._agreement | {"frames": self._count}
+
+    def _rig_images(self, frame: Frame) -> dict[int, np.ndarray]:
+        """A picture of the wrong size is refused at first. Later it counts as missing: a recording goes on."""
+        if len(frame.images) <= self.rig.views[-1].number:
+            raise TiepointError(
+                f"the rig is for {self.rig.views[-1].number + 1} inputs, not {len(frame.images)}"
+            )
+        images = {}
+        for place, view in enumerate(self.rig.views):
+            image = frame.images[view.number]
+            if image is not None and size_of(image) == view.size:
+                images[place] = image
+            elif image is not None and not self._count:
+                size = "x".join(map(str, view.size))
+                raise TiepointError(f"{self._names[view.number]}: is not {size}, as it is in the rig")
+        return images
+
+
+def _as_frames(views: Sequence[np.ndarray] | Iterable[Frame]) -> tuple[Frame, Iterator[Frame]]:
+    """The first frame, and all of them."""
+    rest: Iterator[Any] = iter(views)
+    first = next(rest, None)
+    if first is None:
+        raise TiepointError("stitching needs at least two inputs")
+    if not isinstance(first, Frame):
+        first = Frame(0.0, [first, *rest])
+    return first, chain([first], rest)
+
+
+def _at_one_depth(images: dict[int, np.ndarray], spare: int) -> dict[int, np.ndarray]:
+    """If any image has 16 bits, all of them, filling that range."""
+    if all(image.dtype == np.uint8 for image in images.values()):
+        return images
+    return {
+        place: image << spare if image.dtype == np.uint16 else image * np.uint16(257)
+        for place, image in images.items()
+    }
