@@ -89,7 +89,8 @@ def stitch(
         scores = run.feed(source, stitcher, sinks)
         results = [result for _, result in samples.samples]
         if source.is_still:
-            write_image(run.folder / "panorama.png", results[0].panorama)
+            spare_bits = getattr(getattr(source, "_inputs", source), "spare_bits", 0)
+            write_image(run.folder / "panorama.png", results[0].panorama >> spare_bits)
         write_image(run.folder / "preview.jpg", preview(results))
         scores |= blends.scores | (run.optional(lambda: rig_error(stitcher.rig, source.paths)) or {})
         notes = [

@@ -140,7 +140,7 @@ class Stitcher:
         return self._agreement | {"frames": self._count}
 
     def _rig_images(self, frame: Frame) -> dict[int, np.ndarray]:
-        """A picture of the wrong size is refused at first. Later it counts as missing: a recording goes on."""
+        """A picture of the wrong size is refused at first. Later it is missing, so a recording goes on."""
         if len(frame.images) <= self.rig.views[-1].number:
             raise TiepointError(
                 f"the rig is for {self.rig.views[-1].number + 1} inputs, not {len(frame.images)}"

@@ -1,4 +1,4 @@
-"""The default compositing: even the exposure, steer the seams around people, and show each place from one view."""
+"""Even the exposure, steer the seams around people, and show each place from one view."""
 
 from collections.abc import Mapping
 

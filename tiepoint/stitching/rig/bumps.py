@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from tiepoint.core.bit_depth import eight_bit
 from tiepoint.core.homography import project, shift, size_of
 from tiepoint.core.keypoints import to_grey
 from tiepoint.features.corners import find_corners, level, one_per_cell
@@ -27,7 +28,9 @@ class BumpWatch:
         scale = min(1, WIDTH / image.shape[1])
         if time - self._checked_at >= EVERY_S or self._strikes == 1:
             self._checked_at = time
-            self._check(cv2.resize(to_grey(image), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+            self._check(
+                cv2.resize(eight_bit(to_grey(image)), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+            )
         if self.state != "realigned":
             return image
         small_from_full = shift(-0.5, -0.5) @ np.diag([scale, scale, 1]) @ shift(0.5, 0.5)
