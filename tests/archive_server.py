@@ -36,7 +36,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         server, content = self.server, self.server.files.get(self.path.rpartition("/")[2])
-        server.requests.append(self.path)
+        server.requests += [self.path] * (self.command == "GET")
         if content is None or server.busy_for or server.sent >= server.dies_after:
             server.busy_for = max(0, server.busy_for - 1)
             return self.send_error(404 if content is None else 503)
@@ -49,10 +49,14 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.send_header("ETag", f'"{hash(content)}"')
         self.end_headers()
+        if self.command == "HEAD":
+            return
         if server.cuts and len(body) > 100_000:
             server.cuts, body, self.close_connection = server.cuts - 1, body[:70_000], True
         server.sent += len(body)
         self.wfile.write(body)
+
+    do_HEAD = do_GET
 
     def log_message(self, *_):
         pass

@@ -47,7 +47,9 @@ def kitti_files(name):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr(remote, "RETRY_DELAYS_S", (0, 0, 0))
+    monkeypatch.setattr("tiepoint.lab.downloads.fetch.RETRY_DELAYS_S", (0,) * 5)
+    monkeypatch.setattr("tiepoint.lab.downloads.unpack.CHUNK", 50_000)
+    monkeypatch.setattr(remote, "BLOCK", 100_000)
     with archive_server() as server:
         server.files.update(ARCHIVES)
         yield server
@@ -75,7 +77,7 @@ def test_a_tar_is_unpacked_with_its_terms_shown_and_nothing_left_behind(get, tmp
 def test_one_kitti_sequence_comes_out_of_its_archive_by_ranges(get, server):
     assert get("kitti-odometry", "04") == kitti_files("04")
     assert server.sent < len(ARCHIVES["data_odometry_color.zip"]) / 5
-    assert len(server.requests) < 25
+    assert len(server.requests) < 30
 
 
 def test_without_ranges_a_shared_archive_comes_whole_but_only_once(get, server):
@@ -102,9 +104,7 @@ def test_cut_connections_and_a_busy_server_are_ridden_out(get, server, ranges):
 
 
 @pytest.mark.parametrize(("data_set", "name"), [("tum", WALKING), ("kitti-odometry", "04")])
-def test_a_second_try_goes_on_from_where_the_first_died(get, server, tmp_path, monkeypatch, data_set, name):
-    monkeypatch.setattr(remote, "LARGEST_WINDOW", remote.FIRST_WINDOW)
-    monkeypatch.setattr("tiepoint.lab.downloads.disk.CHUNK", 50_000)
+def test_a_second_try_goes_on_from_where_the_first_died(get, server, tmp_path, data_set, name):
     server.dies_after = 600_000
     with pytest.raises(TransientError, match=r"keeps failing \(HTTP 503\)"):
         get(data_set, name)
@@ -114,8 +114,7 @@ def test_a_second_try_goes_on_from_where_the_first_died(get, server, tmp_path, m
     assert server.sent < 600_000
 
 
-def test_half_of_an_old_file_is_not_joined_to_half_of_a_new_one(get, server, monkeypatch):
-    monkeypatch.setattr("tiepoint.lab.downloads.disk.CHUNK", 50_000)
+def test_half_of_an_old_file_is_not_joined_to_half_of_a_new_one(get, server):
     source = Source("", (Part("https://models/net.onnx"),))
     server.files["net.onnx"], server.dies_after = b"a" * 900_000, 200_000
     with pytest.raises(TransientError):

@@ -10,12 +10,16 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.poses import from_vector
 from tiepoint.core.weights import load_weights
 from tiepoint.evaluation.truth import find_true_poses
+from tiepoint.io.images import write_image
 from tiepoint.lab.demo.render import Surface, photo, render
 from tiepoint.lab.training.deepca import training
 from tiepoint.lab.training.deepca.batches import augmented_batch, list_windows, plain_batch
 from tiepoint.lab.training.deepca.clips import Clip, read_clip, write_clip
 from tiepoint.lab.training.deepca.flownet import extract_encoder
 from tiepoint.lab.training.deepca.training import new_optimiser, train_epoch, train_odometry
+from tiepoint.lab.training.descriptor.patch_run import write_patches
+from tiepoint.lab.training.descriptor.settings import DescriptorTraining, PatchSetSettings
+from tiepoint.lab.training.descriptor.training import train_descriptor
 from tiepoint.papers.deepca.network import ChannelAttention, DeepCaVo
 from tiepoint.papers.deepca.odometer import Odometer
 from tiepoint.papers.deepca.settings import VARIANTS, Augmentation, FrameSize, OdometryTraining
@@ -35,7 +39,9 @@ def clip(street, tmp_path_factory):
 def trained(clip, tmp_path_factory):
     folder = tmp_path_factory.mktemp("weights")
     for variant in VARIANTS:
-        train_odometry([clip], [clip], folder / variant, variant, SMALL, "cpu")
+        # The tests measure deepca. Trained for this long, it ends far from their bounds under any seed.
+        settings = SMALL.changed(learning_rate=0.002, epochs=50) if variant == "deepca" else SMALL
+        train_odometry([clip], [clip], folder / variant, variant, settings, "cpu")
     return folder
 
 
@@ -91,6 +97,25 @@ def test_the_command_writes_a_pose_for_each_frame_and_drives_forward(trained, st
     assert timed[:, 0] == pytest.approx(np.arange(10, 30) / 10)
     assert poses[-1, 11] == pytest.approx(19, rel=0.35)
     assert result["scores"]["step_error_m"] < 0.4
+
+
+def test_both_trainings_give_the_same_bytes_on_any_number_of_threads(clip, tmp_path):
+    for name, image in (("train", "camera"), ("test", "gravel")):
+        write_image(tmp_path / f"photos/{name}/0.png", photo(image))
+        patches = PatchSetSettings(views=1, keypoints=200, pairs=200)
+        write_patches(tmp_path / "photos" / name, tmp_path / name, patches)
+    descriptor = DescriptorTraining(train_pairs=100, test_pairs=20, iterations=3, batch=32)
+    descriptor = descriptor.changed(network={"channels": (8, 16, 32)})
+    before = torch.get_num_threads()
+    for threads in (1, 3):
+        torch.set_num_threads(threads)
+        folder = tmp_path / str(threads)
+        train_odometry([clip], [clip], folder / "odometry", "deepca", SMALL.changed(epochs=1), "cpu")
+        train_descriptor(tmp_path / "train", tmp_path / "test", folder / "descriptor", descriptor, "cpu")
+        assert torch.get_num_threads() == threads
+    torch.set_num_threads(before)
+    for file in ("odometry/weights.safetensors", "descriptor/weights.safetensors"):
+        assert (tmp_path / "1" / file).read_bytes() == (tmp_path / "3" / file).read_bytes()
 
 
 def test_weights_of_another_network_are_refused(trained):

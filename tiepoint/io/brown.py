@@ -32,7 +32,8 @@ def read_pairs(folder: Path, count: int, matching_share: float, seed: int) -> Pa
         raise TiepointError(f"{folder}: holds no list of pairs (m50_*.txt)")
     rows = read_numbers(lists[0], (6, 7)).astype(int)
     matching = rows[:, 1] == rows[:, 4]
-    random, positives = np.random.default_rng(seed), round(count * matching_share)
+    random = np.random.default_rng(seed)
+    positives = round(count * matching_share)
     chosen = []
     for kind, pool, wanted in (("", matching, positives), ("non-", ~matching, count - positives)):
         if pool.sum() < wanted:

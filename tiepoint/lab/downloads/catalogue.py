@@ -26,6 +26,10 @@ class Part:
     sha256: str | None = None
     """The digest, or its start, where the publisher gives one."""
 
+    @property
+    def name(self) -> str:
+        return self.url.rpartition("/")[2]
+
 
 @dataclass(frozen=True)
 class Source:

@@ -1,135 +1,62 @@
-"""A file on a web server, read as if it were on disk, through cut connections."""
+"""A file on a web server, read through fsspec as if it were on disk."""
 
-import io
 import re
-import time
-from urllib.parse import urlsplit
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO
 
-import requests
-import urllib3
+import aiohttp
+from fsspec.implementations.http import HTTPFileSystem
 
 from tiepoint.core.errors import TiepointError, TransientError
 
-RETRY_DELAYS_S = (1.0, 2.0, 5.0, 15.0, 30.0)
-TIMEOUT_S = 60
-FIRST_WINDOW = 1 << 16
-LARGEST_WINDOW = 1 << 28
+BLOCK = 1 << 23
 BUSY = (408, 429, 500, 502, 503, 504)
+WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|\?xml)", re.IGNORECASE)
 
 
-def public(url: str) -> str:
-    """An address without its password and query, which may hold a token."""
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+@dataclass(frozen=True)
+class RemoteFile:
+    """`content` can seek only if the server `has_ranges`. `version` changes when the file does."""
+
+    content: IO[bytes]
+    size: int | None
+    has_ranges: bool
+    version: str
 
 
-class RemoteFile(io.RawIOBase):
-    """Requests ranges that grow while reading runs straight on, so that a jump wastes little.
+@contextmanager
+def open_remote(url: str) -> Iterator[RemoteFile]:
+    """No error holds the address, in which a password may stand."""
+    options = {"trust_env": True, "timeout": aiohttp.ClientTimeout(sock_connect=60, sock_read=60)}
+    server = HTTPFileSystem(client_kwargs=options, headers={"Accept-Encoding": "identity"})
+    try:
+        size, version = _describe(server, url)
+        with server.open(url, size=size, cache_type="none") as start:
+            if WEB_PAGE.match(start.read(512)):
+                raise TiepointError("the server sent a web page in place of the file")
+        has_ranges = _has_ranges(server, url, size)
+        with server.open(url, block_size=BLOCK * has_ranges, size=size, cache_type="readahead") as content:
+            yield RemoteFile(content, size, has_ranges, version)
+        if _describe(server, url) != (size, version):
+            raise TransientError("the file changed on the server")
+    except (aiohttp.ClientError, TimeoutError, FileNotFoundError) as error:
+        cause = error.__cause__ or error  # fsspec calls whatever fails at first "not found".
+        status = getattr(cause, "status", 404 if isinstance(cause, FileNotFoundError) else None)
+        fault = TransientError if status in (None, *BUSY) else TiepointError
+        raise fault(f"HTTP {status}" if status else type(cause).__name__) from None
 
-    A server without ranges sends the whole file each time, and what lies before the position is dropped.
-    """
 
-    def __init__(self, url: str) -> None:
-        self.name, self._url, self._session = public(url), url, requests.Session()
-        self._response: requests.Response | None = None
-        self._position = self._arrived = self._window_end = 0
-        self._window = FIRST_WINDOW
-        self.size: int | None = None
-        self.has_ranges = False
-        self.version = ""
-        """Changes when the file on the server does, as far as the server tells."""
-        start = self.read(512) or b""
-        if re.match(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|\?xml)", start, re.IGNORECASE):
-            raise TiepointError(f"{self.name}: the server sent a web page in place of the file")
-        self.seek(0)
+def _describe(server: HTTPFileSystem, url: str) -> tuple[int | None, str]:
+    info = server.info(url)
+    return info["size"], f"{info['size']} {info.get('Last-Modified') or info.get('ETag')}"
 
-    def readable(self) -> bool:
-        return True
 
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = offset + (0, self._position, self.size or 0)[whence]
-        if position < 0:
-            raise OSError("seek before the start of the file")
-        self._position = position
-        return position
-
-    def read(self, size: int = -1, /) -> bytes:
-        """As many bytes as were asked for, unless the file ends: zipfile does not ask twice."""
-        data = bytearray()
-        while len(data) != size and (
-            chunk := self._read_with_retries(size - len(data) if size > 0 else 1 << 20)
-        ):
-            data += chunk
-        return bytes(data)
-
-    def close(self) -> None:
-        self._hang_up()
-        self._session.close()
-        super().close()
-
-    def _read_with_retries(self, size: int) -> bytes:
-        for delay_s in (*RETRY_DELAYS_S, None):
-            try:
-                return self._read_some(size)
-            except (requests.RequestException, urllib3.exceptions.HTTPError, ConnectionError) as error:
-                self._hang_up()
-                cause = str(error) if type(error) is ConnectionError else type(error).__name__
-                time.sleep(delay_s or 0)
-        raise TransientError(f"{self.name}: the download keeps failing ({cause})")
-
-    def _read_some(self, size: int) -> bytes:
-        if self.size is not None and self._position >= self.size:
-            return b""
-        gap = self._position - self._arrived
-        is_in_reach = gap >= 0 and (
-            not self.has_ranges or (gap < FIRST_WINDOW and self._position < self._window_end)
-        )
-        response = self._response if self._response is not None and is_in_reach else self._request()
-        while True:
-            behind = self._position - self._arrived
-            chunk = response.raw.read1(min(behind or size, 1 << 20))
-            self._arrived += len(chunk)
-            if not chunk and self.size is not None and self._arrived < self.size:
-                raise ConnectionError("the connection was cut")
-            if not chunk or not behind:
-                self._position += len(chunk)
-                return bytes(chunk)
-
-    def _request(self) -> requests.Response:
-        runs_on = 0 <= self._position - self._window_end < FIRST_WINDOW
-        self._window = min(4 * self._window, LARGEST_WINDOW) if runs_on and self._position else FIRST_WINDOW
-        self._hang_up()
-        headers = {
-            "Range": f"bytes={self._position}-{self._position + self._window - 1}",
-            "Accept-Encoding": "identity",
-        }
-        self._response = response = self._session.get(
-            self._url, headers=headers, stream=True, timeout=TIMEOUT_S
-        )
-        if response.status_code in BUSY:
-            raise ConnectionError(f"HTTP {response.status_code}")
-        if response.status_code not in (200, 206):
-            raise TiepointError(f"{self.name}: HTTP {response.status_code} {response.reason}")
-
-        self.has_ranges = response.status_code == 206
-        if self.has_ranges:
-            span = re.fullmatch(r"bytes (\d+)-(\d+)/(\d+)", response.headers.get("Content-Range", ""))
-            if not span or int(span[1]) != self._position:
-                raise TiepointError(f"{self.name}: the server sent another range than was asked for")
-            self._arrived, self._window_end, self.size = int(span[1]), int(span[2]) + 1, int(span[3])
-        else:
-            length = response.headers.get("Content-Length")
-            self._arrived, self.size = 0, int(length) if length else None
-        version = f"{self.size} {response.headers.get('Last-Modified') or response.headers.get('ETag')}"
-        if self.version not in ("", version):
-            raise TransientError(f"{self.name}: the file changed on the server during the download")
-        self.version = version
-        return response
-
-    def _hang_up(self) -> None:
-        if self._response is not None:
-            self._response.close()
-        self._response = None
+def _has_ranges(server: HTTPFileSystem, url: str, size: int | None) -> bool:
+    try:
+        with server.open(url, size=size, cache_type="none") as content:
+            content.seek((size or 2) - 1)
+            return bool(content.read(1))
+    except ValueError:
+        return False

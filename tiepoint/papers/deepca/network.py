@@ -46,7 +46,8 @@ class ChannelAttention(nn.Module):
 class DeepCaVo(nn.Module):
     def __init__(self, *, width: int, height: int, channels: int, hidden: int, window: int, attention: bool):
         super().__init__()
-        self.size, self.window = (width, height), window
+        self.size = (width, height)
+        self.window = window
         self.shape: dict[str, Any] = {
             "width": width,
             "height": height,
@@ -55,7 +56,8 @@ class DeepCaVo(nn.Module):
             "window": window,
             "attention": attention,
         }
-        self.encoder, incoming = nn.Sequential(), 6
+        self.encoder = nn.Sequential()
+        incoming = 6  # Two RGB frames.
         for name, (kernel, stride, multiple) in ENCODER.items():
             convolution = nn.Conv2d(incoming, channels * multiple, kernel, stride, kernel // 2)
             nn.init.kaiming_normal_(convolution.weight)  # torch's default fades out over ten layers.

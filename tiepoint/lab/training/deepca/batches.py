@@ -71,7 +71,8 @@ def augmented_batch(
     )
     old_from_new = from_vector(np.concatenate([0 * turns, turns], axis=-1).reshape(-1, 6))
     old_from_new = old_from_new.reshape(count, length, 4, 4)
-    poses, warps = batch.world_from_camera.copy(), np.tile(np.eye(3), (count, length, 1, 1))
+    poses = batch.world_from_camera.copy()
+    warps = np.tile(np.eye(3), (count, length, 1, 1))
     for number, (clip, _) in enumerate(windows):
         if clip.camera is None or clip.camera.fisheye:
             continue

@@ -13,6 +13,8 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from tiepoint.lab.fingerprint import fingerprint as code_fingerprint
+
 
 @dataclass
 class Training:
@@ -50,17 +52,16 @@ class Training:
         for key, tensor in load_file(path).items():
             part, _, name = key.partition("/")
             parts.setdefault(part, {})[name] = tensor.clone()
-        self.history, self.best = json.loads(header["history"]), parts.pop("best")
+        self.history = json.loads(header["history"])
+        self.best = parts.pop("best")
         self.network.load_state_dict(parts.pop("network"))
         states = {int(number): state for number, state in parts.items()}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": states})
 
 
-def fingerprint_of(settings: object, arrays: Iterable[np.ndarray]) -> str:
-    """Covers this package's source too, so that an edit cannot be resumed over."""
-    digest = hashlib.sha256(repr(settings).encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
+def fingerprint_of(module: str, settings: object, arrays: Iterable[np.ndarray]) -> str:
+    """Covers the code and the libraries that `module` reaches, so that an edit cannot be resumed over."""
+    digest = hashlib.sha256(repr((settings, code_fingerprint(module))).encode())
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()

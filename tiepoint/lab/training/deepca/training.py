@@ -24,6 +24,7 @@ from tiepoint.lab.training.deepca.batches import (
 from tiepoint.lab.training.deepca.checkpoint import Training, fingerprint_of
 from tiepoint.lab.training.deepca.clips import Clip
 from tiepoint.lab.training.deepca.flownet import load_encoder
+from tiepoint.lab.training.threads import one_thread
 from tiepoint.papers.deepca.network import WEIGHTS_KIND, DeepCaVo
 from tiepoint.papers.deepca.settings import VARIANTS, OdometryTraining
 
@@ -31,6 +32,7 @@ MOMENTUM = 0.9
 LONGEST_GRADIENT = 5.0
 
 
+@one_thread()
 def train_odometry(
     train: Sequence[Clip],
     validate: Sequence[Clip],
@@ -50,7 +52,7 @@ def train_odometry(
         load_encoder(network, encoder)
     arrays = [array for clip in (*train, *validate) for array in (clip.images, clip.world_from_camera)]
     arrays += [tensor.numpy() for tensor in network.state_dict().values()]
-    fingerprint = fingerprint_of((variant, settings, [clip.camera for clip in train]), arrays)
+    fingerprint = fingerprint_of(__name__, (variant, settings, [clip.camera for clip in train]), arrays)
     state = Training(network.to(torch_device(device)), new_optimiser(network, settings))
     if checkpoint:
         state.resume(checkpoint, fingerprint)
@@ -109,7 +111,8 @@ def train_epoch(
     optimiser.param_groups[0]["lr"] = settings.learning_rate * fall
     # Windows overlap, so one in every `window` of them shows about each pair of frames once.
     chosen = [windows[index] for index in random.permutation(len(windows))[:: settings.window]]
-    losses, device = [], network.pose.weight.device
+    losses = []
+    device = network.pose.weight.device
     for start in range(0, len(chosen), settings.batch):
         batch = augmented_batch(chosen[start : start + settings.batch], settings.augmentation, random, device)
         errors = _squared_errors(network, batch.with_reversed() if VARIANTS[variant].both_ways else batch)

@@ -14,6 +14,7 @@ from tiepoint.features.hardnet_network import WEIGHTS_KIND, HardNet
 from tiepoint.io.brown import read_points
 from tiepoint.io.outputs import atomic_directory, write_json
 from tiepoint.lab.training.descriptor.settings import HardNetTraining
+from tiepoint.lab.training.threads import one_thread
 
 MARGIN = 1.0
 RECORDS = 20
@@ -30,19 +31,23 @@ def train_hardnet(train: Path, output: Path, settings: HardNetTraining, device: 
         write_json(folder / "training.json", {"about": about, "losses": history})
 
 
+@one_thread()
 def fit_hardnet(
     patches: np.ndarray, points: np.ndarray, settings: HardNetTraining, device: torch.device
 ) -> tuple[HardNet, np.ndarray]:
     """The network, and each iteration's loss. A point's patches lie in a row."""
     _, starts, counts = np.unique(points, return_index=True, return_counts=True)
-    starts, counts = starts[counts > 1], counts[counts > 1]
+    starts = starts[counts > 1]
+    counts = counts[counts > 1]
     if len(starts) < settings.batch:
         raise TiepointError(f"a batch needs {settings.batch} points seen twice, but there are {len(starts)}")
     torch.manual_seed(settings.seed)
-    network, stored = HardNet(list(settings.channels)).to(device), torch.from_numpy(patches).to(device)
+    network = HardNet(list(settings.channels)).to(device)
+    stored = torch.from_numpy(patches).to(device)
     optimiser = torch.optim.AdamW(network.parameters(), settings.learning_rate, weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, settings.iterations)
-    random, losses = np.random.default_rng(settings.seed), []
+    random = np.random.default_rng(settings.seed)
+    losses = []
     for _ in progress(range(settings.iterations), "training", unit="batch"):
         chosen = random.choice(len(starts), settings.batch, replace=False)
         first = random.integers(counts[chosen])

@@ -34,17 +34,19 @@ class PatchSet:
 
 def make_patch_set(photos: Iterable[np.ndarray], settings: PatchSetSettings) -> PatchSet:
     random = np.random.default_rng(settings.seed)
-    patches, points, places = [], [], []
+    patches = []
+    points = []
+    places = []
     for number, photo in enumerate(map(to_grey, photos)):
         originals = sift.detect(photo, settings.keypoints)
         ids = number * settings.keypoints + np.arange(len(originals))
-        sightings = [(photo, originals, np.arange(len(originals)))]
+        observations = [(photo, originals, np.arange(len(originals)))]
         for _ in range(settings.views):
             view, view_from_photo = random_view(photo, settings.narrowest, random)
             found = sift.detect(view, 2 * settings.keypoints)
             own, partners = _correspond(originals, found, view_from_photo)
-            sightings.append((view, found[partners], own))
-        for image, keypoints, own in sightings:
+            observations.append((view, found[partners], own))
+        for image, keypoints, own in observations:
             patches.append(cut_patches(image, keypoints))
             points.append(ids[own])
             places.append(
@@ -66,8 +68,8 @@ def random_view(
     moved = outline + random.uniform(-0.12, 0.12, (4, 2)) * min(size)
     moved = moved @ cv2.getRotationMatrix2D((0, 0), random.uniform(0, 180), 1)[:, :2]
     moved[:, 0] *= random.uniform(narrowest, 1.0)
-    turn = cv2.getRotationMatrix2D((0, 0), random.uniform(0, 360), 2 ** random.uniform(-0.6, 0.3))[:, :2]
-    moved = moved @ turn.T
+    rotation = cv2.getRotationMatrix2D((0, 0), random.uniform(0, 360), 2 ** random.uniform(-0.6, 0.3))[:, :2]
+    moved = moved @ rotation.T
     warp = cv2.getPerspectiveTransform(corners(size).astype(np.float32), moved.astype(np.float32))
     view_from_photo = shift(*-moved.min(axis=0)) @ warp
     view_size = np.ptp(moved, axis=0).astype(int).tolist()
@@ -91,10 +93,11 @@ def _correspond(originals: Keypoints, found: Keypoints, warp: np.ndarray) -> tup
     )
     dx, dy = np.linalg.solve(jacobians.swapaxes(1, 2), directions[..., None])[..., 0].T
     near = KDTree(centres).sparse_distance_matrix(KDTree(found.xy), SAME_POINT_PX, output_type="ndarray")
-    own, partners = near["i"], near["j"]
-    turn_deg = (np.degrees(np.arctan2(dy, dx))[own] - found.angle_deg[partners] + 180) % 360 - 180
+    own = near["i"]
+    partners = near["j"]
+    rotation_deg = (np.degrees(np.arctan2(dy, dx))[own] - found.angle_deg[partners] + 180) % 360 - 180
     octaves = np.log2(sizes[own] / found.size[partners])
-    agree = (np.abs(turn_deg) <= SAME_ANGLE_DEG) & (np.abs(octaves) <= SAME_SCALE_OCTAVES)
+    agree = (np.abs(rotation_deg) <= SAME_ANGLE_DEG) & (np.abs(octaves) <= SAME_SCALE_OCTAVES)
     own, first = np.unique(own[agree], return_index=True)
     return own, partners[agree][first]
 

@@ -15,10 +15,12 @@ from tiepoint.features.patch_network import DESCRIBE_BATCH, WEIGHTS_KIND, PatchN
 from tiepoint.io.brown import PatchPairs, read_pairs
 from tiepoint.io.outputs import atomic_directory, write_json
 from tiepoint.lab.training.descriptor.settings import DescriptorTraining
+from tiepoint.lab.training.threads import one_thread
 
 TESTS = 10
 
 
+@one_thread()
 def train_descriptor(
     train: Path, test: Path, output: Path, settings: DescriptorTraining, device: str
 ) -> None:
