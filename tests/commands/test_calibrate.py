@@ -62,3 +62,18 @@ def test_boards_that_all_face_the_camera_are_refused(tmp_path):
     write_views(tmp_path / "flat", PINHOLE, 0.55, tilt=0, count=5)
     with pytest.raises(TiepointError, match="tilt it"):
         calibrate(tmp_path / "flat", tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("folder", "options", "views", "fx", "baseline_m"),
+    [
+        ("opencv-stereo", {"square": 0.025}, 13, 535.9, 0.0835),
+        ("fisheye-stereo", {"square": 0.02423, "fisheye": True}, 10, 227.5, 0.110),
+    ],
+)
+def test_real_boards_give_their_owners_calibration(samples, tmp_path, folder, options, views, fx, baseline_m):
+    boards = samples / "calibration/boards" / folder
+    scores = calibrate(boards / "left", tmp_path, right=boards / "right", **options)["scores"]
+    assert scores["views"] >= views
+    assert scores["baseline_m"] == pytest.approx(baseline_m, rel=0.02)
+    assert read_calibration(tmp_path / "camera.yaml").camera.fx == pytest.approx(fx, rel=0.015)
