@@ -1,32 +1,72 @@
 """`tiepoint evaluate` as a function."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from tiepoint.commands.runner import running
 from tiepoint.core.errors import TiepointError
+from tiepoint.core.poses import Trajectory, rigid
 from tiepoint.core.settings import check_name
-from tiepoint.evaluation.trajectory import ALIGNMENTS, score_trajectory
+from tiepoint.evaluation.pairing import describe_range
+from tiepoint.evaluation.trajectory import ALIGNMENTS, Comparison, compare, score_trajectory
 from tiepoint.evaluation.trajectory_charts import drift_charts, paths_chart
-from tiepoint.evaluation.truth import read_true_poses
-from tiepoint.io.outputs import atomic_directory, write_metrics
+from tiepoint.evaluation.truth import of_camera, read_true_poses
 from tiepoint.io.trajectories import read_trajectory
 from tiepoint.viz.charts import save_plots
+
+SAMPLED_POSES = 1000
 
 
 def evaluate(
     estimate: str | Path, truth: str | Path, output: str | Path, *, align: str = "rigid"
 ) -> dict[str, Any]:
-    """Score a TUM or KITTI trajectory file against a true one. Returns the content of `metrics.json`."""
+    """Score a trajectory file against a true one. Returns the content of `metrics.json`."""
     check_name(align, ALIGNMENTS, "alignment")
-    estimated, true = read_trajectory(Path(estimate)), read_true_poses(Path(truth))
+    estimated = read_trajectory(Path(estimate))
+    true = read_true_poses(Path(truth))
     try:
-        scores = score_trajectory(estimated, true, align)
+        comparison = _compare(estimated, true, Path(truth))
+        if comparison.possible(align) != align:
+            raise TiepointError(f"{comparison.rotation_fault}, so use --align rigid")
     except TiepointError as error:
         raise TiepointError(f"{estimate} and {truth}: {error}") from None
-    if "ate_m" not in scores:
-        raise TiepointError(f"{estimate}: fewer than two of its poses have a partner in {truth}")
-    with atomic_directory(output) as folder:
-        save_plots(folder / "preview.png", paths_chart({"estimate": estimated}, true, align))
+    true = comparison.truth
+    with running(output, "evaluate", [Path(estimate), Path(truth)], ["preview.png"]) as run:
+        save_plots(run.folder / "preview.png", paths_chart({"estimate": estimated}, true, align))
         if plots := drift_charts({"estimate": estimated}, true, align):
-            save_plots(folder / "drift.png", *plots)
-        return write_metrics(folder, scores, {"alignment": align})
+            save_plots(run.folder / "drift.png", *plots)
+        notes = [f"only positions are scored: {fault}" for fault in [comparison.rotation_fault] if fault]
+        return run.report(score_trajectory(estimated, true, align), {"alignment": align}, notes)
+
+
+def _compare(estimate: Trajectory, truth: Trajectory, truth_path: Path) -> Comparison:
+    """An estimate of EuRoC may be the body's, as its truth is, or the camera's."""
+    comparison = compare(estimate, truth)
+    if len(comparison.rows) < 2:
+        ranges = f"{describe_range(estimate)} against {describe_range(truth)}"
+        raise TiepointError(f"fewer than two poses have a partner: {ranges}")
+    if comparison.rotation_fault:
+        comparison = replace(comparison, truth=of_camera(truth, truth_path))
+    _check_quaternion_order(comparison)
+    return comparison
+
+
+def _check_quaternion_order(comparison: Comparison) -> None:
+    """Eight columns with no header may put w first. Read wrongly, they turn unlike the other file."""
+    stride = len(comparison.rows) // SAMPLED_POSES + 1
+    own = comparison.estimate[::stride]
+    true = comparison.partners[::stride]
+
+    def error_deg(estimate: np.ndarray, truth: np.ndarray) -> float:
+        return Comparison(estimate, np.arange(len(truth)), Trajectory(truth)).step_error("rigid")[1]
+
+    def reread(poses: np.ndarray) -> np.ndarray:
+        as_read = Rotation.from_matrix(poses[:, :3, :3]).as_quat()
+        return rigid(Rotation.from_quat(as_read, scalar_first=True).as_matrix(), poses[:, :3, 3])
+
+    if min(error_deg(reread(own), true), error_deg(own, reread(true))) < error_deg(own, true) / 4:
+        raise TiepointError("one of them has its quaternions' w first; name its columns in a header line")

@@ -11,7 +11,7 @@ from tiepoint.core.times import nearest_in_time
 
 @dataclass(frozen=True)
 class Trajectory:
-    """Poses (N, 4, 4), with frame numbers, times in seconds, or both."""
+    """Poses (N, 4, 4), with their frame numbers and times in seconds, where those are known."""
 
     world_from_camera: np.ndarray
     frames: np.ndarray | None = None

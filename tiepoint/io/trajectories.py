@@ -1,5 +1,6 @@
 """Trajectory files: TUM and KITTI text, and the poses table."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,22 +11,87 @@ from scipy.spatial.transform import Rotation
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.poses import Trajectory, rigid
 from tiepoint.io.tables import TableWriter, read_table
-from tiepoint.io.text import read_numbers, to_seconds
+from tiepoint.io.text import read_numbers, read_text, to_seconds
+
+_UNITS_S = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
+# What each column of a timed pose may be called, in lower case and with no unit.
+_COLUMNS = (
+    r"t|ts|.*(time|stamp).*",
+    *(rf"(t|p|p_\w+|pos|.*(position|translation))?[._]?{axis}(_m)?" for axis in "xyz"),
+    *(rf"(q|q_\w+|quat|.*(quaternion|orientation|rotation))[._]?{part}" for part in "xyzw"),
+)
+# The same columns' places in a file with no header, by its width: positions alone, TUM, and EuRoC.
+_PLACES = {4: [0, 1, 2, 3], 8: [0, 1, 2, 3, 4, 5, 6, 7], 17: [0, 1, 2, 3, 5, 6, 7, 4]}
 
 
 def read_trajectory(path: Path) -> Trajectory:
-    """TUM (8 values a row), KITTI (12), or KITTI after a frame number (13)."""
-    rows = read_numbers(path, (8, 12, 13))
+    """Timed poses as TUM, EuRoC or a header lays them out, or KITTI's 12 values, perhaps after a number.
+
+    Rows come in order of time. A run's own text file gets its frames and times from the run's table.
+    """
+    names = _header(path)
+    places = _places(names)
+    rows = read_numbers(path, [len(names)] if places else [*_PLACES, 12, 13])
     if not np.isfinite(rows).all():
         raise TiepointError(f"{path}: pose {np.isfinite(rows).all(axis=1).argmin() + 1} holds NaN")
-    if rows.shape[1] == 8:
-        _check_unit(np.linalg.norm(rows[:, 4:], axis=1), path, "a unit quaternion qx qy qz qw")
-        poses = rigid(Rotation.from_quat(rows[:, 4:]).as_matrix(), rows[:, 1:4])
-        return Trajectory(poses, times=to_seconds(rows[:, 0]))
+    if places := places or _PLACES.get(rows.shape[1]):
+        unit = re.search(r"[\[(_ ]([muµn]s)\b", names[places[0]]) if len(names) == rows.shape[1] else None
+        trajectory = _from_timed_rows(rows[:, places], unit and _UNITS_S[unit[1]], path)
+    else:
+        trajectory = _from_kitti_rows(rows, path)
+    return _own_run(path, trajectory) or trajectory
+
+
+def _header(path: Path) -> list[str]:
+    """The names on the last line of words above the first row of numbers."""
+    names: list[str] = []
+    for line in read_text(path).lower().splitlines():
+        if re.match(r"[\s\"']*[-+.]?\d", line):
+            break
+        fields = re.split(
+            r"[,;\t]" if re.search(r"[,;\t]", line) else r"\s+(?![\[(])", line.strip('#% \t",;')
+        )
+        names = [field.strip(" \"'") for field in fields] if len(fields) > 3 else names
+    return names
+
+
+def _places(names: list[str]) -> list[int] | None:
+    bare = [re.sub(r"\s*[\[(].*", "", name) for name in names]
+    found = [
+        next((n for n, name in enumerate(bare) if re.fullmatch(column, name)), -1) for column in _COLUMNS
+    ]
+    return found if min(found) >= 0 else None
+
+
+def _from_timed_rows(rows: np.ndarray, unit_s: float | None, path: Path) -> Trajectory:
+    """From a time, a position, and perhaps a quaternion x, y, z, w."""
+    quaternions = rows[:, 4:] if rows[:, 4:].any() else np.tile([0, 0, 0, 1.0], (len(rows), 1))
+    _check_unit(np.linalg.norm(quaternions, axis=1), path, "a unit quaternion qx qy qz qw")
+    order = np.argsort(rows[:, 0], kind="stable")
+    poses = rigid(Rotation.from_quat(quaternions).as_matrix(), rows[:, 1:4])
+    return Trajectory(poses[order], times=(rows[:, 0] * unit_s if unit_s else to_seconds(rows[:, 0]))[order])
+
+
+def _from_kitti_rows(rows: np.ndarray, path: Path) -> Trajectory:
     top = rows[:, -12:].reshape(-1, 3, 4)
     _check_unit(np.linalg.det(top[..., :3]), path, "a rotation matrix")
-    frames = rows[:, 0].astype(int) if rows.shape[1] == 13 else np.arange(len(rows))
-    return Trajectory(rigid(top[..., :3], top[..., 3]), frames=frames)
+    poses = rigid(top[..., :3], top[..., 3])
+    if rows.shape[1] == 12:
+        return Trajectory(poses)
+    order = np.argsort(rows[:, 0], kind="stable")
+    stamps = rows[order, 0]
+    if (stamps % 1 == 0).all() and stamps[-1] < 1e9:
+        return Trajectory(poses[order], frames=stamps.astype(int))
+    return Trajectory(poses[order], times=to_seconds(stamps))
+
+
+def _own_run(path: Path, trajectory: Trajectory) -> Trajectory | None:
+    table = path.with_name("poses.parquet")
+    if path.name not in ("poses.txt", "trajectory.txt") or not table.is_file():
+        return None
+    own = read_poses(table)
+    is_alike = own.positions.shape == trajectory.positions.shape
+    return own if is_alike and np.allclose(own.positions, trajectory.positions, atol=1e-6) else None
 
 
 def write_tum(path: Path, trajectory: Trajectory) -> None:

@@ -20,4 +20,4 @@ def command(
 ) -> None:
     """tiepoint evaluate orbslam.txt groundtruth.txt --align similarity -o out"""
     metrics = evaluate(estimate, truth, output, align=align)
-    sum_up(metrics | {"notes": [f"alignment: {align}"]}, output)
+    sum_up(metrics | {"notes": [*metrics.get("notes", ()), f"alignment: {align}"]}, output)

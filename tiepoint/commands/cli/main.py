@@ -1,6 +1,7 @@
 """Hand the arguments to one command, and turn what goes wrong into one line."""
 
 import logging
+import os
 import re
 import signal
 import sys
@@ -37,6 +38,7 @@ def main() -> None:
             app.command(each, help=summary)(lambda: None)
         app([_without_passwords(word) for word in sys.argv[1:2]] or ["--help"], "tiepoint")
 
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # Idle threads would spin on shared cores.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Being stopped cleans up as Ctrl-C does.
     logging.basicConfig(format="tiepoint: %(message)s", handlers=[_own_messages()])
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # For names not in UTF-8.
