@@ -13,12 +13,14 @@ SHEARS = (0.0, 0.3)  # Disparity gained per row: on an upright surface, and on t
 BESIDE = ((7, 3), (-7, 3), (7, -3), (-7, -3))
 BESIDE_RANGE = 16
 PAD = 64
+SAME_EXPOSURE = 1.25  # Slopes bear a ratio of brightness up to this.
 
 
 class RowMatcher:
     """Compares horizontal slopes, which two cameras' exposures barely change."""
 
     def __init__(self, left: np.ndarray, right: np.ndarray) -> None:
+        left, right = equally_exposed(left, right)
         self.greys = left, right
         self.left_slopes = _slopes(left)
         self._padded = [
@@ -37,6 +39,18 @@ class RowMatcher:
         return _search(
             *self.greys, own, other, mirrored, pixels, int(least) - BEHIND_PX, int(most) + 1, strict
         )
+
+
+def equally_exposed(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both grey views. One that is much darker takes on the other's histogram."""
+    samples = [grey[::4, ::4] for grey in (left, right)]
+    levels = [float(sample.mean()) + 1 for sample in samples]
+    if max(levels) < SAME_EXPOSURE * min(levels):
+        return left, right
+    dark = int(np.argmin(levels))
+    shares = [np.bincount(sample.ravel(), minlength=256).cumsum() / sample.size for sample in samples]
+    table = np.searchsorted(shares[1 - dark], shares[dark]).clip(0, 255).astype(np.uint8)
+    return (left, cv2.LUT(right, table)) if dark else (cv2.LUT(left, table), right)
 
 
 def _slopes(grey: np.ndarray) -> np.ndarray:

@@ -1,39 +1,33 @@
-"""Recognise a pair that is swapped or not rectified, whose matches along rows would be nonsense."""
+"""Recognise two views that are no stereo pair, since their matches along rows would be nonsense."""
 
 import cv2
 import numpy as np
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.features import orb
+from tiepoint.features.disparity import equally_exposed
 from tiepoint.features.matching import match_nearest
 
 HEALTHY_SHARE = 0.25
 MOST_ROW_ERROR_PX = 1.5
-CHECKED = 150
+NO_DISPARITY_PX = 0.25
+CHECKED_POINTS = 150
 LEAST_EVIDENCE = 15
+EARLY_CHECKS = 4
+CHECK_EVERY = 15
+LEAST_FLOW_PX = 0.3
+LEAST_LAG_FRAMES = 0.4
+STRIKES = 3
 
 
 class MisalignedPairError(TiepointError):
     """One pair's views do not line up. In the middle of a sequence that may pass, as a wiper does."""
 
 
-class PairCheck:
-    """Refuses a rectified stereo sequence whose views are swapped, not rectified, or the same."""
-
-    def __init__(self) -> None:
-        self._has_begun = False
-
-    def step(self, left: np.ndarray, right: np.ndarray) -> None:
-        """Take each pair's grey images."""
-        if not self._has_begun:
-            self._has_begun = True
-            check_alignment([left, right], np.empty((0, 2)), np.empty(0))
-
-
 def check_alignment(greys: list[np.ndarray], xy: np.ndarray, disparities: np.ndarray) -> None:
     """`disparities` were found at `xy`, or are NaN. Only a poor yield calls for the slower search in 2D."""
     found = np.flatnonzero(np.isfinite(disparities))
-    if len(found) < max(HEALTHY_SHARE * len(xy), CHECKED / 3):
+    if len(found) < max(HEALTHY_SHARE * len(xy), CHECKED_POINTS / 3):
         first, second = map(orb.extractor(1000), greys)
         pairs, ratios = match_nearest(first.descriptors, second.descriptors)
         offsets = (first.xy[pairs[:, 0]] - second.xy[pairs[:, 1]])[ratios < 0.75]
@@ -41,7 +35,7 @@ def check_alignment(greys: list[np.ndarray], xy: np.ndarray, disparities: np.nda
         if len(offsets) < LEAST_EVIDENCE and min(len(first), len(second)) > 500:
             raise MisalignedPairError("the two views have nothing in common")
     if len(found):
-        found = found[:: len(found) // CHECKED + 1]
+        found = found[:: len(found) // CHECKED_POINTS + 1]
         start = xy[found].astype(np.float32)
         guess = (start - disparities[found, None] * [1, 0]).astype(np.float32)
         end, is_found, _ = cv2.calcOpticalFlowPyrLK(
@@ -50,14 +44,96 @@ def check_alignment(greys: list[np.ndarray], xy: np.ndarray, disparities: np.nda
         _judge((start - end.reshape(-1, 2))[is_found.ravel() > 0], MOST_ROW_ERROR_PX)
 
 
+class SynchronyCheck:
+    """Refuses a rectified sequence whose right view is taken earlier or later than its left.
+
+    Two views of one instant share their rows. If the right one is k frames late, each point lies off its
+    row by k times the distance that it rose or fell between two left images.
+    """
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._strikes = 0
+        self._previous: np.ndarray | None = None
+
+    def step(self, left: np.ndarray, right: np.ndarray) -> None:
+        """Take each pair's grey images."""
+        self._count += 1
+        is_due = self._count <= EARLY_CHECKS or self._count % CHECK_EVERY == 0 or self._strikes
+        if is_due and self._previous is not None and self._previous.shape == left.shape:
+            lag = _lag_frames(self._previous, left, right)
+            self._strikes = self._strikes + 1 if abs(lag) > LEAST_LAG_FRAMES else max(self._strikes - 1, 0)
+            if self._strikes == STRIKES:
+                raise TiepointError(
+                    f"the views are out of step: the right one shows {abs(lag):.1f} frames"
+                    f" {'later' if lag > 0 else 'earlier'} than the left; synchronise them"
+                )
+        self._previous = left.copy()
+
+
+class PairCheck(SynchronyCheck):
+    """Also judges the first pair that has texture, for a job that does not match every pair itself."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._is_judged = False
+
+    def step(self, left: np.ndarray, right: np.ndarray) -> None:
+        if not self._is_judged and len(xy := _corners(left)) >= LEAST_EVIDENCE:
+            self._is_judged = True
+            greys = equally_exposed(left, right)
+            check_alignment(list(greys), xy, -_flow(*greys, xy)[:, 0])
+        super().step(left, right)
+
+
 def _judge(offsets: np.ndarray, most_row_error_px: float) -> None:
+    """`offsets` (N, 2) lead from the second view's points to the first's."""
     if len(offsets) < LEAST_EVIDENCE:
         return
-    row_error_px = np.median(np.abs(offsets[:, 1]))
+    disparity_px, row_error_px = np.median(np.abs(offsets), axis=0)
     if row_error_px > most_row_error_px:
+        if disparity_px < row_error_px / 4:
+            raise MisalignedPairError(
+                "this looks like a vertical rig: its views differ up and down, not sideways;"
+                " turn both by 90°, so that the cameras stand side by side"
+            )
         raise MisalignedPairError(
-            f"not rectified: the views' rows differ by {row_error_px:.1f} px;"
-            " give --camera with this pair's calibration, which `tiepoint calibrate` makes"
+            f"not rectified, or not taken at the same moment: the views' rows differ by {row_error_px:.1f}"
+            " px; a raw pair needs --camera with its calibration, which `tiepoint calibrate` makes"
         )
     if (offsets[:, 0] < -1.5).mean() > 0.5:
         raise MisalignedPairError("left and right are swapped: things lie further right in the second view")
+    if np.quantile(np.abs(offsets[:, 0]), 0.9) < NO_DISPARITY_PX:
+        raise MisalignedPairError("the views have no disparity: is the same footage given twice?")
+
+
+def _lag_frames(previous: np.ndarray, left: np.ndarray, right: np.ndarray) -> float:
+    """How late the right view is, or 0 where the scene's motion does not explain its rows."""
+    xy = _corners(left)
+    fall_px = -_flow(left, previous, xy)[:, 1]
+    off_row_px = _flow(*equally_exposed(left, right), xy)[:, 1]
+    telling = np.isfinite(off_row_px) & (np.abs(fall_px) > LEAST_FLOW_PX)
+    if telling.sum() < max(LEAST_EVIDENCE, len(xy) / 5):
+        return 0.0
+    fall_px = fall_px[telling]
+    off_row_px = off_row_px[telling]
+    lag = float(np.median(off_row_px / fall_px))
+    # A calibration that is a little off shifts all rows alike, which is no evidence.
+    spread_px = np.median(np.abs(off_row_px - np.median(off_row_px)))
+    return lag if np.median(np.abs(off_row_px - lag * fall_px)) < 0.7 * spread_px else 0.0
+
+
+def _corners(grey: np.ndarray) -> np.ndarray:
+    half = cv2.pyrDown(grey)
+    found = cv2.goodFeaturesToTrack(half, CHECKED_POINTS, 0.01, (half.size / CHECKED_POINTS) ** 0.5 / 2)
+    return np.empty((0, 2), np.float32) if found is None else 2 * found.reshape(-1, 2)
+
+
+def _flow(first: np.ndarray, second: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """Each point's displacement (N, 2) by KLT, or NaN where it does not lead back."""
+    if not len(xy):
+        return xy
+    there, is_found, _ = cv2.calcOpticalFlowPyrLK(first, second, xy, None, winSize=(15, 15), maxLevel=4)
+    back, _, _ = cv2.calcOpticalFlowPyrLK(second, first, there, None, winSize=(15, 15), maxLevel=4)
+    is_sound = (is_found.ravel() > 0) & (np.linalg.norm(back - xy, axis=1) < 0.5)
+    return np.where(is_sound[:, None], there - xy, np.nan)

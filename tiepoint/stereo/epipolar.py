@@ -12,7 +12,7 @@ from tiepoint.core.perception import AnyExtractor
 from tiepoint.core.pixels import inside
 from tiepoint.core.rectification import Rectifier
 from tiepoint.features.disparity import REACH, RowMatcher
-from tiepoint.features.pair_check import check_alignment
+from tiepoint.features.pair_check import SynchronyCheck, check_alignment
 from tiepoint.stereo.objects import range_objects
 from tiepoint.stereo.results import StereoMatches, StereoObjects, distinct
 from tiepoint.stereo.settings import StereoSettings
@@ -29,6 +29,7 @@ class EpipolarMatcher:
     def __init__(self, settings: StereoSettings) -> None:
         self._settings = settings
         self._rectifier_for = lru_cache(1)(Rectifier)
+        self._synchrony = SynchronyCheck()
 
     def step(self, frame: Frame) -> StereoMatches:
         assert frame.detections
@@ -39,6 +40,7 @@ class EpipolarMatcher:
         if rectifier:
             greys = [rectifier.rectify(grey, view) for view, grey in enumerate(greys)]
             boxes = _rectified(left.boxes, rectifier, 0), _rectified(right.boxes, rectifier, 1)
+        self._synchrony.step(*greys)
         rows = RowMatcher(*greys)
         most_px = round(self._settings.nearest_share * frame.size[0])
 
