@@ -8,8 +8,16 @@ if TYPE_CHECKING:
     from tiepoint.core.detections import Detections as Detections
     from tiepoint.core.errors import TiepointError as TiepointError
     from tiepoint.core.frame import Frame as Frame
+    from tiepoint.detectors.registry import load_detector as load_detector
+    from tiepoint.io.rigs import read_rig as read_rig
+    from tiepoint.io.rigs import write_rig as write_rig
+    from tiepoint.masking.masker import Masker as Masker
+    from tiepoint.slam.slam import Slam as Slam
     from tiepoint.sources.factory import open_source as open  # noqa: F401
     from tiepoint.stereo.matcher import StereoMatcher as StereoMatcher
+    from tiepoint.stitching.registration.register import register as register
+    from tiepoint.stitching.stitcher import Stitcher as Stitcher
+    from tiepoint.tracking.tracker import Tracker as Tracker
 
 _PUBLIC = {
     "Camera": "tiepoint.core.camera:Camera",
@@ -23,6 +31,8 @@ _PUBLIC = {
     "Tracker": "tiepoint.tracking.tracker:Tracker",
     "load_detector": "tiepoint.detectors.registry:load_detector",
     "open": "tiepoint.sources.factory:open_source",
+    "read_rig": "tiepoint.io.rigs:read_rig",
+    "write_rig": "tiepoint.io.rigs:write_rig",
     "register": "tiepoint.stitching.registration.register:register",
 }
 

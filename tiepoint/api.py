@@ -6,7 +6,8 @@ from tiepoint.commands.evaluate import evaluate
 from tiepoint.commands.export import export
 from tiepoint.commands.match import match
 from tiepoint.commands.odometry import odometry
-from tiepoint.commands.stitch import register, stitch
+from tiepoint.commands.register import register
+from tiepoint.commands.stitch import stitch
 from tiepoint.commands.track import track
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.rigs import locate

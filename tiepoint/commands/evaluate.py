@@ -1,5 +1,6 @@
 """`tiepoint evaluate` as a function."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,11 @@ from tiepoint.core.errors import TiepointError
 from tiepoint.core.poses import Trajectory, rigid
 from tiepoint.core.settings import check_name
 from tiepoint.evaluation.pairing import describe_range
+from tiepoint.evaluation.track_scores import score_box_files
 from tiepoint.evaluation.trajectory import ALIGNMENTS, Comparison, compare, score_trajectory
 from tiepoint.evaluation.trajectory_charts import drift_charts, paths_chart
 from tiepoint.evaluation.truth import of_camera, read_true_poses
+from tiepoint.io.text import read_text, split_fields, to_number
 from tiepoint.io.trajectories import read_trajectory
 from tiepoint.viz.charts import save_plots
 
@@ -24,8 +27,12 @@ SAMPLED_POSES = 1000
 def evaluate(
     estimate: str | Path, truth: str | Path, output: str | Path, *, align: str = "rigid"
 ) -> dict[str, Any]:
-    """Score a trajectory file against a true one. Returns the content of `metrics.json`."""
+    """Score a file of poses, or of OTB or MOT boxes, against its truth. Returns the content of `metrics.json`."""
     check_name(align, ALIGNMENTS, "alignment")
+    if _holds_boxes(Path(estimate)):
+        scores = score_box_files(Path(estimate), Path(truth))
+        with running(output, "evaluate", [Path(estimate), Path(truth)], []) as run:
+            return run.report(scores, {})
     estimated = read_trajectory(Path(estimate))
     true = read_true_poses(Path(truth))
     try:
@@ -41,6 +48,20 @@ def evaluate(
             save_plots(run.folder / "drift.png", *plots)
         notes = [f"only positions are scored: {fault}" for fault in [comparison.rotation_fault] if fault]
         return run.report(score_trajectory(estimated, true, align), {"alignment": align}, notes)
+
+
+def _holds_boxes(path: Path) -> bool:
+    """By its first row: OTB's has 4 values, and MOT's 6 to 10, from a frame and an identity.
+
+    TUM's has 8 too, which end in a unit quaternion. A tracker that found nothing leaves an empty file.
+    """
+    rows = (split_fields(line) for line in read_text(path).splitlines())
+    first = next((fields for fields in rows if fields and re.match(r"[-+.]?\d|nan", fields[0], re.I)), None)
+    if first is None:
+        return not path.stat().st_size
+    if len(first) == 8:
+        return bool(np.linalg.norm([to_number(field, path, 1) for field in first[4:]]) > 2)
+    return 4 <= len(first) <= 10
 
 
 def _compare(estimate: Trajectory, truth: Trajectory, truth_path: Path) -> Comparison:

@@ -36,7 +36,9 @@ def partner_rows(trajectory: Trajectory, other: Trajectory) -> np.ndarray:
 def rigid(rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
     """Rotations (..., 3, 3) and translations (..., 3) as poses (..., 4, 4)."""
     pose = np.zeros((*rotation.shape[:-2], 4, 4))
-    pose[..., :3, :3], pose[..., :3, 3], pose[..., 3, 3] = rotation, translation, 1
+    pose[..., :3, :3] = rotation
+    pose[..., :3, 3] = translation
+    pose[..., 3, 3] = 1
     return pose
 
 
@@ -66,7 +68,8 @@ def angle_rad(pose: np.ndarray) -> np.ndarray:
 
 def fit_similarity(source: np.ndarray, goal: np.ndarray, scaled: bool) -> tuple[np.ndarray, float]:
     """Umeyama's least squares: the pose and scale for which `pose(scale * source)` is nearest `goal`."""
-    centred_source, centred_goal = source - source.mean(0), goal - goal.mean(0)
+    centred_source = source - source.mean(0)
+    centred_goal = goal - goal.mean(0)
     left, spread, right = np.linalg.svd(centred_goal.T @ centred_source)
     signs = np.array([1, 1, np.sign(np.linalg.det(left @ right))])
     rotation = left * signs @ right

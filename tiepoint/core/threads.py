@@ -13,7 +13,8 @@ _END = object()
 
 def prefetch(items: Iterable[Item], count: int = 4) -> Generator[Item, None, None]:
     """The same items, made in another thread, at most `count` before they are needed."""
-    items, worker = iter(items), ThreadPoolExecutor(1)
+    items = iter(items)
+    worker = ThreadPoolExecutor(1)
     try:
         pending = deque(worker.submit(next, items, _END) for _ in range(count))
         while (item := pending.popleft().result()) is not _END:

@@ -71,7 +71,8 @@ def _search(
 ) -> np.ndarray:
     """The right view is searched mirrored, so that disparities lie in rising order in memory."""
     height, width = left.shape
-    found, scratch = np.full(len(pixels), np.nan), np.empty(most - least + PAD, np.int16)
+    found = np.full(len(pixels), np.nan)
+    scratch = np.empty(most - least + PAD, np.int16)
     for number in range(len(pixels)):
         x, y = pixels[number]
         count = min(most, x - REACH) - least + 1
@@ -82,7 +83,8 @@ def _search(
             best = _best(costs)
             if best in (0, count - 1) or costs[best] >= AMBIGUOUS * _least_apart(costs, best):
                 continue
-            whole, there = least + best, x - least - best
+            whole = least + best
+            there = x - least - best
             back = min(most, width - 1 - there) - least + 1
             costs = _costs(right_slopes, left_slopes, there, y, there + least, 1, shear, scratch, back)
             if abs(_best(costs) - best) > 1:
@@ -132,7 +134,8 @@ def _least(costs: np.ndarray) -> int:
 
 @compiled()
 def _best(costs: np.ndarray) -> int:
-    least, place = _least(costs), 0
+    least = _least(costs)
+    place = 0
     while place < len(costs) and costs[place] != least:
         place += 1
     return place
@@ -158,27 +161,41 @@ def _surface_goes_on(
 
 @compiled(fastmath=True)
 def _refine(left: np.ndarray, right: np.ndarray, x: int, y: int, whole: int, shear: float) -> float:
-    """Gauss-Newton on the grey levels for the disparity and its shear, with a free offset between views."""
-    disparity, area = float(whole), (2 * REACH + 1) * (2 * REACH - 1)
+    """Gauss-Newton on the grey levels for the disparity and its shear, with a free offset between views.
+
+    A pixel `down` rows below the point errs by e = right(x - disparity - shear * down) - left(x). Raising
+    the disparity lowers e by a, the left view's slope, and raising the shear by b = a * down. `aa`, `ab`,
+    `ae`... are the sums of those products, which make the 2x2 normal equations. Taking the means out frees
+    the offset, and the constants damp a step where there is little texture.
+    """
+    disparity = float(whole)
+    area = (2 * REACH + 1) * (2 * REACH - 1)
     for _ in range(3):
         a = b = e = aa = ab = bb = ae = be = 0.0
         for down in range(-REACH, REACH + 1):
             there = x - disparity - shear * down
             if not REACH - 1 <= there < right.shape[1] - REACH:
                 return np.nan
-            own, other, share = (
-                left[y + down, x - REACH :],
-                right[y + down, int(there) - REACH + 1 :],
-                there % 1,
-            )
+            own = left[y + down, x - REACH :]
+            other = right[y + down, int(there) - REACH + 1 :]
+            share = there % 1
             for place in range(2 * REACH - 1):
                 slope = (float(own[place + 2]) - float(own[place])) / 2
                 error = other[place] * (1 - share) + other[place + 1] * share - own[place + 1]
-                a, b, e = a + slope, b + slope * down, e + error
-                aa, ab, bb = aa + slope * slope, ab + slope * slope * down, bb + (slope * down) ** 2
-                ae, be = ae + slope * error, be + slope * down * error
-        aa, ab, bb = aa - a * a / area + 1, ab - a * b / area, 1.2 * (bb - b * b / area) + 100
-        ae, be, determinant = ae - a * e / area, be - b * e / area, aa * bb - ab * ab
+                a += slope
+                b += slope * down
+                e += error
+                aa += slope * slope
+                ab += slope * slope * down
+                bb += (slope * down) ** 2
+                ae += slope * error
+                be += slope * down * error
+        aa = aa - a * a / area + 1
+        ab = ab - a * b / area
+        bb = 1.2 * (bb - b * b / area) + 100
+        ae = ae - a * e / area
+        be = be - b * e / area
+        determinant = aa * bb - ab * ab
         disparity += (bb * ae - ab * be) / determinant
         shear += (aa * be - ab * ae) / determinant
     return disparity if abs(disparity - whole) <= 1.5 else np.nan

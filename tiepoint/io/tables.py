@@ -61,6 +61,8 @@ SCHEMAS: dict[str, dict[str, pa.DataType]] = {
         "support": pa.int32(),
         **_pixels("disparity", "disparity_sigma"),
         **dict.fromkeys(("distance_m", "distance_sigma_m", "x_m", "y_m", "z_m"), pa.float32()),
+        "track": pa.int32(),
+        "closing_m_s": pa.float32(),
     },
     "homographies": {**_WHERE, "reference_from_view": pa.list_(pa.float64(), 9)},
     "overlaps": {**_WHEN, "overlap_px": pa.int64(), "ghost_px": pa.int64()},
@@ -71,6 +73,8 @@ SCHEMAS: dict[str, dict[str, pa.DataType]] = {
         **_pixels("x", "y", "w", "h"),
         "confidence": pa.float32(),
         "lost": pa.bool_(),
+        "filled": pa.bool_(),
+        "label": pa.string(),
         **_pixels("path_x", "path_y", "speed_px_s"),
         "iterations": pa.int32(),
         "matches": pa.int32(),
@@ -107,7 +111,8 @@ class TableWriter:
                 for field in self._schema
             ]
             self._file.write_table(pa.table(arrays, schema=self._schema))
-        self._pending, self._pending_rows = [], 0
+        self._pending = []
+        self._pending_rows = 0
 
     def __enter__(self) -> Self:
         return self

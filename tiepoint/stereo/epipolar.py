@@ -82,7 +82,8 @@ def _textured_points(slopes: np.ndarray, count: int) -> np.ndarray:
     strengths = cells[np.arange(len(cells)), places].astype(int)
     best = np.sort(np.argsort(-strengths, kind="stable")[:count])
     best = best[strengths[best] > 8 * LEAST_TEXTURE]
-    corners, within = np.divmod(best, max(across, 1)), np.divmod(places[best], cell)
+    corners = np.divmod(best, max(across, 1))
+    within = np.divmod(places[best], cell)
     return (np.column_stack(corners) * cell + np.column_stack(within) + REACH)[:, ::-1].astype(float)
 
 

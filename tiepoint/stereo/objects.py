@@ -32,11 +32,14 @@ def range_objects(
     for box, sampled, partner in zip(
         boxes[0], shifts, _pair(boxes, same_class, middles, shifts), strict=True
     ):
-        least, most = 0, most_px
+        least = 0
+        most = most_px
         if partner >= 0:
             # The two boxes bound the search, which settles a grille's or a window's ambiguity.
-            edges, slack = (box - boxes[1][partner])[::2], 0.15 * (box[2] - box[0]) + 3
-            least, most = max(edges.min() - slack, 0), max(edges.max(), 0) + slack
+            edges = (box - boxes[1][partner])[::2]
+            slack = 0.15 * (box[2] - box[0]) + 3
+            least = max(edges.min() - slack, 0)
+            most = max(edges.max(), 0) + slack
         elif np.isfinite(sampled).sum() >= SAMPLES:
             most = 1.3 * np.nanquantile(sampled, 0.9) + 3
         own = dense_disparities(rows.greys, box, int(least), int(max(most, least)))
@@ -59,11 +62,13 @@ def _pair(
     shifts: list[np.ndarray],
 ) -> np.ndarray:
     """One to one, by class, rows, width, and the share of the object's texture that is found in the box."""
-    left, right = boxes[0][:, None], boxes[1]
+    left = boxes[0][:, None]
+    right = boxes[1]
     shared = np.minimum(left[..., 3], right[:, 3]) - np.maximum(left[..., 1], right[:, 1])
     rows = shared / (np.maximum(left[..., 3], right[:, 3]) - np.minimum(left[..., 1], right[:, 1]) + 1e-6)
     widths = left[..., 2] - left[..., 0] + 1, right[:, 2] - right[:, 0] + 1
-    size, looks = np.minimum(*widths) / np.maximum(*widths), np.zeros(rows.shape)
+    size = np.minimum(*widths) / np.maximum(*widths)
+    looks = np.zeros(rows.shape)
     for number, (xy, own) in enumerate(zip(middles, shifts, strict=True)):
         found = np.column_stack([xy[:, 0] - own, xy[:, 1]])[np.isfinite(own)]
         looks[number] = (inside(found, right).sum(axis=0) + 1) / (len(found) + 2)

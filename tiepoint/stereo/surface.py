@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 GRID = 40  # Samples across a box.
-RIM, MIDDLE = 8, np.s_[2:-2, 2:-2]  # The samples that are left out, and the box's central half in the rest.
+RIM = 8  # The samples that are left out on each side.
+MIDDLE = np.s_[2:-2, 2:-2]  # The box's central half, in the rest.
 DENSE_SIDE_PX = 160
 LEAST_SUPPORT = 15
 SAME_SURFACE = 0.05
@@ -14,7 +15,8 @@ BACKGROUND_SHARE = 0.3
 BEHIND = 0.85  # A disparity under this share of another is of another surface.
 LEAST_FOREGROUND = 0.3  # Less of the middle than this is a post in front of the object.
 BETTER_SUPPORT = 1.5
-HALF, THIRD = 1 / 2, 1 / 3
+HALF = 1 / 2
+THIRD = 1 / 3
 NOISE_PX = 0.3
 SIGMAS_IN_QUARTILES = 1.35
 
@@ -27,7 +29,8 @@ def dense_disparities(
     greys: tuple[np.ndarray, np.ndarray], box: np.ndarray, least: int, most: int
 ) -> np.ndarray:
     """Semi-global disparities on a grid over the box, 0 where unknown. A large box is reduced first."""
-    (x0, y0), size = np.rint(box[:2]).astype(int), np.rint(box[2:] - box[:2]).astype(int).clip(8)
+    x0, y0 = np.rint(box[:2]).astype(int)
+    size = np.rint(box[2:] - box[:2]).astype(int).clip(8)
     step = int(size.prod() ** 0.5 // DENSE_SIDE_PX + 1)
     count = ((most - least) // step // 16 + 1) * 16
     width, height = (size // step).clip(8) + np.array([count, 0])
@@ -74,9 +77,11 @@ def measure_surface(grid: np.ndarray, around: np.ndarray) -> tuple[int, float, f
         return int(is_near(values, disparity, 2 * SAME_SURFACE).sum())
 
     disparity = _level(grid, HALF)
-    nearer, farther = grid * (grid > disparity / BEHIND), grid * (grid < BEHIND * disparity)
+    nearer = grid * (grid > disparity / BEHIND)
+    farther = grid * (grid < BEHIND * disparity)
     if is_background(disparity) and _spanned(nearer > 0) >= LEAST_FOREGROUND:
-        grid, disparity = nearer, _level(nearer, HALF)
+        grid = nearer
+        disparity = _level(nearer, HALF)
     elif farther[MIDDLE].any():
         # A hull around a sign or a neighbour's wing can span more than either fills.
         hidden = _level(farther, HALF)
@@ -91,7 +96,8 @@ def measure_surface(grid: np.ndarray, around: np.ndarray) -> tuple[int, float, f
 
 def _level(grid: np.ndarray, share: float) -> float:
     """The largest disparity at which the nearer samples span this share of what all of them span."""
-    levels, whole = np.unique(grid[grid > 0])[::-1], _spanned(grid > 0)
+    levels = np.unique(grid[grid > 0])[::-1]
+    whole = _spanned(grid > 0)
     return float(levels[bisect_left(levels, share * whole, key=lambda level: _spanned(grid >= level))])
 
 

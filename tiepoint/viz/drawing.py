@@ -32,7 +32,8 @@ def draw_boxes(
     paints = np.broadcast_to(colours, (len(corners), 3)).tolist()
     for (x0, y0, x1, y1), colour in zip(corners, paints, strict=True):
         cv2.rectangle(image, (x0, y0), (x1, y1), colour, 2)
-    tags, taken = [], np.zeros(image.shape[:2], bool)
+    tags = []
+    taken = np.zeros(image.shape[:2], bool)
     named = zip(corners, paints, labels, strict=False)
     for (x0, y0, _, _), colour, label in sorted(named, key=lambda each: each[0][1] - each[0][3]):
         width = cv2.getTextSize(label, _FONT, 0.5, 1)[0][0] + 6
@@ -47,7 +48,8 @@ def draw_boxes(
 
 def _free_place(taken: np.ndarray, x: int, y: int, width: int) -> tuple[int, int]:
     """For a label: the nearest above the point, or else below it."""
-    x, y = max(0, min(x, taken.shape[1] - width)), max(0, y)
+    x = max(0, min(x, taken.shape[1] - width))
+    y = max(0, y)
     rows = [*range(y - TAG_PX, -1, -2), *range(y, len(taken) - TAG_PX, 2)]
     return x, next((row for row in rows if not taken[row : row + TAG_PX, x : x + width].any()), y)
 

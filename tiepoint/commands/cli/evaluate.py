@@ -20,4 +20,5 @@ def command(
 ) -> None:
     """tiepoint evaluate orbslam.txt groundtruth.txt --align similarity -o out"""
     metrics = evaluate(estimate, truth, output, align=align)
-    sum_up(metrics | {"notes": [*metrics.get("notes", ()), f"alignment: {align}"]}, output)
+    alignment = [f"alignment: {align}"] if "alignment" in metrics else []
+    sum_up(metrics | {"notes": [*metrics.get("notes", ()), *alignment]}, output)

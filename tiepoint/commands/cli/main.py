@@ -22,7 +22,7 @@ COMMANDS = {
     "register": "Find the homography from one image to another.",
     "locate": "Map a camera's point into its rig's panorama.",
     "calibrate": "Calibrate a camera or a pair from a chessboard.",
-    "evaluate": "Score a TUM or KITTI trajectory file.",
+    "evaluate": "Score a file of poses or of tracked boxes.",
     "export": "Turn a result into a COLMAP model or database.",
     "demo": "Run all five jobs on rendered scenes.",
 }
@@ -31,7 +31,8 @@ INTERRUPTED = 130
 
 
 def main() -> None:
-    name, arguments = next(iter(sys.argv[1:]), ""), sys.argv[2:]
+    name = next(iter(sys.argv[1:]), "")
+    arguments = sys.argv[2:]
     app = typer.Typer(help=ABOUT, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     if name not in COMMANDS:
         for each, summary in COMMANDS.items():
