@@ -111,7 +111,8 @@ def test_two_folders_and_two_videos_are_matched_frame_by_frame(models, tmp_path)
 
 @pytest.mark.parametrize(("count", "least"), [(50, 20), (2000, 800)])
 def test_the_figures_on_kitti(samples, models, tmp_path, count, least):
-    settings = StereoSettings().changed(detector={"model": models["darknet"]}, features={"count": count})
+    detector = {"model": models["darknet"], "score": 0.5}
+    settings = StereoSettings().changed(detector=detector, features={"count": count})
     folders = [samples / "kitti-stereo/training" / side for side in ("image_2", "image_3")]
     scores = match(*folders, tmp_path, settings=settings)["scores"]
     assert scores["accuracy"] >= 0.97
@@ -132,3 +133,41 @@ def test_neither_a_window_nor_a_post_pulls_a_cars_distance():
         box = np.array([[x, y, x + width, y + height]], np.float32)
         pair.append((image, Detections(box, [1], ["car"])))
     assert matched(pair).objects.disparity == pytest.approx([25], abs=0.5)
+
+
+def approach(missed=(), **options):
+    """The camera drives at 2 m/s toward two cars. The detector misses the nearer in some frames."""
+    matcher = StereoMatcher(CAMERA.changed(right=PARALLEL), **options)
+    for number in range(7):
+        images, detections = [], []
+        for x_m in (0, 0.3):
+            image, _, seen = render(SCENE, CAMERA, from_vector([x_m, 0, 0.2 * number, 0, 0, 0]), SIZE)
+            shown = [1] if number in missed else [0, 1]
+            boxes = np.array([cv2.boundingRect((seen == n).view(np.uint8)) for n in shown])
+            boxes[:, 2:] += boxes[:, :2]
+            images.append(image)
+            detections.append(Detections(boxes, [0.9] * len(shown), ["car"] * len(shown)))
+        yield matcher.step(Frame(number / 10, images, detections=detections)).objects
+
+
+def test_objects_keep_their_identity_over_missed_detections_and_get_their_closing_speed():
+    for number, objects in enumerate(approach(missed=(4, 5))):
+        order = np.argsort(objects.tracks)
+        assert objects.tracks[order].tolist() == [1, 2]
+        assert objects.position_m[order, 2] == pytest.approx(np.array([6, 9]) - 0.2 * number, rel=0.03)
+    assert objects.closing_m_s == pytest.approx([2, 2], abs=0.3)
+
+
+def test_a_lone_detection_is_not_carried_and_made_up_times_give_no_speed():
+    *_, objects = approach(missed=(0, 1, 2, 3, 4, 6), is_timed=False)
+    assert len(objects) == 1
+    assert np.isnan(objects.closing_m_s).all()
+
+
+def test_a_mostly_hidden_car_does_not_get_its_occluders_distance():
+    pair = []
+    for image, found in views():
+        hidden = found.boxes[0] + [40, -15, -20, -25]
+        pair.append((image, Detections([found.boxes[0], hidden], [0.9, 0.6], ["car", "car"])))
+    distances_m = matched(pair, CAMERA.changed(right=PARALLEL)).objects.position_m[:, 2]
+    assert distances_m == pytest.approx([6, np.nan], rel=0.03, nan_ok=True)

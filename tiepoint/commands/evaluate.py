@@ -27,7 +27,7 @@ SAMPLED_POSES = 1000
 def evaluate(
     estimate: str | Path, truth: str | Path, output: str | Path, *, align: str = "rigid"
 ) -> dict[str, Any]:
-    """Score a file of poses, or of OTB or MOT boxes, against its truth. Returns the content of `metrics.json`."""
+    """Score a file of poses, or of OTB or MOT boxes, against its truth. Returns its metrics."""
     check_name(align, ALIGNMENTS, "alignment")
     if _holds_boxes(Path(estimate)):
         scores = score_box_files(Path(estimate), Path(truth))

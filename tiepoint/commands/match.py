@@ -49,7 +49,12 @@ def match(
     with running(output, "match", source.paths, [*WRITES, *["annotated.mp4"] * video]) as run:
         detector = detector or load_detector(settings.detector, device)
         matcher = StereoMatcher(
-            source.camera, detector, method=method, settings=settings, extractor=extractor
+            source.camera,
+            detector,
+            method=method,
+            settings=settings,
+            extractor=extractor,
+            is_timed=source.is_timed,
         )
         first = Sampler[StereoMatches](1)
         judged = Collector[StereoMatches, JudgedPair](

@@ -12,7 +12,7 @@ from tiepoint.stereo.results import BACKGROUND, StereoMatches, StereoObjects
 _BOX = ("x0", "y0", "x1", "y1")
 _RIGHT_BOX = tuple(f"right_{name}" for name in _BOX)
 _POSITION = ("x_m", "y_m", "z_m")
-_PLAIN = ("support", "disparity", "disparity_sigma", "distance_sigma_m")
+_PLAIN = ("support", "disparity", "disparity_sigma", "distance_sigma_m", "closing_m_s")
 
 
 def match_rows(found: StereoMatches) -> Columns:
@@ -29,6 +29,7 @@ def object_rows(found: StereoMatches) -> Columns:
     objects = found.objects
     return {
         "object": np.arange(len(objects)),
+        "track": np.where(objects.tracks > 0, objects.tracks, np.nan),
         "label": objects.labels,
         "score": objects.scores,
         **unstack(objects.boxes, *_BOX),
@@ -49,6 +50,7 @@ def read_stereo(run: Path, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Ste
             scores=rows["score"],
             labels=rows["label"],
             right_boxes=stack(rows, *_RIGHT_BOX),
+            tracks=np.nan_to_num(rows["track"]).astype(int),
             position_m=stack(rows, *_POSITION),
             **{name: rows[name] for name in _PLAIN},
         )

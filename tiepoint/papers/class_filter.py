@@ -16,13 +16,16 @@ from tiepoint.stereo.settings import StereoSettings
 class PlainMatcher:
     """The baseline: every pair of mutually nearest descriptors."""
 
-    def __init__(self, settings: StereoSettings, extractor: AnyExtractor | None = None) -> None:
+    def __init__(
+        self, settings: StereoSettings, is_timed: bool, extractor: AnyExtractor | None = None
+    ) -> None:
+        self._label_score = settings.label_score
         self.extractor = extractor or load_extractor(settings.features.type, settings.features.count)
 
     def step(self, frame: Frame) -> StereoMatches:
         assert frame.keypoints and frame.detections
         left_points, right_points = frame.keypoints
-        left, right = frame.detections
+        left, right = (found[found.scores > self._label_score] for found in frame.detections)
         pairs = match_mutual(left_points.descriptors, right_points.descriptors)
         left_xy = left_points.xy[pairs[:, 0]]
         right_xy = right_points.xy[pairs[:, 1]]

@@ -13,6 +13,7 @@ from tiepoint.core.pixels import inside
 from tiepoint.core.rectification import Rectifier
 from tiepoint.features.disparity import REACH, RowMatcher
 from tiepoint.features.pair_check import SynchronyCheck, check_alignment
+from tiepoint.stereo.identities import ObjectTracks
 from tiepoint.stereo.objects import range_objects
 from tiepoint.stereo.results import StereoMatches, StereoObjects, distinct
 from tiepoint.stereo.settings import StereoSettings
@@ -26,7 +27,8 @@ OBJECT_DEPTH = 0.25
 class EpipolarMatcher:
     extractor: AnyExtractor | None = None
 
-    def __init__(self, settings: StereoSettings) -> None:
+    def __init__(self, settings: StereoSettings, is_timed: bool) -> None:
+        self._tracks = ObjectTracks(is_timed)
         self._settings = settings
         self._rectifier_for = lru_cache(1)(Rectifier)
         self._synchrony = SynchronyCheck()
@@ -36,6 +38,7 @@ class EpipolarMatcher:
         rectifier = self._rectifier_for(frame.camera, frame.size, "the pair") if frame.camera else None
         greys = [to_grey(image) for image in frame.views]
         left, right = (distinct(each) for each in frame.detections)
+        left = self._tracks.carry(greys[0], left)
         boxes = left.boxes, right.boxes
         if rectifier:
             greys = [rectifier.rectify(grey, view) for view, grey in enumerate(greys)]
@@ -60,7 +63,9 @@ class EpipolarMatcher:
             objects = _with_positions(objects, boxes[0], rectifier)
         whole_image = np.array([[0, 0, *np.subtract(frame.size, 1)]])
         seen = (inside(ends[0], whole_image) & inside(ends[1], whole_image))[:, 0]
-        return StereoMatches(ends[0][seen], ends[1][seen], owners[seen], objects)
+        return StereoMatches(
+            ends[0][seen], ends[1][seen], owners[seen], self._tracks.identify(frame.time_s, objects)
+        )
 
     def _match_points(self, rows: RowMatcher, most_px: int) -> tuple[np.ndarray, np.ndarray]:
         """Points (M, 2) of the rectified left view, and their disparities."""

@@ -41,6 +41,7 @@ class StereoMatcher:
             matches and no objects.
         method: `default`, `paper` or `plain`.
         extractor: Replaces ORB, in the methods that match descriptors.
+        is_timed: False where the frames' times are made up. Objects then get no speed.
 
     A first pair that is swapped or not rectified raises `TiepointError`. A later one, such as under a
     wiper, gives an empty result with a `refusal`.
@@ -61,12 +62,13 @@ class StereoMatcher:
         method: str = "default",
         settings: StereoSettings | None = None,
         extractor: AnyExtractor | None = None,
+        is_timed: bool = True,
     ) -> None:
         if camera and not camera.right:
             raise TiepointError("the calibration is for one camera, but distances need both")
         settings = settings or StereoSettings()
         self._camera = camera
-        self._method = METHODS.make(method, settings, extractor=extractor)
+        self._method = METHODS.make(method, settings, is_timed, extractor=extractor)
         self._has_begun = False
         self.perception = Perception(detector, self._method.extractor, batch=settings.detector.batch)
         self.about: dict[str, Any] = {

@@ -10,6 +10,9 @@ from tiepoint.features.disparity import RowMatcher
 from tiepoint.stereo.surface import dense_disparities, measure_surface
 
 SAMPLES = 5
+MOSTLY = 0.5
+STANDS_BEHIND = 0.05  # Of its height.
+SAME_DISPARITY = 0.1
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,19 @@ def range_objects(
         around = around[~inside(around, box[None])[:, 0] & (around[:, 1] < box[3])]
         surface = measure_surface(own, rows.disparities(around, 0, most_px, strict=False))
         ranged.append(Ranged(int(partner), *surface))
-    return ranged
+    hidden = _show_their_occluders(boxes[0], np.array([each.disparity for each in ranged]))
+    return [Ranged(r.partner, 0, np.nan, np.nan) if h else r for r, h in zip(ranged, hidden, strict=True)]
+
+
+def _show_their_occluders(boxes: np.ndarray, disparities: np.ndarray) -> np.ndarray:
+    """Which boxes lie mostly in one that stands before them, lower in the image, and got its disparity."""
+    own = boxes[:, None]
+    shared = (np.minimum(own[..., 2:], boxes[:, 2:]) - np.maximum(own[..., :2], boxes[:, :2])).clip(0)
+    sides = own[..., 2:] - own[..., :2]
+    is_covered = shared.prod(axis=2) > MOSTLY * sides.prod(axis=2)
+    is_behind = boxes[:, 3] > own[..., 3] + STANDS_BEHIND * sides[..., 1]
+    is_alike = np.abs(disparities[:, None] - disparities) < SAME_DISPARITY * disparities
+    return (is_covered & is_behind & is_alike).any(axis=1)
 
 
 def _grid(box: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -23,6 +23,8 @@ class StereoObjects:
         disparity, disparity_sigma: (N,) in pixels.
         position_m: (N, 3) in the left camera's frame. It needs a calibration.
         distance_sigma_m: (N,), one standard deviation of `distance_m`.
+        tracks: (N,), each object's identity through the video, from 1; 0 with a method that gives none.
+        closing_m_s: (N,), how fast its distance fell over the last second.
     """
 
     boxes: np.ndarray
@@ -34,15 +36,27 @@ class StereoObjects:
     disparity_sigma: np.ndarray
     position_m: np.ndarray
     distance_sigma_m: np.ndarray
+    tracks: np.ndarray
+    closing_m_s: np.ndarray
 
     @classmethod
     def unmeasured(cls, found: Detections) -> Self:
         def unknown(*shape: int) -> np.ndarray:
             return np.full((len(found), *shape), np.nan)
 
-        support = np.zeros(len(found), int)
-        measures = unknown(4), support, unknown(), unknown(), unknown(3), unknown()
-        return cls(found.boxes, found.scores, found.labels, *measures)
+        return cls(
+            boxes=found.boxes,
+            scores=found.scores,
+            labels=found.labels,
+            right_boxes=unknown(4),
+            support=np.zeros(len(found), int),
+            disparity=unknown(),
+            disparity_sigma=unknown(),
+            position_m=unknown(3),
+            distance_sigma_m=unknown(),
+            tracks=np.zeros(len(found), int),
+            closing_m_s=unknown(),
+        )
 
     def __len__(self) -> int:
         return len(self.boxes)
