@@ -1,7 +1,7 @@
 """The one runner: it joins a source, a job and sinks, and puts their files into place."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -47,7 +47,7 @@ class Run:
             )
             steps = stack.enter_context(closing(prefetch(((f, job.step(f)) for f in frames), min(ahead, 4))))
             count = 0
-            with suppress(*[KeyboardInterrupt] * source.is_live):
+            with suppress(KeyboardInterrupt) if source.is_live else nullcontext():
                 for frame, result in progress(steps, source.name, source.count):
                     for sink in sinks:
                         sink.add(frame, result)

@@ -130,6 +130,7 @@ class FrameReader:
 
     def __init__(self, path: Path, kind: str) -> None:
         file, self.about = _open(path, kind)
+        self._kind = kind
         self._batches = (file.read_row_group(group) for group in range(file.num_row_groups))
         self._held = file.schema_arrow.empty_table()
 
@@ -142,14 +143,16 @@ class FrameReader:
             self._held = pa.concat_tables([self._from(frame), batch])
         self._held = self._from(frame)
         rows = self._held.slice(0, np.searchsorted(self._held["frame"].to_numpy(), frame, side="right"))
-        return _numpy(rows if view is None else rows.filter(rows["view"].to_numpy() == view))
+        rows = rows if view is None else rows.filter(rows["view"].to_numpy() == view)
+        return _numpy(_with_every_column(rows, self._kind))
 
     def _from(self, frame: int) -> pa.Table:
         return self._held.slice(np.searchsorted(self._held["frame"].to_numpy(), frame))
 
 
 def read_table(path: Path, kind: str, columns: list[str] | None = None) -> Columns:
-    return _numpy(_open(path, kind)[0].read(columns))
+    table = _with_every_column(_open(path, kind)[0].read(columns), kind)
+    return _numpy(table.select(columns) if columns else table)
 
 
 def read_parts(path: Path, kind: str, columns: list[str]) -> Iterator[Columns]:
@@ -182,6 +185,14 @@ def _open(path: Path, kind: str) -> tuple[pq.ParquetFile, dict[str, Any]]:
     if header["version"] > FORMAT_VERSION:
         raise TiepointError(f"{path}: format version {header['version']} needs a newer tiepoint")
     return file, header["about"]
+
+
+def _with_every_column(table: pa.Table, kind: str) -> pa.Table:
+    """A column that was added to the schema after a table was written is unknown in that table."""
+    for name, column_type in SCHEMAS[kind].items():
+        if name not in table.column_names and not pa.types.is_fixed_size_list(column_type):
+            table = table.append_column(name, pa.nulls(len(table), column_type))
+    return table
 
 
 def _arrow(parts: list[tuple[int, Any]], kind: pa.DataType) -> pa.Array:
