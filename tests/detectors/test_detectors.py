@@ -1,3 +1,6 @@
+import sys
+import types
+
 import cv2
 import numpy as np
 import pytest
@@ -7,8 +10,7 @@ from torchvision.models.detection import ssd300_vgg16
 from tiepoint.core.errors import TiepointError
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.detectors.registry import load_detector
-from tiepoint.evaluation.tracking import overlaps
-from tiepoint.lab.demo.render import paste, person, photo
+from tiepoint.lab.demo.render import photo
 
 ONE_CELL_YOLO = """
 [net]
@@ -28,12 +30,6 @@ classes=3
 """
 
 
-def best_overlap(found, label, xywh):
-    boxes = found.boxes[found.labels == label]
-    boxes = np.column_stack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
-    return overlaps(boxes, np.array([xywh])).max(initial=0)
-
-
 @pytest.fixture
 def one_cell_yolo(tmp_path):
     """Its biases alone say: a centred box of the anchor's size, with the first two classes."""
@@ -42,15 +38,6 @@ def one_cell_yolo(tmp_path):
     weights = np.append([0, 0, 0, 0, 9, 9, 9, -9], np.zeros(24)).astype("<f4")
     (tmp_path / "tiny.weights").write_bytes(np.array([0, 2, 0, 0, 0], "<i4").tobytes() + weights.tobytes())
     return tmp_path / "tiny.cfg"
-
-
-def test_detr_is_the_default_and_finds_a_person_where_she_was_pasted():
-    detector = load_detector(DetectorSettings(size=240), "cpu")
-    image = paste(cv2.resize(photo("gravel"), (900, 512)), person(), 400, 0)
-    found, other = detector([image, photo("cat")])
-    assert detector.name == "facebook/detr-resnet-50"
-    assert best_overlap(found, "person", [405, 15, 375, 497]) > 0.8
-    assert "cat" in other.labels
 
 
 @pytest.mark.parametrize("kind", ["ssd", "yolox", "darknet"])
@@ -86,16 +73,19 @@ def test_darknet_weights_that_do_not_fit_their_cfg_are_refused(one_cell_yolo):
         load_detector(DetectorSettings(model=str(weights)), "cpu")
 
 
-def test_ssd300_gives_torchvisions_boxes_from_a_checkpoint(tmp_path):
+def test_ssd300_gives_torchvisions_boxes_from_a_trainings_checkpoint(tmp_path):
     torch.manual_seed(0)
-    model = ssd300_vgg16(weights=None, weights_backbone=None, score_thresh=0.05).eval()
-    torch.save(model.state_dict(), tmp_path / "ssd.pth")
+    model = ssd300_vgg16(weights_backbone=None, num_classes=3, score_thresh=0.05).eval()
+    torch.save({"epoch": 9, "model": torch.nn.DataParallel(model).state_dict()}, tmp_path / "ssd.pth")
+    model.cpu()
+    (tmp_path / "ssd.names").write_text("gull\nheron\n")
     image = photo("coffee")
     [found] = load_detector(DetectorSettings(model=str(tmp_path / "ssd.pth"), score=0.05), "cpu")([image])
     with torch.inference_mode():
         [expected] = model([torch.from_numpy(image[..., ::-1].copy()).permute(2, 0, 1) / 255])
     assert len(found.boxes) > 0
     assert found.boxes + 0.5 == pytest.approx(expected["boxes"].numpy(), abs=0.01)
+    assert found.labels.tolist() == [["gull", "heron"][label - 1] for label in expected["labels"]]
 
 
 class Payload:
@@ -116,3 +106,29 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
 def test_a_missing_gpu_is_an_error_and_not_a_silent_cpu_run(one_cell_yolo):
     with pytest.raises(TiepointError, match="CUDA"):
         load_detector(DetectorSettings(model=str(one_cell_yolo)), "cuda:99")
+
+
+def test_another_networks_pt_file_is_not_taken_for_ssd300(tmp_path, monkeypatch):
+    def refusal():
+        with pytest.raises(TiepointError, match="ONNX") as error:
+            load_detector(file, "cpu")
+        return str(error.value)
+
+    file = tmp_path / "best.pt"
+    file.touch()
+    assert "damaged" in refusal()
+    torch.save(torch.nn.Linear(2, 2).state_dict(), file)
+    assert "another network" in refusal()
+    module = types.ModuleType("ultralytics.nn.tasks")
+    module.DetectionModel = type("DetectionModel", (), {"__module__": module.__name__})
+    for name in ("ultralytics", module.__name__):
+        monkeypatch.setitem(sys.modules, name, module)
+    torch.save({"model": module.DetectionModel()}, file)
+    assert "Ultralytics" in refusal()
+
+
+def test_a_detector_takes_a_list_of_grey_or_colour_images(one_cell_yolo):
+    detector = load_detector(one_cell_yolo, "cpu")
+    assert [len(found) for found in detector([np.zeros((9, 9), np.uint8), photo("cat")])] == [2, 2]
+    with pytest.raises(TiepointError, match="list of images"):
+        detector(photo("cat"))

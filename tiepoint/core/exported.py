@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 OPSET = 17
-LARGEST_HASHED_BYTES = 16 << 20
 
 # onnxruntime's wheels report to Microsoft unless this is set before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -33,7 +33,7 @@ def open_exported(name: str, key: Sequence[object], export: Callable[[], bytes])
     `Path`s of files or folders, and shapes and settings as plain values. With no cache that can be
     written, every run exports.
     """
-    parts = [_identity(part) for part in [*key, version("torch"), OPSET]]
+    parts = [digest(part) if isinstance(part, Path) else part for part in [*key, version("torch"), OPSET]]
     folder = Path(os.environ.get("TIEPOINT_CACHE") or user_cache_path("tiepoint"))
     path = folder / f"{name}-{hashlib.sha256(repr(parts).encode()).hexdigest()[:20]}.onnx"
     with suppress(TiepointError):  # Missing or damaged.
@@ -122,13 +122,13 @@ def _thread_count() -> int:
     return 0 if allowed == os.cpu_count() else allowed
 
 
-def _identity(part: object) -> object:
-    """A small file is known by its content, and a large one, to save reading it, by its place and times."""
-    if not isinstance(part, Path):
-        return part
-    if part.is_dir():
-        return [(file.name, _identity(file)) for file in sorted(part.iterdir()) if file.is_file()]
-    status = part.stat()
-    if status.st_size <= LARGEST_HASHED_BYTES:
-        return hashlib.sha256(part.read_bytes()).hexdigest()
-    return str(part.resolve()), status.st_size, status.st_mtime_ns
+def digest(path: Path) -> str:
+    """The SHA-256 of a file, or of those in a folder. The hub's cache names its large files by theirs."""
+    if path.is_dir():
+        files = [(file.name, digest(file)) for file in sorted(path.iterdir()) if file.is_file()]
+        return hashlib.sha256(repr(files).encode()).hexdigest()
+    stored = path.resolve()
+    if stored.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", stored.name):
+        return stored.name
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,14 +1,17 @@
-"""What every detector takes and gives."""
+"""What the built-in detectors share."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Protocol, TypeVar
+from itertools import groupby, islice
+from typing import TypeVar
 
 import cv2
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from tiepoint.core.detections import Detections
+from tiepoint.core.detections import Detections, Detector
+from tiepoint.core.errors import TiepointError
+from tiepoint.core.frame import as_bgr
 from tiepoint.core.settings import Settings, Share
 
 DEFAULT_MODEL = "facebook/detr-resnet-50"
@@ -17,19 +20,43 @@ Item = TypeVar("Item")
 
 
 class DetectorSettings(Settings):
-    """`model` is a name or a file. `size` is the short side in pixels, for models that take any size."""
-
     model: str = DEFAULT_MODEL
+    """A name, a file or a folder."""
     size: int | None = Field(default=None, ge=32, le=2048)
+    """The short side in pixels, for models that take any size. Larger finds smaller objects, more slowly."""
     score: Share = 0.5
+    """Detections that score no more are dropped."""
     batch: PositiveInt = 4
+    """Frames that a job hands over at once."""
+    int8: bool = True
+    """On the CPU, run the default model in 8-bit integers, which is about three times as fast."""
 
 
-class Detector(Protocol):
+class NetworkDetector(ABC):
+    """Checks the images, and hands them on in runs of one size.
+
+    Padding to a common size would let one image's result depend on its neighbours in the list.
+    """
+
     name: str
     """Says which model made a result, without any folder of the user's."""
 
-    def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]: ...
+    def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
+        if isinstance(images, np.ndarray) and images.ndim < 4:
+            raise TiepointError("a detector takes a list of images: call it as detector([image])")
+        colour = [as_bgr(image) for image in images]
+        if any(image.dtype != np.uint8 for image in colour):
+            raise TiepointError("a detector takes uint8 images, not uint16")
+        return [found for _, alike in groupby(colour, np.shape) for found in self._detect(list(alike))]
+
+    @abstractmethod
+    def _detect(self, images: list[np.ndarray]) -> list[Detections]:
+        """BGR images of one size."""
+
+
+def to_corners(boxes: np.ndarray) -> np.ndarray:
+    """(N, 4) centres and sizes as x0, y0, x1, y1."""
+    return np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2])
 
 
 def decode_scores(
@@ -37,7 +64,8 @@ def decode_scores(
 ) -> Detections:
     """Every class over `least` of every candidate (N, 4) with scores (N, C), suppressed class by class."""
     rows, classes = np.nonzero(class_scores > least)
-    boxes, scores = unit_boxes[rows].astype(np.float64), class_scores[rows, classes]
+    boxes = unit_boxes[rows].astype(np.float64)
+    scores = class_scores[rows, classes]
     xywh = np.column_stack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
     kept = np.array(
         cv2.dnn.NMSBoxesBatched(xywh.tolist(), scores.tolist(), classes.tolist(), least, SUPPRESS_OVERLAP),

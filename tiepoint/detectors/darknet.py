@@ -1,7 +1,5 @@
 """Darknet's YOLOv3 family, the stereo paper's detector, from a .cfg and a .weights file."""
 
-from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
 import cv2
@@ -11,33 +9,25 @@ import torch
 from tiepoint.core.detections import Detections
 from tiepoint.core.device import torch_device
 from tiepoint.core.errors import TiepointError
-from tiepoint.detectors.base import DetectorSettings, decode_scores
-from tiepoint.detectors.coco import NAMES, coco_name
+from tiepoint.detectors.base import DetectorSettings, NetworkDetector, decode_scores
+from tiepoint.detectors.class_names import class_names
 from tiepoint.detectors.darknet_network import Darknet
 
 COARSEST_STRIDE = 32
 
 
-class DarknetDetector:
+class DarknetDetector(NetworkDetector):
     """Stretches images to the cfg's size or, given `size`, scales them and keeps their shape."""
 
     def __init__(self, settings: DetectorSettings, device: str) -> None:
         path = Path(settings.model)
-        cfg, weights = _beside(path, ".cfg"), _beside(path, ".weights")
-        self.name, self._settings, self._device = cfg.stem, settings, torch_device(device)
+        cfg = _beside(path, ".cfg")
+        weights = _beside(path, ".weights")
+        self.name = cfg.stem
+        self._settings = settings
+        self._device = torch_device(device)
         self._network = Darknet(cfg, weights).to(self._device).eval()
-        self._names = NAMES
-        if self._network.classes != len(NAMES) or cfg.with_suffix(".names").exists():
-            names = _beside(path, ".names")
-            lines = names.read_text("utf-8-sig", "replace").splitlines()
-            self._names = [coco_name(line) for line in lines if line.strip()]
-            if len(self._names) != self._network.classes:
-                raise TiepointError(
-                    f"{names}: has {len(self._names)} names for {self._network.classes} classes"
-                )
-
-    def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
-        return [found for _, alike in groupby(images, np.shape) for found in self._detect(list(alike))]
+        self._names = class_names(cfg, [self._network.classes])
 
     @torch.inference_mode()
     def _detect(self, images: list[np.ndarray]) -> list[Detections]:
@@ -57,7 +47,8 @@ class DarknetDetector:
         if self._settings.size is None:
             return self._network.size
         cells = np.array(image.shape[1::-1]) * self._settings.size / min(image.shape[:2]) / COARSEST_STRIDE
-        return round(cells[0]) * COARSEST_STRIDE, round(cells[1]) * COARSEST_STRIDE
+        width, height = (round(count) * COARSEST_STRIDE for count in cells)
+        return width, height
 
 
 def _beside(path: Path, suffix: str) -> Path:

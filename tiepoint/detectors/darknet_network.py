@@ -39,7 +39,8 @@ class Darknet(nn.Module):
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """RGB in 0..1 (B, 3, H, W) to corners in 0..1 (B, N, 4) and class scores (B, N, C)."""
         kept: dict[int, Tensor] = {}
-        heads, maps = [], images
+        heads = []
+        maps = images
         for index, (section, layer) in enumerate(zip(self._sections, self.layers, strict=True)):
             others = [kept[source] for source in _sources(section, index)]
             if section["type"] == "route":
@@ -57,7 +58,8 @@ class Darknet(nn.Module):
 
 class _WeightStream:
     def __init__(self, path: Path) -> None:
-        self._path, words = path, np.fromfile(path, "<f4")
+        self._path = path
+        words = np.fromfile(path, "<f4")
         # Three version numbers, then the count of images seen: 64 bits wide since version 0.2.
         major, minor = words[:2].view("<i4").tolist() if len(words) > 5 else (0, 0)
         self._values = words[5 if (major, minor) >= (0, 2) else 4 :]
@@ -66,7 +68,8 @@ class _WeightStream:
         count = int(np.prod(shape))
         if count > len(self._values):
             raise TiepointError(f"{self._path}: too short for its cfg")
-        values, self._values = self._values[:count], self._values[count:]
+        values = self._values[:count]
+        self._values = self._values[count:]
         return torch.tensor(values).reshape(shape)
 
     def check_used_up(self) -> None:
@@ -79,7 +82,8 @@ class _MaxPool(nn.Module):
 
     def __init__(self, size: int, stride: int) -> None:
         super().__init__()
-        self.size, self.stride = size, stride
+        self.size = size
+        self.stride = stride
 
     def forward(self, maps: Tensor) -> Tensor:
         padded = functional.pad(maps, [(self.size - 1) // 2, self.size // 2] * 2, value=-torch.inf)
@@ -106,7 +110,8 @@ def _sources(section: Section, index: int) -> list[int]:
 
 def _build(section: Section, channels: list[int], stream: _WeightStream) -> tuple[nn.Module, int]:
     """A layer and its number of output channels."""
-    kind, incoming = section["type"], channels[-1] if channels else 3
+    kind = section["type"]
+    incoming = channels[-1] if channels else 3
     if kind == "convolutional":
         activation = ACTIVATIONS[section["activation"]]
         return nn.Sequential(_convolution(section, incoming, stream), activation), int(section["filters"])
@@ -125,10 +130,13 @@ def _build(section: Section, channels: list[int], stream: _WeightStream) -> tupl
 
 def _convolution(section: Section, incoming: int, stream: _WeightStream) -> nn.Conv2d:
     """With its batch normalisation folded in."""
-    filters, size, groups = int(section["filters"]), int(section["size"]), int(section.get("groups", 1))
+    filters = int(section["filters"])
+    size = int(section["size"])
+    groups = int(section.get("groups", 1))
     padding = size // 2 if int(section.get("pad", 0)) else int(section.get("padding", 0))
     layer = nn.Conv2d(incoming, filters, size, int(section.get("stride", 1)), padding, groups=groups)
-    bias, gain = stream.take(filters), torch.ones(filters)
+    bias = stream.take(filters)
+    gain = torch.ones(filters)
     if int(section.get("batch_normalize", 0)):
         scale, mean, variance = stream.take(3, filters)
         gain = scale / (variance + BATCH_NORM_EPSILON).sqrt()

@@ -1,62 +1,51 @@
-"""The table of detector kinds. Each is imported only when it is used."""
+"""The table of detector kinds. A kind's module is imported only when it is used."""
 
+import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 
+from tiepoint.core.device import check_device
 from tiepoint.core.errors import TiepointError
-from tiepoint.detectors.base import Detector, DetectorSettings
+from tiepoint.detectors.base import DEFAULT_MODEL, DetectorSettings, NetworkDetector
 
 SSD300 = "ssd300-vgg16"
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?")
 
 
 @dataclass(frozen=True)
 class Kind:
     help: str
     accepts: Callable[[Path], bool]
-    load: Callable[[DetectorSettings, str], Detector]
-
-
-def _onnx(settings: DetectorSettings, device: str) -> Detector:
-    from tiepoint.detectors.onnx import OnnxDetector
-
-    return OnnxDetector(settings, device)
-
-
-def _darknet(settings: DetectorSettings, device: str) -> Detector:
-    from tiepoint.detectors.darknet import DarknetDetector
-
-    return DarknetDetector(settings, device)
-
-
-def _ssd300(settings: DetectorSettings, device: str) -> Detector:
-    from tiepoint.detectors.ssd300 import Ssd300Detector
-
-    return Ssd300Detector(settings, device)
-
-
-def _hub(settings: DetectorSettings, device: str) -> Detector:
-    from tiepoint.detectors.hub import HubDetector
-
-    return HubDetector(settings, device)
+    factory: str
+    """`module:name` of what makes the detector from its settings and a device."""
 
 
 DETECTORS = {
-    "onnx": Kind("a YOLOX or SSD .onnx file", lambda path: path.suffix.lower() == ".onnx", _onnx),
+    "onnx": Kind(
+        "a YOLO or SSD .onnx file",
+        lambda path: path.suffix.lower() == ".onnx",
+        "tiepoint.detectors.onnx:load_onnx_detector",
+    ),
     "darknet": Kind(
         "a Darknet YOLOv3 .cfg or .weights file, or their folder",
         lambda path: path.suffix.lower() in (".cfg", ".weights") or any(path.glob("*.cfg")),
-        _darknet,
+        "tiepoint.detectors.darknet:DarknetDetector",
     ),
     "ssd300": Kind(
         f"{SSD300} or its .pth file",
         lambda path: str(path) == SSD300 or path.suffix.lower() in (".pth", ".pt"),
-        _ssd300,
+        "tiepoint.detectors.ssd300:Ssd300Detector",
     ),
     "hub": Kind(
         "a Hugging Face model's name or folder",
-        lambda path: (path / "config.json").is_file() or (not path.exists() and len(path.parts) == 2),
-        _hub,
+        lambda path: (
+            (path / "config.json").is_file()
+            or (not path.exists() and HUB_NAME.fullmatch(path.as_posix()) is not None)
+        ),
+        "tiepoint.detectors.hub:load_hub_detector",
     ),
 }
 
@@ -65,10 +54,41 @@ def describe_detectors() -> str:
     return "; ".join(kind.help for kind in DETECTORS.values())
 
 
-def load_detector(settings: DetectorSettings, device: str = "auto") -> Detector:
-    path = Path(settings.model)
+def load_detector(
+    model: str | os.PathLike[str] | DetectorSettings = DEFAULT_MODEL,
+    device: str = "auto",
+    *,
+    size: int | None = None,
+    score: float | None = None,
+    int8: bool | None = None,
+) -> NetworkDetector:
+    """A callable from a list of uint8 BGR or grey images to a `Detections` for each.
+
+    Args:
+        model: A Hugging Face name or folder, an ONNX, Darknet or SSD300 file, or `DetectorSettings`.
+            The default is DETR, which knows COCO's classes and is downloaded once.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        size: The short side in pixels that images are scaled to, where the model takes any size.
+            Without it the model's own is used, which is 800 for DETR.
+        score: Detections that score no more than this are dropped; 0.5 unless given.
+        int8: False runs the default model in float32 on the CPU, at a third of the speed.
+
+    Raises:
+        TiepointError: The model cannot be found, fetched or read, or the device does not work.
+
+    Example:
+        >>> from skimage.data import astronaut
+        >>> detector = load_detector(size=256, score=0.9)
+        >>> [found] = detector([astronaut()[..., ::-1]])
+        >>> "person" in found.labels
+        True
+    """
+    settings = model if isinstance(model, DetectorSettings) else DetectorSettings(model=os.fspath(model))
+    name = os.path.expanduser(settings.model)  # noqa: PTH111 (a Path would change a hub name's slash)
+    settings = settings.changed(model=name, size=size, score=score, int8=int8)
+    path = Path(name)
     for kind in DETECTORS.values():
         if kind.accepts(path):
-            return kind.load(settings, device)
+            return resolve_name(kind.factory)(settings, check_device(device))
     cause = "not a detector" if path.exists() else "no such detector"
     raise TiepointError(f"{path}: {cause}; give one of: {describe_detectors()}")

@@ -1,0 +1,34 @@
+"""What a Hugging Face detector's folder says of it, read without transformers."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from tiepoint.core.errors import TiepointError, first_line
+from tiepoint.core.hub import hub_model
+from tiepoint.detectors.coco import coco_name
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    folder: Path
+    config: dict[str, Any]
+    processor: dict[str, Any]
+
+    @classmethod
+    def open(cls, model: str) -> Self:
+        folder = hub_model(model)
+        name = folder.resolve().name if Path(model).is_dir() else model
+        return cls(name, folder, _read(folder / "config.json"), _read(folder / "preprocessor_config.json"))
+
+    def label(self, number: int) -> str:
+        return coco_name(self.config.get("id2label", {}).get(str(number), f"label_{number}"))
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(file.read_bytes())) if file.exists() else {}
+    except (ValueError, TypeError) as error:
+        raise TiepointError(f"{file}: not a JSON object ({first_line(error)})") from None

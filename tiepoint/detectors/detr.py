@@ -1,0 +1,104 @@
+"""DETR on the CPU, from one cached export for all image sizes. Only the first run imports torch."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from tiepoint.core.detections import Detections
+from tiepoint.core.exported import digest, open_exported
+from tiepoint.detectors.base import DetectorSettings, NetworkDetector, to_corners
+from tiepoint.detectors.checkpoint import Checkpoint
+
+INT8_CHECKED_WEIGHTS = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
+"""The default model's. What int8 costs other weights has not been measured, so they stay in float32."""
+MEAN = [0.485, 0.456, 0.406]
+DEVIATION = [0.229, 0.224, 0.225]
+PLAIN_PROCESSOR = {
+    "do_resize": True,
+    "do_rescale": True,
+    "do_normalize": True,
+    "rescale_factor": 1 / 255,
+    "resample": Image.Resampling.BILINEAR,
+    "image_mean": MEAN,
+    "image_std": DEVIATION,
+    "pad_size": None,
+}
+EXPORTERS = [Path(__file__).with_name(name) for name in ("detr.py", "detr_export.py", "int8.py")]
+
+
+def is_plain_detr(checkpoint: Checkpoint) -> bool:
+    """Whether it is built, and prepares its images, as the default does. Its classes may be any."""
+    config = checkpoint.config
+    backbone = config.get("backbone_config") or config
+    size = checkpoint.processor.get("size")
+    return (
+        config.get("model_type") == "detr"
+        and config.get("position_embedding_type", "sine") == "sine"
+        and (backbone.get("backbone") or backbone["model_type"]).startswith("resnet")
+        and isinstance(size, dict)
+        and {key for key in size if size[key]} == {"shortest_edge", "longest_edge"}
+        and all(checkpoint.processor.get(key, plain) == plain for key, plain in PLAIN_PROCESSOR.items())
+        and (checkpoint.folder / "model.safetensors").is_file()
+    )
+
+
+class ExportedDetr(NetworkDetector):
+    def __init__(self, checkpoint: Checkpoint, settings: DetectorSettings) -> None:
+        self.name = checkpoint.name
+        self._checkpoint = checkpoint
+        self._score = settings.score
+        self._short_side = settings.size or checkpoint.processor["size"]["shortest_edge"]
+        self._longest_side = checkpoint.processor["size"]["longest_edge"]
+        weights = digest(checkpoint.folder / "model.safetensors")
+        weight_type = _int8_weight_type() if settings.int8 and weights == INT8_CHECKED_WEIGHTS else "float32"
+
+        def export() -> bytes:
+            from tiepoint.detectors.detr_export import export_detr
+
+            return export_detr(checkpoint, weight_type, network_input)
+
+        key = [weights, checkpoint.config, *EXPORTERS]
+        self._session = open_exported(f"detr-{weight_type}", key, export)
+
+    def _detect(self, images: list[np.ndarray]) -> list[Detections]:
+        return [self._detect_one(image) for image in images]
+
+    def _detect_one(self, image: np.ndarray) -> Detections:
+        pixels = network_input(image, self._short_side, self._longest_side)
+        [shares], [boxes] = self._session.run(None, {"image": pixels})
+        scores = shares[:, :-1]  # The last class is "no object".
+        kept = scores.max(axis=1) > self._score
+        labels = [self._checkpoint.label(number) for number in scores[kept].argmax(axis=1)]
+        return Detections.in_image(to_corners(boxes[kept]), scores[kept].max(axis=1), labels, image)
+
+
+def network_input(image: np.ndarray, short_side: int, longest_side: int) -> np.ndarray:
+    """BGR as (1, 3, height, width), scaled and normalised as transformers does it."""
+    height, width = image.shape[:2]
+    short, long = sorted([height, width])
+    wanted = min(short_side, longest_side * short / long)
+    new_short = max(1, round(wanted))
+    new_long = long if new_short == short else int(wanted * long / short)
+    size = (new_long, new_short) if width >= height else (new_short, new_long)
+    # Unlike OpenCV's, Pillow's filter widens as it shrinks, and DETR was trained on it.
+    blue_green_red = Image.fromarray(image).resize(size, Image.Resampling.BILINEAR).split()
+    planes = np.stack(blue_green_red[::-1], dtype=np.float32)
+    planes -= np.array(MEAN, np.float32)[:, None, None] * 255
+    planes /= np.array(DEVIATION, np.float32)[:, None, None] * 255
+    return planes[None]
+
+
+def _int8_weight_type() -> str:
+    """Signed weights are the fastest, but an x86 without VNNI overflows as it sums their products."""
+
+    def export() -> bytes:
+        from tiepoint.detectors.int8 import product_network
+
+        return product_network()
+
+    session = open_exported("int8-product", EXPORTERS[-1:], export)
+    left = np.full((8, 64), 255, np.uint8)
+    right = np.full((64, 16), 127, np.int8)
+    [product] = session.run(None, {"left": left, "right": right})
+    return "int8" if (product == 64 * 255 * 127).all() else "uint8"
