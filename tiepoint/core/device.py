@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tiepoint.core.errors import TiepointError, first_line
 
@@ -65,8 +65,8 @@ def full_precision(device: "torch.device") -> Iterator[None]:
     """
     import torch
 
-    backends = torch.backends
-    switches = [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn]  # type: ignore[attr-defined]
+    backends: Any = torch.backends
+    switches = [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn]
     before = [(switch, switch.fp32_precision) for switch in switches if device.type == "cuda"]
     try:
         for switch, _ in before:

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import re
+import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -46,6 +47,8 @@ def open_exported(name: str, key: Sequence[object], export: Callable[[], bytes])
         with FileLock(path.with_suffix(".lock")):
             with suppress(TiepointError):  # Another process may have held the lock to export it.
                 return open_session(path)
+            if sys.stderr and sys.stderr.isatty():
+                print(f"Preparing {name} for the CPU; later runs skip this.", file=sys.stderr)
             model = export()
             partial = path.with_suffix(".partial")
             try:

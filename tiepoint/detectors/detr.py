@@ -83,7 +83,7 @@ def network_input(image: np.ndarray, short_side: int, longest_side: int) -> np.n
     size = (new_long, new_short) if width >= height else (new_short, new_long)
     # Unlike OpenCV's, Pillow's filter widens as it shrinks, and DETR was trained on it.
     blue_green_red = Image.fromarray(image).resize(size, Image.Resampling.BILINEAR).split()
-    planes = np.stack(blue_green_red[::-1], dtype=np.float32)
+    planes = np.array([np.asarray(plane) for plane in blue_green_red[::-1]], np.float32)
     planes -= np.array(MEAN, np.float32)[:, None, None] * 255
     planes /= np.array(DEVIATION, np.float32)[:, None, None] * 255
     return planes[None]
@@ -97,7 +97,7 @@ def _int8_weight_type() -> str:
 
         return product_network()
 
-    session = open_exported("int8-product", EXPORTERS[-1:], export)
+    session = open_exported("int8-check", EXPORTERS[-1:], export)
     left = np.full((8, 64), 255, np.uint8)
     right = np.full((64, 16), 127, np.int8)
     [product] = session.run(None, {"left": left, "right": right})

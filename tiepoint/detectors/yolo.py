@@ -60,7 +60,7 @@ class YoloDetector(NetworkDetector):
             raise TiepointError(f"{network.path}: lists boxes that are not in pixels, as no YOLO does")
         has_small_numbers = not self._lists_objects and np.abs(boxes).max() < network.size.min() / 4
         are_fractions = has_small_numbers and _spans_unit_square(boxes[:, :2])
-        is_raw = has_small_numbers and not are_fractions and not self._is_transposed and boxes.any()
+        is_raw = has_small_numbers and not are_fractions and not self._is_transposed and bool(boxes.any())
         if is_raw and has_anchors:
             raise TiepointError(f"{network.path}: its boxes are raw, and need anchors; export them decoded")
         self._raw_cells = grids[rows] if is_raw else None
