@@ -100,7 +100,8 @@ def test_only_a_model_that_is_not_cached_whole_needs_the_hub(hub, tmp_path):
     assert fetch(name, hub, tmp_path).stdout.strip() == str(folder)
     assert not hub.requests
 
-    assert "has no such model" in fetch("nobody/nothing", hub, tmp_path).stderr
+    no_home = folder / "config.json" / "below a file"
+    assert "has no such model" in fetch("nobody/nothing", hub, no_home).stderr
     assert "torch" not in hub.requests[0]["User-Agent"]
 
     hub.shutdown()

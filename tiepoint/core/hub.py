@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from tiepoint.core.errors import TiepointError, TransientError, first_line
@@ -51,7 +51,7 @@ def _is_whole(folder: Path) -> bool:
 
 @cache
 def _download(repository: str, revision: str) -> Path:
-    from huggingface_hub import constants, errors, model_info, snapshot_download
+    from huggingface_hub import constants, errors, get_token, model_info, snapshot_download
     from tqdm import tqdm
 
     class TerminalBar(tqdm):
@@ -63,14 +63,19 @@ def _download(repository: str, revision: str) -> Path:
     constants.HF_HUB_DISABLE_TELEMETRY = True
     store = _writable(Path(constants.HF_HUB_CACHE))
     try:
+        token = get_token() or False
+    except OSError:  # A home that cannot be read.
+        token = False
+    fetch = partial(
+        snapshot_download, repository, revision=revision, token=token, cache_dir=store, tqdm_class=TerminalBar
+    )
+    try:
         # This fails at once with no network, where a download would retry for over a minute.
-        model_info(repository, revision=revision, timeout=TIMEOUT_S)
+        model_info(repository, revision=revision, token=token, timeout=TIMEOUT_S)
         for pattern in ("*.json", "model*.safetensors", "pytorch_model*.bin"):
-            folder = snapshot_download(
-                repository, revision=revision, cache_dir=store, allow_patterns=pattern, tqdm_class=TerminalBar
-            )
-            if _is_whole(Path(folder)):
-                return Path(folder)
+            folder = Path(fetch(allow_patterns=pattern))
+            if _is_whole(folder):
+                return folder
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError):
         raise TiepointError(
             f"{repository}: no such file or folder, and the Hugging Face hub has no such model at {revision} "
