@@ -9,18 +9,20 @@ BIN := $(VENV)/bin
 export PATH := $(abspath .)/$(BIN):$(PATH)
 
 # A lab's workspace stays on its profile unless another is named.
-SWITCH_IF_NAMED := $(if $(filter-out file,$(origin PROFILE)),$(BIN)/python -m tools.switch_profile '$(PROFILE)')
+SWITCH_IF_NAMED := $(BIN)/python -m tools.switch_profile $(if $(filter-out file,$(origin PROFILE)),'$(PROFILE)')
 
-.PHONY: figures bench gpu-check repro flow server deploy worker test test-cluster lint deps
+# JOBS=track,cull limits repro, figures and flow to those jobs.
+repro figures flow: export TIEPOINT_JOBS := $(JOBS)
+
+.PHONY: figures bench gpu-check repro flow server deploy worker test test-cluster lint
 
 repro: $(VENV)/installed
 	$(BIN)/python -m tools.switch_profile '$(PROFILE)'
-	$(BIN)/dvc repro
-	@echo "Report: reports/$(PROFILE)/index.html"
+	$(BIN)/python -m tools.repro repro
 
 figures: $(VENV)/installed
 	$(SWITCH_IF_NAMED)
-	$(BIN)/dvc repro --single-item figures
+	$(BIN)/python -m tools.repro figures
 
 # The peers need OpenCV's contrib wheel, which cannot share an environment with the plain one.
 bench: $(VENV)/installed .venv-peers/installed
@@ -55,9 +57,6 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-
-deps: $(VENV)/installed
-	$(BIN)/python -m tools.code_deps
 
 $(VENV)/installed: requirements.txt pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tiepoint needs Python 3.11 or newer")'

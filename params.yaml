@@ -4,7 +4,6 @@ device: auto
 rendered: [raw]
 models:
   detr-resnet-50: facebook/detr-resnet-50
-downloads: {}
 
 cull:
   sequences:
@@ -12,12 +11,7 @@ cull:
   methods: [default, paper, box, none]
   detector: {model: data/demo/models/detr-resnet-50, size: 240, score: 0.3, batch: 4}
   features: {type: orb, count: 1000}
-  movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
-  detect_every: 10
-  mapping:
-    {cells: 530, pixel_noise: 0.5, disparity_noise: 0.3, least_inliers: 20, keyframe_share: 0.45, window: 6,
-     patience_s: 2, seed: 0}
-  odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, fastest_m_s: 3, patience_frames: 10}
+  mapping: {seed: 0}
 
 stereo:
   sequences:
@@ -43,7 +37,6 @@ stitch:
     train: {path: data/demo/raw/photos/train, views: 3, keypoints: 600, pairs: 6000, seed: 0}
     test: {path: data/demo/raw/photos/test, views: 3, keypoints: 600, pairs: 6000, seed: 0}
   validation: data/demo/raw/photos/test
-  hardnets: {}
   descriptor:
     train: data/demo/patches/train
     test: data/demo/patches/test
@@ -60,20 +53,17 @@ stitch:
 
 odometry:
   sequences:
-    street-01: {path: data/demo/raw/kitti-odometry/sequences/01, camera_height: 1.65}
-  truth:
-    street-01: data/demo/raw/kitti-odometry/poses/01.txt
-  geometric:
-    {keypoints: 700, keyframe_parallax_deg: 1.2, ground_keyframes: 20, mapping: {window: 3, pixel_noise: 0.4}}
+    street-01:
+      {path: data/demo/raw/kitti-odometry/sequences/01, camera_height: 1.65,
+       truth: data/demo/raw/kitti-odometry/poses/01.txt}
+  geometric: {mapping: {seed: 0}}
   variants: [deepca-cons, deepca, cnn-lstm]
-  splits: [street]
   networks:
     street:
       size: {width: 256, height: 64}
       training:
         {channels: 8, hidden: 64, window: 3, beta: 1000, optimiser: adam, learning_rate: 0.001, batch: 4, epochs: 8,
          augmentation: {mirror: true, longest_step: 2, turn_deg: [0.4, 1.5, 0.4]}, seed: 0}
-  encoders: {}
   clips:
     street-00:
       {path: data/demo/raw/kitti-odometry/sequences/00, split: street, use: train,
@@ -86,11 +76,8 @@ odometry:
 
 track:
   sequences:
-    bird: {path: data/demo/raw/otb/bird}
-  truth:
-    bird: data/demo/raw/otb/bird/groundtruth_rect.txt
-  methods: [default, paper, meanshift]
-  lost_below: 0.4
+    bird: {path: data/demo/raw/otb/bird, truth: data/demo/raw/otb/bird/groundtruth_rect.txt}
+  methods: [fast, paper, meanshift]
   features: {type: surf, count: 5000}
   ratio: 0.6
   meanshift: {bins: 16, converged_px: 1, most_iterations: 20}

@@ -12,19 +12,14 @@ from ruamel.yaml import YAML
 from benchmarks.sources import prepare
 
 ROOT = Path(__file__).parents[1]
-REPORT = "from benchmarks.timing import peak_mb; print(peak_mb())"
+RUN = (
+    "import runpy; runpy.run_module('stages', run_name='__main__');"
+    " from benchmarks.timing import peak_mb; print(peak_mb())"
+)
 STAGES = (
-    *("frames cull", "detect cull", "extract cull", "cull"),
-    *("frames stereo", "detect stereo", "extract stereo", "stereo"),
-    *(
-        "stitch_register",
-        "stitch_fuse",
-        "frames odometry",
-        "odometry",
-        "frames track",
-        "extract track",
-        "track",
-    ),
+    *("cull_detect@long", "cull_extract@long", "cull@long-default"),
+    *("stereo_detect@long", "stereo_extract@long", "stereo@long-default"),
+    *("stitch@long-default", "odometry@long", "track@long-default"),
 )
 
 
@@ -32,10 +27,8 @@ def measure_stages(samples: Path, scratch: Path, times: int) -> Iterator[tuple[s
     """Each stage with the default method: its name, seconds and peak megabytes."""
     profile = ROOT / "profiles/samples.yaml"
     params = YAML(typ="safe").load(profile if profile.exists() else ROOT / "params.yaml")
-    folder = {
-        name: prepare(name, samples, scratch, times)
-        for name in ("cull", "match", "walkway", "odometry", "track")
-    }
+    names = ("cull", "match", "walkway", "odometry", "track")
+    folder = {name: prepare(name, samples, scratch, times) for name in names}
     bird = folder["track"] / "mallard-fly"
     sequences = {
         "cull": {"path": str(folder["cull"]), "frames": f"0:{100 * times}"},
@@ -44,18 +37,19 @@ def measure_stages(samples: Path, scratch: Path, times: int) -> Iterator[tuple[s
         "track": {"path": str(bird), "box": list(map(int, (bird / "start.txt").read_text().split()))},
     }
     for job, sequence in sequences.items():
-        params[job] |= {"sequences": {"long": sequence}, "methods": ["default"]}
-    params["stitch"] |= {
-        "scenes": {"long": {"path": str(folder["walkway"]), "inputs": ["left.mp4", "right.mp4"]}}
+        params[job]["sequences"] = {"long": sequence}
+    params["stitch"]["scenes"] = {
+        "long": {"path": str(folder["walkway"]), "inputs": ["left.mp4", "right.mp4"]}
     }
-    params["stitch"]["methods"], params["stereo"]["features"]["count"] = ["default"], [2000]
+    params["stereo"]["features"]["count"] = [2000]
+    del params["odometry"]["tests"]
     work = scratch / f"stages-{times}"
     (work / "data/samples").mkdir(parents=True)
     (work / "data/samples/raw").symlink_to(samples)
     YAML(typ="safe").dump(params, work / "params.yaml")
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    subprocess.run([sys.executable, "-m", "stages.plan"], cwd=work, env=environment, check=True)
     for stage in STAGES:
-        started, (module, *arguments) = time.time(), stage.split()
-        script = f"import runpy; runpy.run_module('stages.{module}', run_name='__main__'); {REPORT}"
-        command = [sys.executable, "-c", script, *arguments, "long"]
-        peak = subprocess.check_output(command, cwd=work, env=os.environ | {"PYTHONPATH": str(ROOT)})
-        yield stage, time.time() - started, float(peak)
+        started = time.time()
+        peak = subprocess.check_output([sys.executable, "-c", RUN, stage], cwd=work, env=environment)
+        yield stage.partition("@")[0], time.time() - started, float(peak)

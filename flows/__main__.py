@@ -10,7 +10,8 @@ from typer import Argument, Option
 
 from flows import HOME
 from flows.config import read_lab
-from tiepoint.core.errors import TiepointError
+from stages.workspace import JOBS_VARIABLE
+from tiepoint.core.errors import TiepointError, first_line
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -21,15 +22,22 @@ app = typer.Typer(
 def run(
     targets: Annotated[list[str] | None, Argument(help="Stages, as DVC names them; all if none.")] = None,
     redraw: Annotated[bool, Option("--redraw", help="Also rerun the stages that draw and report.")] = False,
+    jobs: Annotated[str, Option(envvar=JOBS_VARIABLE, help="Only these jobs, between commas.")] = "",
 ) -> None:
     """Run the pipeline now: on the server in PREFECT_API_URL, or else on a temporary one."""
     if read_lab().pools.cuda or os.environ.get("PREFECT_API_URL"):
         _require_server()
     os.environ["PREFECT_SERVER_EPHEMERAL_ENABLED"] = "true"
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "120")
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
     from flows.pipeline import pipeline
 
-    state = pipeline(targets, redraw, return_state=True)
+    state = pipeline(targets, redraw, jobs, return_state=True)
+    # At exit a temporary server may stop first, and what is still to be sent would fail in tracebacks.
+    EventsWorker.drain_all()
+    APILogWorker.drain_all()
     if not state.is_completed():
         raise TiepointError(state.message)
     print(state.message)
@@ -94,22 +102,18 @@ def _require_server() -> None:
         raise TiepointError(
             "pools need a Prefect server: start one with `make server`, and set PREFECT_API_URL"
         )
-    import requests
+    import httpx
+    from prefect import get_client
 
-    secret = os.environ.get("PREFECT_API_AUTH_STRING")
     try:
-        answer = requests.get(
-            f"{url.rstrip('/')}/admin/version",
-            auth=secret.partition(":")[::2] if secret else None,
-            timeout=30,
-        )
-    except requests.RequestException as error:
-        raise TiepointError(
-            f"no Prefect server answers at PREFECT_API_URL ({type(error).__name__})"
-        ) from None
-    if not answer.ok:
-        advice = "set PREFECT_API_AUTH_STRING" if answer.status_code == 401 else "it should end in /api"
-        raise TiepointError(f"the server at PREFECT_API_URL answers HTTP {answer.status_code}: {advice}")
+        with get_client(sync_client=True) as client:  # It obeys Prefect's settings for certificates and keys.
+            client.api_version()
+    except httpx.HTTPStatusError as error:
+        status = error.response.status_code
+        advice = "set PREFECT_API_AUTH_STRING" if status == 401 else "it should end in /api"
+        raise TiepointError(f"the server at PREFECT_API_URL answers HTTP {status}: {advice}") from None
+    except (httpx.HTTPError, OSError) as error:
+        raise TiepointError(f"no Prefect server answers at PREFECT_API_URL ({first_line(error)})") from None
 
 
 def _become_prefect(*arguments: str) -> NoReturn:

@@ -9,12 +9,13 @@ from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from flows import HOME
 from flows.stage import Stage
 from tiepoint.io.outputs import read_json
+from tiepoint.lab.pipeline.orders import POSITIONAL
 from tiepoint.lab.report.page import summarise
 
 
 def publish(finished: Sequence[Stage]) -> None:
     """Only finished stages are shown: a failed one's files, if any are left, are an earlier run's."""
-    files = [Path(file) for stage in finished for file in stage.metrics]
+    files = [Path(out) for stage in finished for out in stage.outs if out.endswith("/metrics.json")]
     studies = ["/".join(file.parts[3:-1]) for file in files]  # reports/PROFILE/results/STUDY/metrics.json
     for file, study in zip(files, studies, strict=True):
         metrics = read_json(HOME / file)
@@ -25,7 +26,8 @@ def publish(finished: Sequence[Stage]) -> None:
             description=f"`{file}`" + (f", with the detector `{detector}`" if detector else ""),
         )
     for page in (Path(out) for stage in finished for out in stage.outs if out.endswith("index.html")):
-        text = f"{summarise(HOME / page.parent, studies)}\nThe pictures are in `{page}`, in the workspace.\n"
+        _, _, shown = read_json(HOME / "data" / page.parent.name / "plan/report.json")["calls"][0][POSITIONAL]
+        text = f"{summarise(HOME / page.parent, shown)}\nThe pictures are in `{page}`, in the workspace.\n"
         create_markdown_artifact(text, key=_key(page.parent.name, "report"), description=f"`{page}`")
 
 

@@ -23,6 +23,7 @@ class Schedule(Settings):
     cron: str | None = None
     timezone: str = "UTC"
     targets: list[str] = Field(default_factory=list)
+    jobs: list[str] = Field(default_factory=list)
     redraw: bool = False
 
 

@@ -55,7 +55,8 @@ def _options(name: str, schedule: Schedule) -> dict[str, Any]:
         schedules = [Cron(schedule.cron, timezone=schedule.timezone)] if schedule.cron else []
     except ValueError as error:
         raise TiepointError(f"flows/lab.yaml: schedules.{name}: {first_line(error)}") from None
-    return {"schedules": schedules, "parameters": {"targets": schedule.targets, "redraw": schedule.redraw}}
+    parameters = {"targets": schedule.targets, "redraw": schedule.redraw, "jobs": ",".join(schedule.jobs)}
+    return {"schedules": schedules, "parameters": parameters}
 
 
 def _create_pool(client: SyncPrefectClient, name: str) -> None:

@@ -12,21 +12,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import dpath
 import networkx
 from dvc.config import NoRemoteError
 from dvc.exceptions import DvcException
 from dvc.fs import localfs
 from dvc.repo import Repo, lock_repo
 from dvc.stage.cache import RunCacheNotFoundError
-from dvc.utils.serialize import parse_yaml
 from dvc_data.hashfile import load
 from dvc_data.hashfile.build import build
 from dvc_data.hashfile.checkout import checkout
 from dvc_data.hashfile.hash_info import HashInfo
 from dvc_data.hashfile.transfer import transfer
 
-from stages.workspace import run
+from stages.workspace import LAST_STAGES, order_file, read_order, run
 from tiepoint.core.errors import TiepointError, TransientError, first_line
 
 Hashes = dict[str, str]
@@ -34,26 +32,40 @@ Hashes = dict[str, str]
 
 
 def plan(repo: Repo, targets: list[str]) -> list[dict[str, Any]]:
-    """The stages that the targets need, parents first, and whether DVC finds each changed."""
+    """The stages that the targets need, parents first, and whether DVC finds each changed.
+
+    The stage `plan` must have run. The report and the figures wait only for the jobs that they show.
+    """
     with lock_repo(repo):
-        graph = repo.index.graph  # Its edges lead from a stage to those that it needs.
+        graph = repo.index.graph.copy()  # Its edges lead from a stage to those that it needs.
+        stages = {stage.addressing: stage for stage in graph}
         names = {stage.addressing for target in targets for stage in repo.stage.collect(target)}
+        for last in LAST_STAGES:
+            shown = read_order(last)["after"]
+            others = [parent for parent in graph[stages[last]] if parent.addressing not in shown]
+            graph.remove_edges_from((stages[last], parent) for parent in others)
+        graph.remove_node(stages["plan"])
         wanted = [stage for stage in graph if not targets or stage.addressing in names]
         needed = dict.fromkeys(
             each for stage in wanted for each in networkx.dfs_postorder_nodes(graph, stage)
         )
-        return [
-            {
-                "name": stage.addressing,
-                "parents": [parent.addressing for parent in graph[stage]],
-                "gpu": bool((stage.meta or {}).get("gpu")),
-                "changed": stage.changed(),
-                "deps": _paths(stage),
-                "outs": [out.def_path for out in stage.outs],
-                "metrics": [out.def_path for out in stage.outs if out.metric],
-            }
-            for stage in needed
-        ]
+        return [_describe(stage, [parent.addressing for parent in graph[stage]]) for stage in needed]
+
+
+def _describe(stage: Any, parents: list[str]) -> dict[str, Any]:
+    """A stage that a user added to dvc.yaml has no order."""
+    order = read_order(stage.addressing) if order_file(stage.addressing).exists() else {}
+    deps = [dep.def_path for dep in stage.deps if dep not in stage.params]
+    outs = [out.def_path for out in stage.outs]
+    return {
+        "name": stage.addressing,
+        "parents": parents,
+        "gpu": bool((stage.meta or {}).get("gpu")) and order.get("takes_a_device", True),
+        "changed": stage.changed(),
+        "inputs": list(dict.fromkeys([*deps, *order.get("reads", ())])),
+        "code": [name for name in order.get("fingerprint", ()) if "/" in name],
+        "outs": outs,
+    }
 
 
 def must_run(repo: Repo, name: str) -> bool:
@@ -95,31 +107,20 @@ def receive(repo: Repo, hashes: Hashes, root: str) -> None:
         _check_out(repo, _inside(root, path), value)
 
 
-def accept(repo: Repo, name: str, inputs: Hashes, outputs: Hashes, params: str) -> None:
-    """Record outputs that a worker made, if they were made from what is here now."""
+def accept(repo: Repo, name: str, inputs: Hashes, outputs: Hashes) -> None:
+    """Record outputs that a worker made, if they were made from what is here now: the order is an input."""
     _pull(repo, outputs)
     with lock_repo(repo):
         stage = repo.stage.get_target(name)
         stage.save_deps()
         here = {dep.def_path: dep.hash_info.value for dep in stage.deps}
-        sent = parse_yaml(params, "params.yaml")
-        if (
-            any(here.get(path) != value for path, value in inputs.items())
-            or set(outputs) != {out.def_path for out in stage.outs}
-            or any(
-                dpath.get(sent, key, separator=".", default=None) != value
-                for dep in stage.params
-                for key, value in dep.read_params().items()
-            )
-        ):
+        if any(here.get(path, value) != value for path, value in inputs.items()) or set(outputs) != {
+            out.def_path for out in stage.outs
+        }:
             raise TransientError(f"{name}: its inputs or its settings changed while a worker ran it")
         for out in stage.outs:
             _check_out(repo, out.fs_path, outputs[out.def_path])
         _record(stage)
-
-
-def _paths(stage: Any) -> list[str]:
-    return [dep.def_path for dep in stage.deps if dep not in stage.params]
 
 
 def _record(stage: Any) -> None:

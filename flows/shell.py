@@ -6,9 +6,12 @@ import re
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from stages.workspace import TRY_AGAIN
 from tiepoint.core.errors import TiepointError, TransientError
@@ -44,8 +47,9 @@ def repro(
     command = [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", "--single-item", *flags, stage]
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     variables = {**os.environ, "PATH": path, **(environment or {})}
-    ran, last_lines = False, deque[str](maxlen=20)
-    with subprocess.Popen(
+    ran = False
+    last_lines = deque[str](maxlen=20)
+    with _child(
         command,
         cwd=folder,
         env=variables,
@@ -71,6 +75,20 @@ def repro(
             f"{stage}: {cause.removeprefix('tiepoint: ')}"
         )
     return ran
+
+
+@contextmanager
+def _child(command: list[str], **options: Any) -> Iterator[subprocess.Popen]:
+    """When a run is cancelled, the stage under DVC must end too, or it would keep its GPU."""
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        except BaseException:
+            with suppress(psutil.NoSuchProcess):
+                for member in psutil.Process(process.pid).children(recursive=True):
+                    member.kill()
+            process.terminate()
+            raise
 
 
 def _last_line(text: str) -> str:

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Stage:
-    """One of `flows.ledger.plan`'s entries. `changed` is DVC's verdict at the start of the run."""
+    """One of `flows.ledger.plan`'s entries. `changed` is DVC's verdict at the start of the run.
+
+    `inputs` are the files that it reads, and `code` those of its fingerprint.
+    """
 
     name: str
     parents: list[str]
     gpu: bool
     changed: bool
-    deps: list[str]
+    inputs: list[str]
+    code: list[str]
     outs: list[str]
-    metrics: list[str]
 
     @property
     def draws(self) -> bool:

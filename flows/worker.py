@@ -13,8 +13,8 @@ from ruamel.yaml import YAML
 
 from flows import HOME
 from flows.shell import git, ledger, repro
-from stages.workspace import AUTO_DEVICE
 from tiepoint.core.errors import TiepointError, TransientError
+from tiepoint.lab.pipeline.orders import AUTO_DEVICE
 
 ALLOW_CPU = "TIEPOINT_ALLOW_CPU"
 GPU = "TIEPOINT_GPU"
@@ -28,14 +28,12 @@ def run_stage(stage: str, commit: str, params: str, inputs: dict[str, str], outp
     folder = HOME / ".workers" / f"gpu-{os.environ.get(GPU, '0')}"
     try:
         device = worker_device()
-        if YAML(typ="safe").load(params)["device"] == "cpu" and not os.environ.get(ALLOW_CPU):
+        if YAML(typ="safe").load(params).get("device") == "cpu" and not os.environ.get(ALLOW_CPU):
             raise TiepointError("params.yaml says `device: cpu`, but this stage was sent to a CUDA worker")
         with FileLock(f"{folder}.lock"):
             # If only the sending failed, the retry must not train again.
-            unsent, order = (
-                Path(f"{folder}.unsent"),
-                json.dumps([stage, commit, params, inputs], sort_keys=True),
-            )
+            unsent = Path(f"{folder}.unsent")
+            order = json.dumps([stage, commit, inputs], sort_keys=True)
             if not unsent.exists() or unsent.read_text() != order:
                 unsent.unlink(missing_ok=True)
                 _reproduce(folder, stage, commit, params, inputs, device)

@@ -2,7 +2,6 @@
 profile: paper
 device: auto
 rendered: [rendered]
-models: {}
 downloads:
   walking_xyz: {set: tum, name: rgbd_dataset_freiburg3_walking_xyz}
   walking_static: {set: tum, name: rgbd_dataset_freiburg3_walking_static}
@@ -80,18 +79,11 @@ cull:
     score: 0.3
     batch: 16
   features: {type: orb, count: 1000}
-  movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
-  detect_every: 10
-  mapping:
-    {cells: 530, pixel_noise: 0.5, disparity_noise: 0.3, least_inliers: 20, keyframe_share: 0.45, window: 6,
-     patience_s: 2, seed: 0}
-  odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, fastest_m_s: 3, patience_frames: 10}
 
 stereo:
   sequences:
     kitti: {path: data/paper/raw/kitti-stereo/training}
   methods: [default, paper, plain]
-  nearest_share: 0.3
   detector: {model: data/paper/raw/models/yolov3, size: null, score: 0.5, batch: 4}
   features: {type: orb, count: [50, 100, 200]}
 
@@ -101,12 +93,7 @@ stitch:
   benchmarks:
     oxford: {path: data/paper/raw/oxford}
   methods: [default, paper, hardnet, sift]
-  projection: null
-  scale: 1
-  leave_out: false
-  registration: {keypoints: 4000, ratio: 0.8, inlier_px: 3.0, least_inliers: 15}
   register_every: 1
-  ghosts: {threshold: 30, tolerance_px: 2, least_area_px: 150}
   patches:
     free: {path: data/paper/rendered/photos/free, views: 8, keypoints: 1200, narrowest: 0.5, pairs: 1000, seed: 0}
   validation: data/paper/rendered/photos/test
@@ -129,29 +116,28 @@ stitch:
 
 odometry:
   sequences:
-    kitti-03: {path: data/paper/raw/kitti-odometry/03/sequences/03}
-    kitti-04: {path: data/paper/raw/kitti-odometry/04/sequences/04}
-    kitti-05: {path: data/paper/raw/kitti-odometry/05/sequences/05}
-    kitti-06: {path: data/paper/raw/kitti-odometry/06/sequences/06}
-    kitti-07: {path: data/paper/raw/kitti-odometry/07/sequences/07}
-    kitti-10: {path: data/paper/raw/kitti-odometry/10/sequences/10}
-    chess-02: {path: data/paper/raw/7scenes/chess/seq-02}
-    heads-01: {path: data/paper/raw/7scenes/heads/seq-01}
-    pumpkin-01: {path: data/paper/raw/7scenes/pumpkin/seq-01}
-  truth:
-    kitti-03: data/paper/raw/kitti-odometry/03/poses/03.txt
-    kitti-04: data/paper/raw/kitti-odometry/04/poses/04.txt
-    kitti-05: data/paper/raw/kitti-odometry/05/poses/05.txt
-    kitti-06: data/paper/raw/kitti-odometry/06/poses/06.txt
-    kitti-07: data/paper/raw/kitti-odometry/07/poses/07.txt
-    kitti-10: data/paper/raw/kitti-odometry/10/poses/10.txt
-    chess-02: data/paper/raw/7scenes/chess/seq-02
-    heads-01: data/paper/raw/7scenes/heads/seq-01
-    pumpkin-01: data/paper/raw/7scenes/pumpkin/seq-01
-  geometric:
-    {keypoints: 700, keyframe_parallax_deg: 1.2, ground_keyframes: 20, mapping: {window: 3, pixel_noise: 0.4}}
+    kitti-03:
+      {path: data/paper/raw/kitti-odometry/03/sequences/03,
+       truth: data/paper/raw/kitti-odometry/03/poses/03.txt}
+    kitti-04:
+      {path: data/paper/raw/kitti-odometry/04/sequences/04,
+       truth: data/paper/raw/kitti-odometry/04/poses/04.txt}
+    kitti-05:
+      {path: data/paper/raw/kitti-odometry/05/sequences/05,
+       truth: data/paper/raw/kitti-odometry/05/poses/05.txt}
+    kitti-06:
+      {path: data/paper/raw/kitti-odometry/06/sequences/06,
+       truth: data/paper/raw/kitti-odometry/06/poses/06.txt}
+    kitti-07:
+      {path: data/paper/raw/kitti-odometry/07/sequences/07,
+       truth: data/paper/raw/kitti-odometry/07/poses/07.txt}
+    kitti-10:
+      {path: data/paper/raw/kitti-odometry/10/sequences/10,
+       truth: data/paper/raw/kitti-odometry/10/poses/10.txt}
+    chess-02: {path: data/paper/raw/7scenes/chess/seq-02, truth: data/paper/raw/7scenes/chess/seq-02}
+    heads-01: {path: data/paper/raw/7scenes/heads/seq-01, truth: data/paper/raw/7scenes/heads/seq-01}
+    pumpkin-01: {path: data/paper/raw/7scenes/pumpkin/seq-01, truth: data/paper/raw/7scenes/pumpkin/seq-01}
   variants: [deepca-cons, deepca, cnn-lstm]
-  splits: [kitti, seven-scenes]
   networks:
     kitti:
       size: {width: 1280, height: 384}
@@ -163,7 +149,6 @@ odometry:
       training:
         {channels: 64, hidden: 1000, window: 5, beta: 10, optimiser: sgd, learning_rate: 0.001, batch: 4, epochs: 100,
          augmentation: {mirror: true, longest_step: 2, turn_deg: [0.4, 1.5, 0.4]}, seed: 0}
-  encoders: {}
   clips:
     kitti-00:
       {path: data/paper/raw/kitti-odometry/00/sequences/00, split: kitti, use: train,
@@ -244,21 +229,21 @@ odometry:
 
 track:
   sequences:
-    blackswan: {path: data/paper/raw/davis/blackswan/JPEGImages/480p/blackswan}
-    flamingo: {path: data/paper/raw/davis/flamingo/JPEGImages/480p/flamingo}
-    mallard-fly: {path: data/paper/raw/davis/mallard-fly/JPEGImages/480p/mallard-fly}
-    mallard-water: {path: data/paper/raw/davis/mallard-water/JPEGImages/480p/mallard-water}
-    Bird1: {path: data/paper/raw/otb/Bird1}
-    Bird2: {path: data/paper/raw/otb/Bird2}
-  truth:
-    blackswan: data/paper/raw/davis/blackswan/Annotations/480p/blackswan
-    flamingo: data/paper/raw/davis/flamingo/Annotations/480p/flamingo
-    mallard-fly: data/paper/raw/davis/mallard-fly/Annotations/480p/mallard-fly
-    mallard-water: data/paper/raw/davis/mallard-water/Annotations/480p/mallard-water
-    Bird1: data/paper/raw/otb/Bird1/groundtruth_rect.txt
-    Bird2: data/paper/raw/otb/Bird2/groundtruth_rect.txt
-  methods: [default, paper, meanshift]
-  lost_below: 0.4
+    blackswan:
+      {path: data/paper/raw/davis/blackswan/JPEGImages/480p/blackswan,
+       truth: data/paper/raw/davis/blackswan/Annotations/480p/blackswan}
+    flamingo:
+      {path: data/paper/raw/davis/flamingo/JPEGImages/480p/flamingo,
+       truth: data/paper/raw/davis/flamingo/Annotations/480p/flamingo}
+    mallard-fly:
+      {path: data/paper/raw/davis/mallard-fly/JPEGImages/480p/mallard-fly,
+       truth: data/paper/raw/davis/mallard-fly/Annotations/480p/mallard-fly}
+    mallard-water:
+      {path: data/paper/raw/davis/mallard-water/JPEGImages/480p/mallard-water,
+       truth: data/paper/raw/davis/mallard-water/Annotations/480p/mallard-water}
+    Bird1: {path: data/paper/raw/otb/Bird1, truth: data/paper/raw/otb/Bird1/groundtruth_rect.txt}
+    Bird2: {path: data/paper/raw/otb/Bird2, truth: data/paper/raw/otb/Bird2/groundtruth_rect.txt}
+  methods: [default, fast, paper, meanshift]
   features: {type: surf, count: 5000}
   ratio: 0.6
   meanshift: {bins: 16, converged_px: 1, most_iterations: 20}

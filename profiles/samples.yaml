@@ -2,8 +2,6 @@
 profile: samples
 device: auto
 rendered: []
-models: {}
-downloads: {}
 
 cull:
   sequences:
@@ -15,18 +13,11 @@ cull:
     score: 0.3
     batch: 4
   features: {type: orb, count: 1000}
-  movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
-  detect_every: 10
-  mapping:
-    {cells: 530, pixel_noise: 0.5, disparity_noise: 0.3, least_inliers: 20, keyframe_share: 0.45, window: 6,
-     patience_s: 2, seed: 0}
-  odometry: {inlier_px: 2.5, least_inliers: 20, keyframes: 8, keyframe_share: 0.3, fastest_m_s: 3, patience_frames: 10}
 
 stereo:
   sequences:
     kitti: {path: data/samples/raw/kitti-stereo/training}
   methods: [default, paper, plain]
-  nearest_share: 0.3
   detector: {model: data/samples/raw/models/yolo-fastest, size: null, score: 0.5, batch: 4}
   features: {type: orb, count: [50, 100, 200, 2000]}
 
@@ -44,17 +35,11 @@ stitch:
   benchmarks:
     oxford: {path: data/samples/raw/oxford}
   methods: [default, paper, hardnet, sift]
-  projection: null
-  scale: 1
-  leave_out: false
-  registration: {keypoints: 4000, ratio: 0.8, inlier_px: 3.0, least_inliers: 15}
   register_every: 10
-  ghosts: {threshold: 30, tolerance_px: 2, least_area_px: 150}
   patches:
     train: {path: data/samples/raw/kitti-stereo/training/image_2, views: 6, keypoints: 1000, pairs: 40000, seed: 0}
     test: {path: data/samples/raw/panorama/railtracks, views: 6, keypoints: 1000, pairs: 8000, seed: 0}
   validation: data/samples/raw/panorama/weir
-  hardnets: {}
   descriptor:
     train: data/samples/patches/train
     test: data/samples/patches/test
@@ -71,28 +56,18 @@ stitch:
 
 odometry:
   sequences:
-    kitti-00: {path: data/samples/raw/kitti-odometry/sequences/00}
-    kitti-01: {path: data/samples/raw/kitti-odometry/sequences/01}
-    kitti-06: {path: data/samples/raw/kitti-odometry/sequences/06}
-    kitti-09: {path: data/samples/raw/kitti-odometry/sequences/09}
-    redkitchen: {path: data/samples/raw/7scenes/redkitchen/seq-01}
-  truth:
-    kitti-00: data/samples/raw/kitti-odometry/poses/00.txt
-    kitti-01: data/samples/raw/kitti-odometry/poses/01.txt
-    kitti-06: data/samples/raw/kitti-odometry/poses/06.txt
-    kitti-09: data/samples/raw/kitti-odometry/poses/09.txt
-    redkitchen: data/samples/raw/7scenes/redkitchen/seq-01
-  geometric:
-    {keypoints: 700, keyframe_parallax_deg: 1.2, ground_keyframes: 20, mapping: {window: 3, pixel_noise: 0.4}}
+    kitti-00: {path: data/samples/raw/kitti-odometry/sequences/00, truth: data/samples/raw/kitti-odometry/poses/00.txt}
+    kitti-01: {path: data/samples/raw/kitti-odometry/sequences/01, truth: data/samples/raw/kitti-odometry/poses/01.txt}
+    kitti-06: {path: data/samples/raw/kitti-odometry/sequences/06, truth: data/samples/raw/kitti-odometry/poses/06.txt}
+    kitti-09: {path: data/samples/raw/kitti-odometry/sequences/09, truth: data/samples/raw/kitti-odometry/poses/09.txt}
+    redkitchen: {path: data/samples/raw/7scenes/redkitchen/seq-01, truth: data/samples/raw/7scenes/redkitchen/seq-01}
   variants: [deepca-cons, deepca, cnn-lstm]
-  splits: [kitti]
   networks:
     kitti:
       size: {width: 256, height: 64}
       training:
         {channels: 8, hidden: 128, window: 3, beta: 1000, optimiser: adam, learning_rate: 0.001, batch: 4, epochs: 80,
          augmentation: {mirror: true, longest_step: 2, turn_deg: [0.4, 1.5, 0.4]}, seed: 0}
-  encoders: {}
   clips:
     kitti-09:
       {path: data/samples/raw/kitti-odometry/sequences/09, split: kitti, use: train,
@@ -106,23 +81,18 @@ odometry:
 
 track:
   sequences:
-    mallard-fly: {path: data/samples/raw/davis/JPEGImages/480p/mallard-fly}
-    blackswan: {path: data/samples/raw/davis/JPEGImages/480p/blackswan}
-    Bird1: {path: data/samples/raw/otb/Bird1}
-    Bird2: {path: data/samples/raw/otb/Bird2}
-    Crossing: {path: data/samples/raw/otb/Crossing}
-    Deer: {path: data/samples/raw/otb/Deer}
-    Skiing: {path: data/samples/raw/otb/Skiing}
-  truth:
-    mallard-fly: data/samples/raw/davis/Annotations/480p/mallard-fly
-    blackswan: data/samples/raw/davis/Annotations/480p/blackswan
-    Bird1: data/samples/raw/otb/Bird1/groundtruth_rect.txt
-    Bird2: data/samples/raw/otb/Bird2/groundtruth_rect.txt
-    Crossing: data/samples/raw/otb/Crossing/groundtruth_rect.txt
-    Deer: data/samples/raw/otb/Deer/groundtruth_rect.txt
-    Skiing: data/samples/raw/otb/Skiing/groundtruth_rect.txt
-  methods: [default, paper, meanshift]
-  lost_below: 0.4
+    mallard-fly:
+      {path: data/samples/raw/davis/JPEGImages/480p/mallard-fly,
+       truth: data/samples/raw/davis/Annotations/480p/mallard-fly}
+    blackswan:
+      {path: data/samples/raw/davis/JPEGImages/480p/blackswan,
+       truth: data/samples/raw/davis/Annotations/480p/blackswan}
+    Bird1: {path: data/samples/raw/otb/Bird1, truth: data/samples/raw/otb/Bird1/groundtruth_rect.txt}
+    Bird2: {path: data/samples/raw/otb/Bird2, truth: data/samples/raw/otb/Bird2/groundtruth_rect.txt}
+    Crossing: {path: data/samples/raw/otb/Crossing, truth: data/samples/raw/otb/Crossing/groundtruth_rect.txt}
+    Deer: {path: data/samples/raw/otb/Deer, truth: data/samples/raw/otb/Deer/groundtruth_rect.txt}
+    Skiing: {path: data/samples/raw/otb/Skiing, truth: data/samples/raw/otb/Skiing/groundtruth_rect.txt}
+  methods: [default, fast, paper, meanshift]
   features: {type: surf, count: 5000}
   ratio: 0.6
   meanshift: {bins: 16, converged_px: 1, most_iterations: 20}

@@ -1,1 +1,1 @@
-"""One short module for each stage in dvc.yaml: read params and tables, call the library, write tables."""
+"""The commands of dvc.yaml: `stages.plan` writes every stage's order, and `stages NAME` carries one out."""

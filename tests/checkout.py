@@ -29,7 +29,9 @@ class Checkout:
     def __init__(self, folder):
         self.folder = folder
         self.environment = {
-            name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("PREFECT_", "PYTHONPATH", "TIEPOINT_JOBS"))
         } | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "DVC_SITE_CACHE_DIR": f"{folder}-site",
@@ -77,8 +79,12 @@ class Checkout:
         return done.stdout + done.stderr
 
     def repro(self, flags=""):
-        """The stages that ran."""
-        return set(re.findall(r"^Running stage '(.+)':", self.run(f"dvc repro {flags}"), re.MULTILINE))
+        """The stages that ran, apart from the one that always does."""
+        return self.ran(self.run(f"dvc repro {flags}"))
+
+    @staticmethod
+    def ran(output):
+        return set(re.findall(r"^Running stage '(.+)':", output, re.MULTILINE)) - {"plan"}
 
     def edit(self, file, old, new):
         text = (self.folder / file).read_text()

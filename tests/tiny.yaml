@@ -12,7 +12,6 @@ cull:
   movable: [person, bicycle, car, motorcycle, bus, truck, bird, cat, dog, horse]
   detect_every: 10
   mapping: {seed: 0}
-  odometry: {inlier_px: 2.5}
 stereo:
   sequences: {pair: {path: data/mine/stereo}}
   methods: [default, paper, plain]
@@ -59,7 +58,7 @@ odometry:
 track:
   sequences: {bird: {path: data/mine/bird, frames: "0:4"}}
   truth: {bird: data/mine/bird/groundtruth_rect.txt}
-  methods: [default, paper, meanshift]
+  methods: [fast, paper, meanshift]
   lost_below: 0.4
   features: {type: surf, count: 5000}
   ratio: 0.6

@@ -23,7 +23,7 @@ from tiepoint.lab.training.descriptor.training import train_descriptor
 from tiepoint.papers.deepca.network import ChannelAttention, DeepCaVo
 from tiepoint.papers.deepca.odometer import Odometer
 from tiepoint.papers.deepca.settings import VARIANTS, Augmentation, FrameSize, OdometryTraining
-from tiepoint.sources.layouts import open_footage
+from tiepoint.sources.factory import open_source
 
 SMALL = OdometryTraining(channels=4, hidden=32, window=3, optimiser="adam", learning_rate=0.003, epochs=12)
 
@@ -31,7 +31,7 @@ SMALL = OdometryTraining(channels=4, hidden=32, window=3, optimiser="adam", lear
 @pytest.fixture(scope="module")
 def clip(street, tmp_path_factory):
     folder = tmp_path_factory.mktemp("clip")
-    write_clip(folder, open_footage(street), find_true_poses(street), (128, 64))
+    write_clip(folder, open_source(street), find_true_poses(street), (128, 64))
     return read_clip(folder)
 
 
@@ -76,7 +76,7 @@ def test_frame_by_frame_and_in_batches_give_one_trajectory(trained, street):
     network = load_weights(
         trained / "deepca/weights.safetensors", "odometry", lambda shape: DeepCaVo(**shape)
     )
-    images = [frame.image for frame in open_footage(street, "0:9").frames()]
+    images = [frame.image for frame in open_source(street, frames="0:9")]
     live = Odometer(network)
     assert np.array([live.step(image) for image in images]) == pytest.approx(
         Odometer(network).steps(images), abs=1e-4

@@ -7,21 +7,32 @@ from pathlib import Path
 import cv2
 import pytest
 from checkout import ROOT, Checkout
-from ruamel.yaml import YAML
 
 from tiepoint import api
-from tiepoint.io.tables import read_table
+
+# Leaves a list of the package's files that each stage imported, beside the checkout.
+SPY = """
+import atexit, json, sys
+if sys.orig_argv[1:3] == ["-m", "stages"]:
+    @atexit.register
+    def write():
+        files = [module.__file__ for name, module in sys.modules.items() if name.startswith("tiepoint.")]
+        with open(f"../{sys.orig_argv[3]}.imports", "w") as file:
+            json.dump(files, file)
+"""
 
 
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory, room, bird, street):
     checkout = Checkout.tiny(tmp_path_factory.mktemp("pipeline") / "checkout", room, bird, street)
+    (checkout.folder.parent / "sitecustomize.py").write_text(SPY)
+    checkout.environment["PYTHONPATH"] = str(checkout.folder.parent)
     checkout.stages = checkout.repro()
     checkout.commit()
     return checkout
 
 
-def test_every_job_reaches_the_report_and_a_second_repro_runs_nothing(checkout):
+def test_every_job_reaches_the_report_and_a_comment_reruns_nothing(checkout):
     page = (checkout.folder / "reports/tiny/index.html").read_text()
     pictures = re.findall(r'<img src="([^"]+)"', page)
     assert {picture.split("/")[1] for picture in pictures} >= {
@@ -33,6 +44,8 @@ def test_every_job_reaches_the_report_and_a_second_repro_runs_nothing(checkout):
     }
     assert all((checkout.folder / "reports/tiny" / picture).is_file() for picture in pictures)
     assert 'href="tiny/index.html"' in (checkout.folder / "reports/index.html").read_text()
+    with (checkout.folder / "tiepoint/core/errors.py").open("a") as file:
+        file.write("# A comment in a file that every stage imports.\n")
     assert checkout.repro() == set()
 
 
@@ -55,7 +68,7 @@ def test_the_commands_give_the_stages_answers(checkout, tmp_path):
     )
     api.stitch(
         [raw / "hall/left.mp4", raw / "hall/right.mp4"],
-        tmp_path,
+        tmp_path / "stitch",
         settings=api.StitchSettings().changed(registration={"keypoints": 1000}),
     )
     api.odometry(
@@ -67,15 +80,15 @@ def test_the_commands_give_the_stages_answers(checkout, tmp_path):
     api.odometry(
         raw / "my drive.mp4", tmp_path / "geometric", camera="360,360,319.5,95.5", camera_height=1.65
     )
-    api.track(raw / "bird", tmp_path, box="20,150,80,56", frames="0:4")
+    api.track(raw / "bird", tmp_path / "track", box="20,150,80,56", frames="0:4", method="fast")
     for ours, staged in {
         "keypoints.parquet": "cull/room/runs/default",
         "trajectory.txt": "cull/room/runs/default",
         "match/matches.parquet": "stereo/pair/runs/default/100",
-        "panorama.mp4": "stitch/hall/runs/default",
+        "stitch/panorama.mp4": "stitch/hall/runs/default",
         "vo/poses.txt": "odometry/drive/networks/deepca",
         "geometric/poses.txt": "odometry/drive/runs/default",
-        "boxes.parquet": "track/bird/runs/default",
+        "track/boxes.parquet": "track/bird/runs/fast",
     }.items():
         assert (tmp_path / ours).read_bytes() == (data / staged / Path(ours).name).read_bytes(), ours
 
@@ -87,69 +100,55 @@ def test_a_forced_rerun_gives_identical_files(checkout):
     assert checkout.hashes() == before
 
 
-def test_metrics_plots_and_experiments_work(checkout):
+def test_a_stage_imports_no_code_that_its_fingerprint_misses(checkout):
+    carriers = {"lab/pipeline/orders.py", "lab/fingerprint.py", "core/errors.py"}
+    for stage in checkout.stages:
+        order = json.loads((checkout.folder / f"data/tiny/plan/{stage}.json").read_text())
+        imported = json.loads((checkout.folder.parent / f"{stage}.imports").read_text())
+        files = {Path(file).relative_to(checkout.folder).as_posix() for file in imported}
+        missed = {file.removeprefix("tiepoint/") for file in files - set(order["fingerprint"])}
+        assert {file for file in missed - carriers if not file.endswith("__init__.py")} == set(), stage
+
+
+def test_an_experiment_reruns_one_method_and_shows_a_few_headline_metrics(checkout):
     metrics = json.loads(checkout.run("dvc metrics show --json"))[""]["data"]
-    assert metrics["reports/tiny/results/cull/room/metrics.json"]["data"]["detector"] == "detr"
+    assert sum(len(own) for file in metrics.values() for own in file["data"].values()) < 20
     checkout.run("dvc plots show")
     assert "confidence" in (checkout.folder / "dvc_plots/index.html").read_text()
-    checkout.run("dvc exp run -S track.meanshift.most_iterations=1")
+    ran = checkout.ran(checkout.run("dvc exp run -S track.ratio=0.01 track_score"))
+    assert ran == {"track@bird-paper", "track_score@bird"}
     changes = json.loads(checkout.run("dvc metrics diff --json"))
+    assert {file: list(own) for file, own in changes.items()} == {
+        "reports/tiny/results/track/bird/headline.json": ["success_auc.paper"]
+    }
+    about = json.loads((checkout.folder / "reports/tiny/results/track/bird/about.json").read_text())
+    assert about["about"]["settings"]["ratio"] == 0.01
     [experiment] = checkout.run("dvc exp list --sha-only").split()[-1:]
     kept = checkout.run(f"git ls-tree -r --name-only {experiment} data reports").splitlines()
     assert {Path(file).suffix for file in kept} <= {".json", ".csv", ".html"}
-    assert list(changes) == ["reports/tiny/results/track/bird/metrics.json"]
-    assert changes["reports/tiny/results/track/bird/metrics.json"]["meanshift.iterations"]["new"] == 3
 
 
-def test_a_setting_reruns_only_its_own_stages(checkout):
-    checkout.repro()
-    checkout.edit("params.yaml", "inlier_px: 2.5", "inlier_px: 2.0")
-    assert checkout.repro() == {"check", "cull@room", "cull_score@room", "report", "figures"}
-
-
-def test_a_module_reruns_only_the_stages_that_use_it(checkout):
-    checkout.repro()
-    checkout.edit("tiepoint/features/surf.py", "HESSIAN_THRESHOLD = 100.0", "HESSIAN_THRESHOLD = 3000.0")
-    assert checkout.repro() == {"track_extract@bird", "track@bird", "track_score@bird", "report", "figures"}
-
-
-def test_a_frame_reruns_only_its_own_sequence(checkout):
-    checkout.repro()
+def test_one_job_reruns_for_its_frame_and_gets_a_report_of_its_own(checkout, monkeypatch):
+    monkeypatch.setitem(checkout.environment, "TIEPOINT_JOBS", "track")
+    checkout.edit("params.yaml", "nearest_share: 0.3", "nearest_share: 0.25")
     frame = checkout.folder / "data/mine/bird/img/0003.jpg"
     cv2.imwrite(str(frame), cv2.imread(str(frame))[::-1])
-    assert checkout.repro() == {
-        "track_frames@bird",
-        "track_extract@bird",
-        "track@bird",
+    assert checkout.ran(checkout.run("python -m tools.repro repro")) == {
+        "track_source@bird",
+        *(f"track@bird-{method}" for method in ("fast", "paper", "meanshift")),
         "track_score@bird",
         "report",
         "figures",
     }
+    assert re.findall("<h3>(.*)</h3>", (checkout.folder / "reports/tiny/index.html").read_text()) == [
+        "track/bird"
+    ]
 
 
-def test_surf_is_not_extracted_for_a_tracker_that_does_not_use_it(checkout):
-    params = YAML().load(checkout.folder / "params.yaml")
-    params["track"]["methods"] = ["default"]
-    YAML().dump(params, checkout.folder / "params.yaml")
-    checkout.repro("track_score")
-    [table] = (checkout.folder / "data/tiny/track/bird/features").iterdir()
-    assert not len(read_table(table, "features")["frame"])
-
-
-def test_switching_profiles_and_back_keeps_edits_and_recomputes_nothing(checkout):
-    checkout.repro()
-    before = (checkout.folder / "params.yaml").read_text()
-    (checkout.folder / "profiles").mkdir()
-    other = YAML().load(before)
-    other["profile"] = "other"
-    YAML().dump(other, checkout.folder / "profiles/other.yaml")
-    checkout.run("python -m tools.switch_profile other")
-    assert checkout.repro("track_frames") == {"check", "track_frames@bird"}
-    checkout.run("python -m tools.switch_profile tiny")
-    assert (checkout.folder / "params.yaml").read_text() == before
-    assert checkout.repro() == set()
-
-
-def test_a_misspelled_setting_stops_the_pipeline(checkout):
-    checkout.edit("params.yaml", "  ratio: 0.6", "  ratio: 0.6\n  ration: 0.7")
-    assert "track.ration: unknown key" in checkout.run("dvc repro track", fails=True)
+def test_figures_follow_the_drawing_code_and_name_stale_results(checkout, monkeypatch):
+    monkeypatch.setitem(checkout.environment, "TIEPOINT_JOBS", "track")
+    checkout.edit("tiepoint/viz/charts.py", "linewidth=1.4", "linewidth=2")
+    checkout.edit("params.yaml", "ratio: 0.01", "ratio: 0.5")
+    output = checkout.run("python -m tools.repro figures")
+    assert checkout.ran(output) == {"track_score@bird", "report", "figures"}
+    assert re.search("Stale results: .*track@bird-paper", output)

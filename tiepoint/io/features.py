@@ -1,36 +1,46 @@
 """Keypoints to and from the features table."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from tiepoint.core.frame import Frame
 from tiepoint.core.keypoints import Keypoints
 from tiepoint.core.perception import Recorded
-from tiepoint.features.registry import FEATURES
-from tiepoint.io.tables import Columns, FrameReader, stack, unstack
+from tiepoint.core.progress import progress
+from tiepoint.features.registry import FEATURES, load_extractor
+from tiepoint.io.outputs import atomic_directory
+from tiepoint.io.tables import FrameReader, TableWriter, stack, unstack
 
 
-def feature_rows(keypoints: Keypoints) -> Columns:
-    descriptors = np.array([row.tobytes() for row in keypoints.descriptors], object)
-    shape = {"size": keypoints.size, "angle_deg": keypoints.angle_deg}
-    return {**unstack(keypoints.xy, "x", "y"), **shape, "descriptor": descriptors}
-
-
-class FeatureReader:
-    """Reads a features table frame by frame, in rising order."""
-
-    def __init__(self, path: Path) -> None:
-        self._rows = FrameReader(path, "features")
-        self._element = FEATURES[self._rows.about["features"]["type"]]
-
-    def take(self, frame: int, view: int = 0) -> Keypoints:
-        rows = self._rows.take(frame, view)
-        count = len(rows["x"])
-        descriptors = np.frombuffer(b"".join(rows["descriptor"]), self._element)
-        descriptors = descriptors.reshape(count, len(descriptors) // max(count, 1))
-        return Keypoints(stack(rows, "x", "y"), rows["size"], rows["angle_deg"], descriptors)
+def write_features(path: Path, frames: Iterable[Frame], kind: str, count: int) -> None:
+    """Up to `count` keypoints of one feature type, from every view of every frame."""
+    extract = load_extractor(kind, count)
+    about = {"features": {"type": kind, "count": count}}
+    with atomic_directory(path.parent) as folder, TableWriter(folder / path.name, "features", about) as table:
+        for frame in progress(frames, "extracting"):
+            for view, found in enumerate(map(extract, frame.views)):
+                table.add(
+                    frame=frame.index,
+                    view=view,
+                    **unstack(found.xy, "x", "y"),
+                    size=found.size,
+                    angle_deg=found.angle_deg,
+                    descriptor=np.array([row.tobytes() for row in found.descriptors], object),
+                )
 
 
 def recorded_keypoints(path: Path) -> Recorded[Keypoints]:
     """A features table in place of an extractor. It serves one run, since it is read once, in order."""
-    return Recorded(path.stem, FeatureReader(path).take)
+    table = FrameReader(path, "features")
+    element = FEATURES[table.about["features"]["type"]]
+
+    def take(frame: int, view: int) -> Keypoints:
+        rows = table.take(frame, view)
+        count = len(rows["x"])
+        descriptors = np.frombuffer(b"".join(rows["descriptor"]), element)
+        descriptors = descriptors.reshape(count, len(descriptors) // max(count, 1))
+        return Keypoints(stack(rows, "x", "y"), rows["size"], rows["angle_deg"], descriptors)
+
+    return Recorded(path.stem, take)

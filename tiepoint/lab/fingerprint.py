@@ -1,6 +1,7 @@
 """What a piece of work depends on: the syntax of the code that it imports, and its libraries' versions.
 
 Nothing is imported to find this out. Comments, docstrings and formatting do not count.
+Beside imports, it follows `module:name` strings, and feature types that are loaded by a literal name.
 """
 
 import ast
@@ -97,6 +98,8 @@ def _uses(tree: ast.AST, parent: str) -> Iterator[str]:
             yield from (".".join(filter(None, (base, node.module, alias.name))) for alias in node.names)
         elif isinstance(node, ast.Constant) and (named := REFERENCE.fullmatch(str(node.value))):
             yield named[1]
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", None) == "load_extractor":
+            yield from (f"tiepoint.features.{a.value}" for a in node.args[:1] if isinstance(a, ast.Constant))
 
 
 @cache

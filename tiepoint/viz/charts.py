@@ -1,15 +1,24 @@
-"""Line charts in one colour-blind-safe style, as PNG or vector PDF."""
+"""Line charts in one colour-blind-safe style, and titled photos, as PNG or as PDF whose text is text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9")  # Okabe and Ito's.
 TRUTH = "truth"
 _LOOKS = {TRUTH: ("black", "--"), "default": (PALETTE[0], "-"), "paper": (PALETTE[1], "-")}
-_UNDATED = {".pdf": {"CreationDate": None}}
+SCREEN_PLOT_IN = 5.6
+SCREEN_DPI = 120
+NARROWEST_PLOT_IN = 2.5
+TITLE_IN = 0.22
+TRUETYPE = 42
 
 
 @dataclass(frozen=True)
@@ -23,13 +32,20 @@ class Plot:
 
 
 def save_plots(path: Path, *plots: Plot) -> None:
-    """Two in a row. A method has the same colour in every chart."""
+    """For a screen."""
+    save_figure(path, plots_figure(plots, SCREEN_PLOT_IN * min(len(plots), 2), {}), dpi=SCREEN_DPI)
+
+
+def plots_figure(plots: Sequence[Plot], width_in: float, names: Mapping[str, str]) -> "Figure":
+    """Two in a row where they fit. A method has one colour in every chart, and `names` may rename it."""
     from matplotlib.figure import Figure
 
-    columns, rows = min(len(plots), 2), (len(plots) + 1) // 2
-    figure = Figure((5.6 * columns, 4.2 * rows), layout="constrained")
+    columns = min(len(plots), 2 if width_in >= 2 * NARROWEST_PLOT_IN else 1)
+    rows = -(-len(plots) // columns)
+    figure = Figure((width_in, 0.75 * min(width_in / columns, SCREEN_PLOT_IN) * rows), layout="constrained")
     for number, plot in enumerate(plots, 1):
-        axes, others = figure.add_subplot(rows, columns, number), cycle(PALETTE[2:])
+        axes = figure.add_subplot(rows, columns, number)
+        others = cycle(PALETTE[2:])
         lines = []
         for name, (x, y) in plot.series.items():
             colour, dashes = _LOOKS.get(name) or (next(others), "-")
@@ -39,7 +55,37 @@ def save_plots(path: Path, *plots: Plot) -> None:
         axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
         axes.grid(alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)
-        for text in axes.legend(lines, list(plot.series), frameon=False).get_texts():
+        for text in axes.legend(lines, [names.get(n, n) for n in plot.series], frameon=False).get_texts():
             text.set_parse_math(False)
+    return figure
+
+
+def photos_figure(photos: Mapping[str, np.ndarray], width_in: float, names: Mapping[str, str]) -> "Figure":
+    """BGR images under their titles, in as many columns as keep the figure about as wide as it is high."""
+    from matplotlib.figure import Figure
+
+    tallness = max(image.shape[0] / image.shape[1] for image in photos.values())
+    columns = min(len(photos), max(1, round((1.5 * len(photos) * tallness) ** 0.5)))
+    rows = -(-len(photos) // columns)
+    cell_in = width_in / columns
+    photo_in = cell_in * tallness
+    row_in = photo_in + (TITLE_IN if any(photos) else 0)
+    figure = Figure((width_in, rows * row_in))
+    for number, (title, image) in enumerate(photos.items()):
+        row, column = divmod(number, columns)
+        place = ((column + 0.01) / columns, 1 - (row + 1) / rows, 0.98 / columns, photo_in / row_in / rows)
+        axes = figure.add_axes(place)
+        axes.imshow(image[..., ::-1])
+        axes.set_title(names.get(title, title), pad=3, parse_math=False)
+        axes.set_axis_off()
+    return figure
+
+
+def save_figure(path: Path, figure: "Figure", origin: str | None = None, dpi: int | None = None) -> None:
+    """A PDF embeds TrueType fonts and has no date. `origin` goes into the file's metadata."""
+    from matplotlib import rc_context
+
     path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=120, metadata=_UNDATED.get(path.suffix))
+    undated = {"CreationDate": None} if path.suffix == ".pdf" else {}
+    with rc_context({"pdf.fonttype": TRUETYPE}):
+        figure.savefig(path, dpi=dpi, metadata=undated | ({"Creator": origin} if origin else {}))

@@ -1,11 +1,20 @@
-"""What each paper reports, set against what was measured. Verdicts are computed, never typed in."""
+"""What each paper reports, set against what was measured.
 
-from collections.abc import Iterator
+A claim holds, or fails, only if the 95% confidence interval of its margin leaves out zero.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import mean
 
-from tiepoint.lab.report.studies import Results
+import numpy as np
 
+from tiepoint.lab.report.studies import Stored
+
+HOLDS = "holds"
+FAILS = "does not hold"
+OPEN = "not settled"
 # Accuracy with and without the class filter, at 50, 100 and 200 keypoints.
 STEREO_TABLE = {
     "one object": {50: (0.956, 0.842), 100: (0.922, 0.803), 200: (0.893, 0.765)},
@@ -16,82 +25,107 @@ STEREO_TABLE = {
 
 @dataclass(frozen=True)
 class Claim:
+    """`margin` is positive where the claim is right, and uncertain by `uncertainty` either way."""
+
     text: str
     published: str
     measured: str
-    holds: bool
+    margin: float
+    uncertainty: float
+
+    @property
+    def verdict(self) -> str:
+        return OPEN if abs(self.margin) <= self.uncertainty else HOLDS if self.margin > 0 else FAILS
 
 
-def cull_claims(results: Results) -> Iterator[Claim]:
-    for name, culled in _measured(results, "moving_culled", "paper"):
-        yield Claim(
-            f"{name}: over 94% of moving keypoints are culled", "over 94%", f"{culled:.1%}", culled > 0.94
+def cull_claims(studies: Sequence[Stored]) -> Iterator[Claim]:
+    culled = [(share, 0.94) for [share] in _measured(studies, "moving_culled", "paper")]
+    yield from _paired("Over 94% of moving keypoints are culled", "over 0.94", culled, "sequence")
+    text = "More static keypoints are kept than when whole boxes are culled"
+    yield from _paired(text, "no figure", _measured(studies, "static_kept", "paper", "box"), "sequence")
+
+
+def stereo_claims(studies: Sequence[Stored]) -> Iterator[Claim]:
+    """By Agresti and Caffo's interval for two shares' difference, which takes matches as independent."""
+    for study in studies:
+        for group, by_count in STEREO_TABLE.items():
+            for count, (filtered, plain) in by_count.items():
+                rows = (f"paper/{count}/{group}", f"plain/{count}/{group}")
+                for accuracy in _measured([study], "accuracy", *rows):
+                    matches = np.array([study.results[row]["judged"] for row in rows])
+                    shares = (matches * accuracy + 1) / (matches + 2)
+                    yield Claim(
+                        f"{study.sequence}, {group}, {count} keypoints: the filter beats plain ORB",
+                        f"{filtered:.3f} / {plain:.3f}",
+                        f"{accuracy[0]:.3f} / {accuracy[1]:.3f} (of {matches[0]:g} / {matches[1]:g} matches)",
+                        shares[0] - shares[1],
+                        1.96 * math.sqrt(np.sum(shares * (1 - shares) / (matches + 2))),
+                    )
+
+
+def register_claims(studies: Sequence[Stored]) -> Iterator[Claim]:
+    both = [study for study in studies if {"paper", "sift"} <= set(study.results)]
+    correct = [
+        pair
+        for s in both
+        for pair in zip(s.plotted("paper", "correct"), s.plotted("sift", "correct"), strict=True)
+    ]
+    text = "The learned descriptor gives more correct matches than SIFT"
+    yield from _paired(text, _against(287, 216), correct, "pair")
+    errors = _measured(studies, "rmse_px", "paper", "sift")
+    yield from _paired("Its matches have a lower RMSE", _against(0.792, 0.828), errors, "benchmark", sign=-1)
+
+
+def odometry_claims(studies: Sequence[Stored]) -> Iterator[Claim]:
+    """One training's luck shows on all its test sequences alike, so each training counts once."""
+    by_training = defaultdict(list)
+    for study in studies:
+        by_training[repr(study.about.get("networks"))].append(study)
+    for text, measure, *methods in (
+        ("Attention lowers the rotation error (°)", "step_error_deg", "deepca", "cnn-lstm"),
+        ("Attention lowers the translation error (m)", "step_error_m", "deepca", "cnn-lstm"),
+        ("Training both ways lowers the rotation error (°)", "step_error_deg", "deepca-cons", "deepca"),
+        (
+            "The network's rotation beats the mean motion's (°)",
+            "step_error_deg",
+            "deepca-cons",
+            "mean-motion",
+        ),
+    ):
+        tests = [_measured(own, measure, *methods) for own in by_training.values()]
+        yield from _paired(
+            text, "no figure", [np.mean(own, axis=0) for own in tests if own], "training", sign=-1
         )
-    for name, paper, box in _measured(results, "static_kept", "paper", "box"):
-        text = f"{name}: more static keypoints are kept than when whole boxes are culled"
-        yield Claim(text, "no figure", f"{paper:.1%} against {box:.1%}", paper > box)
 
 
-def stereo_claims(results: Results) -> Iterator[Claim]:
-    for group, by_count in STEREO_TABLE.items():
-        for count, (filtered, plain) in by_count.items():
-            rows = (f"paper/{count}/{group}", f"plain/{count}/{group}")
-            for name, ours, ours_plain in _measured(results, "accuracy", *rows):
-                matches = " / ".join(f"{results[name][row]['matches']:g}" for row in rows)
-                yield Claim(
-                    f"{name}, {group}, {count} keypoints: the filter beats plain ORB",
-                    f"{filtered:.3f} / {plain:.3f}",
-                    f"{ours:.3f} / {ours_plain:.3f} ({matches} matches)",
-                    ours > ours_plain,
-                )
-
-
-def register_claims(results: Results) -> Iterator[Claim]:
-    for name, learned, sift in _measured(results, "correct_per_pair", "paper", "sift"):
-        text = f"{name}: the learned descriptor gives more correct matches than SIFT"
-        yield Claim(text, _ratio(287, 216), _ratio(learned, sift), learned > sift)
-    for name, learned, sift in _measured(results, "rmse_px", "paper", "sift"):
-        yield Claim(
-            f"{name}: its matches have a lower RMSE",
-            _ratio(0.792, 0.828),
-            _ratio(learned, sift),
-            learned < sift,
-        )
-
-
-def odometry_claims(results: Results) -> Iterator[Claim]:
-    comparisons = (
-        ("attention lowers the rotation error", "step_error_deg", "deepca", "cnn-lstm"),
-        ("attention lowers the translation error", "step_error_m", "deepca", "cnn-lstm"),
-        ("training both ways lowers the rotation error", "step_error_deg", "deepca-cons", "deepca"),
-        ("the network's rotation beats the mean motion's", "step_error_deg", "deepca-cons", "mean-motion"),
+def track_claims(studies: Sequence[Stored]) -> Iterator[Claim]:
+    iterations = _measured(studies, "iterations", "paper", "meanshift")
+    yield from _paired(
+        "Meanshift needs fewer iterations", "2 against 7 in one frame", iterations, "sequence", -1
     )
-    for text, measure, better, worse in comparisons:
-        if rows := list(_measured(results, measure, better, worse)):
-            ours, other = (mean(row[column] for row in rows) for column in (1, 2))
-            yield Claim(f"{text} (mean {measure})", "no figure", _ratio(ours, other), ours < other)
+    success = _measured(studies, "success_auc", "paper", "meanshift")
+    text = "The target is held better than by plain Meanshift (success AUC)"
+    yield from _paired(text, "pictures only", success, "sequence")
 
 
-def track_claims(results: Results) -> Iterator[Claim]:
-    if rows := list(_measured(results, "iterations", "paper", "meanshift")):
-        ours, plain = (sum(row[column] for row in rows) for column in (1, 2))
-        yield Claim(
-            "fewer Meanshift iterations in all", "2 against 7 in one frame", _ratio(ours, plain), ours < plain
-        )
-    for name, ours, plain in _measured(results, "success_auc", "paper", "meanshift"):
-        text = f"{name}: the target is held at least as well as by plain Meanshift (success AUC)"
-        yield Claim(
-            text, "pictures only", f"{ours:.3f} against {plain:.3f}", round(ours, 3) >= round(plain, 3)
-        )
+def _measured(studies: Sequence[Stored], measure: str, *methods: str) -> list[list]:
+    """The methods' values, for each sequence on which all have the measure."""
+    rows = ([study.value(method, measure) for method in methods] for study in studies)
+    return [row for row in rows if None not in row]
 
 
-def _measured(results: Results, measure: str, *methods: str) -> Iterator[tuple]:
-    """The name and values of each sequence on which all the methods have the measure."""
-    for name, rows in results.items():
-        if all(measure in rows.get(method, {}) for method in methods):
-            yield name, *(rows[method][measure] for method in methods)
+def _paired(text: str, published: str, pairs: Sequence, unit: str, sign: int = 1) -> Iterator[Claim]:
+    """That the first of each pair is the larger, or with `sign` -1 the smaller, by Student's interval."""
+    from scipy.special import stdtrit
+
+    if count := len(pairs):
+        ours, others = np.array(pairs, float).T
+        margins = sign * (ours - others)
+        uncertainty = stdtrit(count - 1, 0.975) * margins.std(ddof=1) / count**0.5 if count > 1 else math.inf
+        measured = f"{_against(ours.mean(), others.mean())}, over {count} {unit}{'s' * (count > 1)}"
+        yield Claim(text, published, measured, margins.mean(), uncertainty)
 
 
-def _ratio(ours: float, other: float) -> str:
+def _against(ours: float, other: float) -> str:
     first, second = (f"{value:.0f}" if value >= 100 else f"{value:.3g}" for value in (ours, other))
     return f"{first} against {second}" + (f" (ratio {ours / other:.2f})" if other else "")

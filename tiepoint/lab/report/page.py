@@ -1,7 +1,6 @@
 """Write the report page from studies' files."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tiepoint.io.outputs import atomic_directory
 from tiepoint.lab.report.sections import SECTIONS
-from tiepoint.lab.report.studies import read_study, results_of
+from tiepoint.lab.report.studies import Names, comparable, read_studies
 from tiepoint.lab.report.tables import headline_table, papers_tables, study_table
 
 NOTES = {
@@ -20,12 +19,13 @@ NOTES = {
 }
 
 
-def write_report(folder: Path, profile: str, studies: Sequence[str]) -> None:
-    """Write `folder/index.html`. `studies` are folders under `folder/results`, as KIND or KIND/SEQUENCE."""
-    _write_page(folder, _render("report.html", profile=profile, **_content(folder, profile, studies)))
+def write_report(folder: Path, profile: str, studies: Names) -> None:
+    """Write `folder/index.html`."""
+    content = _content(folder, profile, studies)
+    _write_page(folder, _render("report.html", profile=profile, **content))
 
 
-def summarise(folder: Path, studies: Sequence[str]) -> str:
+def summarise(folder: Path, studies: Names) -> str:
     """The claims of the report in a profile's folder, as Markdown."""
     return _render("summary.md", **_content(folder, folder.name, studies))
 
@@ -36,16 +36,17 @@ def write_index(folder: Path) -> None:
     _write_page(folder, _render("profiles.html", profiles=profiles))
 
 
-def _content(folder: Path, profile: str, names: Sequence[str]) -> dict[str, Any]:
-    studies = [read_study(folder, name) for name in names]
+def _content(folder: Path, profile: str, names: Names) -> dict[str, Any]:
+    studies = read_studies(folder, names)
     sections = [
         {
             "text": section,
-            "claims": list(section.claims(results_of(studies, section.judged))),
+            "claims": list(section.claims(comparable(studies, section.judged))),
             "tables": [table for table in papers_tables(studies) if table.kind in section.kinds],
             "studies": [(s, study_table(s)) for kind in section.kinds for s in studies if s.kind == kind],
         }
         for section in SECTIONS
+        if any(study.kind in section.kinds for study in studies)
     ]
     return {"note": NOTES.get(profile, ""), "headline": headline_table(studies), "sections": sections}
 

@@ -1,10 +1,10 @@
 """The report's five sections: what each job is, and which studies it shows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tiepoint.lab.report import claims
-from tiepoint.lab.report.studies import Results
+from tiepoint.lab.report.studies import Stored
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Section:
     method: str
     kinds: tuple[str, ...]
     judged: str
-    claims: Callable[[Results], Iterator[claims.Claim]]
+    claims: Callable[[Sequence[Stored]], Iterator[claims.Claim]]
     best_published: str = ""
 
 
@@ -59,7 +59,7 @@ SECTIONS = (
         "Visual odometry",
         "Xiong and Liu regress relative poses with a FlowNet encoder, channel attention and an LSTM. The"
         " baseline, cnn-lstm, has no attention, and mean-motion sees no image. The default is geometric."
-        " Each variant is trained once, so small differences may be the seed's.",
+        " Each split trains each variant once, so only several splits can settle a claim.",
         ("odometry-training", "odometry"),
         "odometry",
         claims.odometry_claims,

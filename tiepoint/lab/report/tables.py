@@ -1,13 +1,56 @@
 """The report's tables, as text that the page, Markdown and LaTeX all show."""
 
-from collections.abc import Iterator, Sequence
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import mean
+from typing import Any
 
 from tiepoint.lab.report.claims import STEREO_TABLE
-from tiepoint.lab.report.studies import Results, Stored, results_of
+from tiepoint.lab.report.headlines import HEADLINES
+from tiepoint.lab.report.studies import Stored, comparable
 
-MISSING = "n/a"
+MEAN = "Mean"
+UNITS = {"deg_per_100m": "° per 100 m", "deg": "°", "m": "m", "px": "px", "pct": "%", "s": "s"}
+_WALKING = ("walking_xyz", "walking_static", "walking_rpy", "walking_halfsphere")
+
+# Name, kind of study, title, measure, and others' published figures by column and row.
+BY_SEQUENCE: list[tuple[str, str, str, str, dict[str, dict[str, float]]]] = [
+    (
+        "cull-ate",
+        "cull",
+        "ATE (m). Starred figures are published ones, on the whole sequences",
+        "ate_m",
+        {
+            "ORB-SLAM2*": dict(zip(_WALKING, (0.721, 0.387, 0.784, 0.467), strict=True)),
+            "DynaSLAM*": dict(zip(_WALKING, (0.016, 0.007, 0.035, 0.030), strict=True)),
+            "NGD-SLAM*": dict(zip(_WALKING, (0.015, 0.007, 0.034, 0.024), strict=True), crowd=0.024),
+        },
+    ),
+    (
+        "odometry-drift",
+        "odometry",
+        "Drift (%). Starred figures are published ones, on KITTI 03-07 and 10",
+        "drift_pct",
+        {"VISO2-M*": {MEAN: 17.48}, "DeepVO*": {MEAN: 5.96}, "VISO2-S*": {MEAN: 1.89}},
+    ),
+    (
+        "odometry-rotation",
+        "odometry",
+        "Drift (° per 100 m). Starred figures are published ones, on KITTI 03-07 and 10",
+        "drift_deg_per_100m",
+        {"VISO2-M*": {MEAN: 16.52}, "DeepVO*": {MEAN: 6.12}, "VISO2-S*": {MEAN: 1.96}},
+    ),
+    ("track-iterations", "track", "Meanshift iterations", "iterations", {}),
+    (
+        "track-success",
+        "track",
+        "Success AUC. Starred figures are published ones, on OTB-100",
+        "success_auc",
+        {"Meanshift*": {MEAN: 0.326}, "CSRT*": {MEAN: 0.510}, "LoRAT-L*": {MEAN: 0.723}},
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -18,115 +61,96 @@ class Table:
     kind: str
     title: str
     header: list[str]
-    rows: list[list[str]]
+    cells: Sequence[Sequence[Any]]
 
-
-@dataclass(frozen=True)
-class _Headline:
-    """`methods` are the rows of our paper method, our default and the baseline."""
-
-    kind: str
-    measure: str
-    text: str
-    published: str
-    methods: tuple[str, str, str]
-
-
-_HEADLINES = (
-    _Headline(
-        "cull", "moving_culled", "Cull: moving keypoints culled", "over 0.94", ("paper", "default", "box")
-    ),
-    _Headline("cull", "ate_m", "Cull: ATE (m)", MISSING, ("paper", "default", "none")),
-    _Headline(
-        "stereo",
-        "accuracy",
-        "Stereo: correct matches at 200 keypoints",
-        "0.872 to 0.893",
-        ("paper/200/all pairs", "default/200/all pairs", "plain/200/all pairs"),
-    ),
-    _Headline(
-        "register",
-        "correct_per_pair",
-        "Register: correct inliers",
-        "1.33 times SIFT's",
-        ("paper", "default", "sift"),
-    ),
-    _Headline(
-        "stitch", "ghosted_share", "Stitch: walkers not shown whole", MISSING, ("paper", "default", "sift")
-    ),
-    _Headline(
-        "odometry",
-        "step_error_deg",
-        "Odometry: step error (°)",
-        MISSING,
-        ("deepca-cons", "default", "cnn-lstm"),
-    ),
-    _Headline("track", "success_auc", "Track: success AUC", MISSING, ("paper", "default", "meanshift")),
-)
-
-
-def figure(value: float | None) -> str:
-    return MISSING if value is None else f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+    @property
+    def rows(self) -> list[list[str]]:
+        return [list(row) for row in zip(*map(_formatted, zip(*self.cells, strict=True)), strict=True)]
 
 
 def headline_table(studies: Sequence[Stored]) -> Table:
     rows = []
-    for line in _HEADLINES:
-        results = results_of(studies, line.kind)
-        names = [n for n, own in results.items() if all(line.measure in own.get(m, {}) for m in line.methods)]
-        if names:
-            means = [
-                figure(mean(results[name][method][line.measure] for name in names)) for method in line.methods
-            ]
-            means[2] += f" ({line.methods[2].partition('/')[0]})"
-            rows.append([line.text, ", ".join(names), line.published, *means])
+    for line in HEADLINES:
+        values = {
+            s.sequence: [s.value(row, line.measure) for row in line.rows]
+            for s in comparable(studies, line.kind)
+        }
+        measured = [any(own[column] is not None for own in values.values()) for column in range(3)]
+        whole = {
+            name: own for name, own in values.items() if [value is not None for value in own] == measured
+        }
+        if any(measured) and whole:
+            means = _formatted([_mean(column) for column in zip(*whole.values(), strict=True)])
+            means[2] += f" ({line.rows[2].partition('/')[0]})"
+            rows.append([line.text, ", ".join(whole), line.published, *means])
     header = ["Measure", "Mean over", "Published", "Our paper method", "Our default", "Baseline"]
     return Table("headline", "", "The published figures are from other data", header, rows)
 
 
 def study_table(study: Stored) -> Table:
     measures = list(dict.fromkeys(measure for row in study.results.values() for measure in row))
-    rows = [
-        [method, *(figure(row.get(measure)) for measure in measures)] for method, row in study.results.items()
-    ]
+    rows = [[method, *map(row.get, measures)] for method, row in study.results.items()]
     return Table(
-        study.folder.replace("/", "-"),
-        study.kind,
-        study.folder,
-        ["", *(m.replace("_", " ") for m in measures)],
-        rows,
+        study.folder.replace("/", "-"), study.kind, study.folder, ["Method", *map(_heading, measures)], rows
     )
 
 
 def papers_tables(studies: Sequence[Stored]) -> list[Table]:
     """The tables that the five papers print, with our figures."""
-    stereo, odometry, track = (results_of(studies, kind) for kind in ("stereo", "odometry", "track"))
-    header = ["Data", "Objects", "Keypoints", "Plain ORB", "Paper", "Default", "Published plain", "Published"]
+    header = ["Data", "Objects", "Keypoints", "plain", "paper", "default", "Published plain", "Published"]
     tables = [
-        Table("stereo-accuracy", "stereo", "Share of correct matches", header, list(_stereo_rows(stereo))),
-        _by_sequence("odometry-drift", "odometry", "Drift (%)", odometry, "drift_pct"),
-        _by_sequence("odometry-rotation", "odometry", "Drift (° per 100 m)", odometry, "drift_deg_per_100m"),
-        _by_sequence("track-iterations", "track", "Meanshift iterations", track, "iterations"),
-        _by_sequence("track-success", "track", "Success AUC", track, "success_auc"),
+        Table("stereo-accuracy", "stereo", "Share of correct matches", header, list(_stereo_rows(studies)))
     ]
-    return [table for table in tables if table.rows]
+    for name, kind, title, measure, published in BY_SEQUENCE:
+        tables.append(Table(name, kind, title, *_by_sequence(comparable(studies, kind), measure, published)))
+    return [table for table in tables if table.cells]
 
 
-def _stereo_rows(results: Results) -> Iterator[list[str]]:
-    for name, own in results.items():
+def _stereo_rows(studies: Sequence[Stored]) -> Iterator[list[Any]]:
+    for study in comparable(studies, "stereo"):
         for group, by_count in STEREO_TABLE.items():
             for count, (filtered, plain) in by_count.items():
                 ours = [
-                    own.get(f"{m}/{count}/{group}", {}).get("accuracy") for m in ("plain", "paper", "default")
+                    study.value(f"{m}/{count}/{group}", "accuracy") for m in ("plain", "paper", "default")
                 ]
                 if any(ours):
-                    yield [name, group, str(count), *map(figure, [*ours, plain, filtered])]
+                    yield [study.sequence, group, count, *ours, plain, filtered]
 
 
-def _by_sequence(name: str, kind: str, title: str, results: Results, measure: str) -> Table:
-    methods = list(dict.fromkeys(m for own in results.values() for m, row in own.items() if measure in row))
-    values = {sequence: [own.get(m, {}).get(measure) for m in methods] for sequence, own in results.items()}
-    rows = [
-        [sequence, *map(figure, row)] for sequence, row in values.items() if any(v is not None for v in row)
-    ]
-    return Table(name, kind, title, ["Sequence", *methods], rows)
+def _by_sequence(
+    studies: Sequence[Stored], measure: str, published: Mapping[str, Mapping[str, float]]
+) -> tuple[list[str], list[list[Any]]]:
+    """The header and the rows. A method has a mean only if it ran on every sequence."""
+    methods = list(
+        dict.fromkeys(m for study in studies for m, row in study.results.items() if measure in row)
+    )
+    values = {study.sequence: [study.value(method, measure) for method in methods] for study in studies}
+    rows = [(name, own) for name, own in values.items() if any(value is not None for value in own)]
+    if len(rows) > 1:
+        rows.append((MEAN, [_mean(column) for column in zip(*(own for _, own in rows), strict=True)]))
+    others = {column: own for column, own in published.items() if any(name in own for name, _ in rows)}
+    cells = [[name, *own, *(column.get(name) for column in others.values())] for name, own in rows]
+    return ["Sequence", *methods, *others], cells
+
+
+def _mean(values: Sequence[Any]) -> float | None:
+    return None if None in values else mean(values)
+
+
+def _formatted(column: Sequence[Any]) -> list[str]:
+    """One number of decimals: three digits for the largest and, up to four decimals, two for the smallest."""
+    sizes = [abs(value) for value in column if isinstance(value, float) and value]
+    decimals = max(0, 2 - _exponent(max(sizes)), min(4, 1 - _exponent(min(sizes)))) if sizes else 0
+    return ["n/a" if v is None else v if isinstance(v, str) else f"{v:,.{min(decimals, 6)}f}" for v in column]
+
+
+def _exponent(value: float) -> int:
+    return math.floor(math.log10(value))
+
+
+def _heading(measure: str) -> str:
+    """`ate_m` as "ATE (m)"."""
+    unit = next((unit for unit in UNITS if measure.endswith(f"_{unit}")), None)
+    words = measure.removesuffix(f"_{unit}").replace("_", " ")
+    words = re.sub(r"\b(ate|rpe|rmse|auc|iou|mota|idf1)\b", lambda word: word[0].upper(), words)
+    return words[:1].upper() + words[1:] + (f" ({UNITS[unit]})" if unit else "")

@@ -15,7 +15,6 @@ from tiepoint.io.rigs import read_rig
 from tiepoint.io.video import read_video
 from tiepoint.lab.studies.study import Study
 from tiepoint.sources.base import Source
-from tiepoint.sources.factory import open_source
 from tiepoint.viz.drawing import panels, shrink
 
 
@@ -48,10 +47,6 @@ def study_runs(runs: Mapping[str, Path], source: Source) -> Study:
         caption = "Ghosts before and after the paper's Poisson removal"
         study.show("ghosts.jpg", caption, read_image(runs[method] / "preview.jpg"))
     return study
-
-
-def study_scene(runs: Mapping[str, tuple[Path, Path]], inputs: Any, settings: object) -> Study:
-    return study_runs({method: run for method, (_, run) in runs.items()}, open_source(inputs.paths))
 
 
 def _stock_panorama(images: list[np.ndarray]) -> np.ndarray | None:

@@ -1,5 +1,6 @@
 """A study sets several methods' results on one sequence side by side, for DVC and for the report."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,12 @@ import numpy as np
 from tiepoint.core.scores import Scores
 from tiepoint.io.images import write_image
 from tiepoint.io.outputs import atomic_directory, rounded, write_csv, write_json
+from tiepoint.lab.report.headlines import HEADLINES, Headline
 from tiepoint.viz.charts import Plot, save_plots
+from tiepoint.viz.drawing import panels
+
+PANELS_WIDTH_PX = 1920
+Picture = np.ndarray | Mapping[str, np.ndarray] | Sequence[Plot]
 
 
 @dataclass
@@ -20,28 +26,51 @@ class Study:
     results: dict[str, Scores]
     about: Mapping[str, Any]
     plot: Mapping[str, Sequence[Any] | np.ndarray] | None = None
-    pictures: dict[str, tuple[str, np.ndarray | Sequence[Plot]]] = field(default_factory=dict)
+    pictures: dict[str, tuple[str, Picture]] = field(default_factory=dict)
 
-    def show(self, file: str, caption: str, image: np.ndarray | Sequence[Plot]) -> None:
-        """Plots go into a PNG, and into a PDF of the same name."""
-        self.pictures[file] = caption, image
+    def show(self, file: str, caption: str, picture: Picture) -> None:
+        """Plots and titled images are also kept as data, so that figures can be set in any style."""
+        self.pictures[file] = caption, picture
 
-    def write(self, folder: Path) -> None:
-        detector = {"detector": self.about["detector"]} if "detector" in self.about else {}
+    def write(self, folder: Path, settings: Mapping[str, Any] | None = None) -> None:
+        """`settings` complete those in `about`, which come from one method's run."""
+        about = dict(self.about) | ({"settings": {**self.about["settings"], **settings}} if settings else {})
+        detector = {"detector": about["detector"]} if "detector" in about else {}
         captions = {file: caption for file, (caption, _) in self.pictures.items()}
+        results = {name: rounded(scores) for name, scores in self.results.items()}
         with atomic_directory(folder) as scratch:
-            results = {name: rounded(scores) for name, scores in self.results.items()}
             write_json(scratch / "metrics.json", detector | results)
-            write_json(scratch / "about.json", {"about": dict(self.about), "pictures": captions})
+            write_json(scratch / "about.json", {"about": about, "pictures": captions})
+            if lines := [line for line in HEADLINES if line.kind == folder.parent.name]:
+                headline = {line.measure: _paper_and_default(results, line) for line in lines}
+                write_json(scratch / "headline.json", {name: own for name, own in headline.items() if own})
             if self.plot is not None:
                 write_csv(scratch / "plot.csv", self.plot)
-            for file, (_, image) in self.pictures.items():
-                path = scratch / "pictures" / file
-                if isinstance(image, np.ndarray):
-                    write_image(path, image)
-                else:
-                    save_plots(path, *image)
-                    save_plots(path.with_suffix(".pdf"), *image)
+            for file, (_, picture) in self.pictures.items():
+                _write_picture(scratch / "pictures" / file, picture)
+        (folder / "pictures").mkdir(exist_ok=True)  # DVC expects it, even with none.
+
+
+def _paper_and_default(results: Mapping[str, Scores], line: Headline) -> Scores:
+    values = {row.partition("/")[0]: results.get(row, {}).get(line.measure) for row in line.rows[:2]}
+    return {method: value for method, value in values.items() if value is not None}
+
+
+def _write_picture(path: Path, picture: Picture) -> None:
+    if isinstance(picture, np.ndarray):
+        write_image(path, picture)
+    elif isinstance(picture, Mapping):
+        write_image(path, panels(picture, PANELS_WIDTH_PX))
+        files = {title: f"{path.stem}/{number}{path.suffix}" for number, title in enumerate(picture)}
+        for title, file in files.items():
+            write_image(path.parent / file, picture[title])
+        write_json(path.with_suffix(".json"), {"photos": files})
+    else:
+        save_plots(path, *picture)
+        plots = json.dumps(
+            {"plots": list(map(vars, picture))}, default=lambda values: np.array(values).tolist()
+        )
+        path.with_suffix(".json").write_text(plots)
 
 
 def long_form(series: Mapping[str, Mapping[str, Any]]) -> dict[str, np.ndarray]:

@@ -1,18 +1,21 @@
 """A training clip: a sequence's frames at the network's size, with their true poses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import size_of
-from tiepoint.core.poses import Trajectory, partner_rows
+from tiepoint.core.poses import Trajectory
+from tiepoint.evaluation.pairing import partner_rows
+from tiepoint.io.outputs import atomic_directory
 from tiepoint.io.tables import TableWriter, read_about
 from tiepoint.io.trajectories import read_poses
 from tiepoint.papers.deepca.inputs import to_input
-from tiepoint.sources.footage import Footage
+from tiepoint.sources.base import Source
 
 
 @dataclass(frozen=True)
@@ -29,31 +32,30 @@ class Clip:
     camera: Camera | None
 
 
-def write_clip(folder: Path, footage: Footage, truth: Trajectory, size: tuple[int, int]) -> None:
-    """Frames without a true pose are left out."""
-    own_size = size_of(footage.frame(footage.span[0]).image)
-    camera = footage.camera and footage.camera.fitted(own_size, footage.path).resized(own_size, size)
-    about = {"width": size[0], "height": size[1], "camera": camera and camera.model_dump()}
-    kept = 0
-    with (
-        (folder / "frames.rgb").open("wb") as pixels,
-        TableWriter(folder / "poses.parquet", "poses", about) as table,
-    ):
-        for frame in footage.frames():
-            when = Trajectory(np.eye(4)[None], np.array([frame.index]), np.array([frame.time]))
-            [row] = partner_rows(when, truth)
-            if row >= 0:
-                kept += 1
-                pixels.write(to_input(frame.image, size).tobytes())
-                table.add(
-                    frame=frame.index, time=frame.time, world_from_camera=truth.world_from_camera[[row]]
-                )
-    if not kept:
-        raise TiepointError(f"{footage.path}: none of its frames has a true pose to train on")
+def write_clip(folder: Path, source: Source, truth: Trajectory, size: Sequence[int]) -> None:
+    """`size` is a width and a height. Frames without a true pose are left out."""
+    width, height = size
+    indices, times_s = map(np.array, zip(*((frame.index, frame.time_s) for frame in source), strict=True))
+    rows = partner_rows(Trajectory(np.tile(np.eye(4), (len(indices), 1, 1)), indices, times_s), truth)
+    kept = rows >= 0
+    if not kept.any():
+        raise TiepointError(f"{source.name}: none of its frames has a true pose to train on")
+    camera = source.camera and source.camera.resized(next(iter(source)).size, (width, height))
+    about = {"width": width, "height": height, "camera": camera and camera.model_dump()}
+    with atomic_directory(folder) as scratch:
+        with TableWriter(scratch / "poses.parquet", "poses", about) as table:
+            table.add(
+                frame=indices[kept], time=times_s[kept], world_from_camera=truth.world_from_camera[rows[kept]]
+            )
+        with (scratch / "frames.rgb").open("wb") as pixels:
+            pixels.writelines(
+                to_input(frame.image, (width, height)).tobytes() for frame in compress(source, kept)
+            )
 
 
 def read_clip(folder: Path) -> Clip:
-    about, poses = read_about(folder / "poses.parquet", "poses"), read_poses(folder / "poses.parquet")
+    about = read_about(folder / "poses.parquet", "poses")
+    poses = read_poses(folder / "poses.parquet")
     images = np.memmap(folder / "frames.rgb", np.uint8, "r").reshape(-1, about["height"], about["width"], 3)
     assert poses.frames is not None
     camera = Camera(**about["camera"]) if about["camera"] else None

@@ -25,6 +25,7 @@ def extract_encoder(checkpoint: Path, output: Path) -> None:
         raise TiepointError(
             f"{checkpoint}: has no {missing[0]}; give a FlowNet-S without batch normalisation"
         )
+    output.parent.mkdir(parents=True, exist_ok=True)
     save_file({name: tensors[name].contiguous() for name in wanted}, output)
 
 

@@ -1,0 +1,1 @@
+"""A profile becomes orders, which the DVC stages and the demo both carry out."""
