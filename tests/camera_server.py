@@ -46,6 +46,7 @@ class Camera(socketserver.StreamRequestHandler):
             if not self.server.is_on:
                 return False
             self.send_jpeg() if method == "GET" else self.send_h264(encoder, number)
+            self.server.sent += 1
             time.sleep(1 / RATE)
 
     def send(self, text):
@@ -81,12 +82,11 @@ class Camera(socketserver.StreamRequestHandler):
 @contextmanager
 def camera_server(scheme, image):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Camera) as server:
-        server.daemon_threads, server.block_on_close, server.image, server.is_on = (
-            True,
-            False,
-            image.copy(),
-            True,
-        )
+        server.daemon_threads = True
+        server.block_on_close = False
+        server.image = image.copy()
+        server.is_on = True
+        server.sent = 0
         server.address = (
             f"{scheme}://admin:{PASSWORD}@127.0.0.1:{server.server_address[1]}/live?key={PASSWORD}"
         )

@@ -9,13 +9,11 @@ from tiepoint.evaluation.oxford import find_homography, list_pairs
 from tiepoint.evaluation.true_boxes import find_true_boxes
 from tiepoint.evaluation.truth import find_true_poses
 from tiepoint.io import brown
-from tiepoint.io.calibration import Calibration, read_calibration
+from tiepoint.io.boxes import read_boxes
 from tiepoint.io.images import write_image
 from tiepoint.io.trajectories import read_trajectory
 from tiepoint.io.video import write_video
-from tiepoint.sources import otb
-from tiepoint.sources.frames_table import read_footage, write_footage
-from tiepoint.sources.layouts import open_footage
+from tiepoint.sources.factory import open_source
 
 
 def grey(level):
@@ -32,13 +30,17 @@ def grey(level):
     ],
 )
 def test_benchmarks_are_recognised_with_their_calibration_and_truth(samples, folder, frames, fx, shape):
-    footage = open_footage(samples / folder)
-    assert (len(footage.shots), footage.camera.fx, footage.frame(3).image.shape[:2]) == (frames, fx, shape)
+    source = open_source(samples / folder)
+    assert (source.count, source.camera.fx, next(source.frames_at([3])).image.shape[:2]) == (
+        frames,
+        fx,
+        shape,
+    )
     assert len(find_true_poses(samples / folder).positions) >= frames
 
 
 def test_depth_is_in_metres(samples):
-    depth_m = open_footage(samples / "tum/rgbd_bonn_crowd").frame(0).depth_m
+    depth_m = next(iter(open_source(samples / "tum/rgbd_bonn_crowd"))).depth_m
     assert 1 < np.median(depth_m[depth_m > 0]) < 5
 
 
@@ -47,12 +49,13 @@ def test_depth_is_in_metres(samples):
     [("otb/Crossing", 120, [204, 150, 17, 50]), ("otb/Bird2/img", 99, [81, 217, 69, 73])],
 )
 def test_otb_boxes_become_zero_based(samples, folder, frames, first):
-    assert len(open_footage(samples / folder).shots) == frames
+    assert open_source(samples / folder).count == frames
     assert find_true_boxes(samples / folder)[0].tolist() == first
 
 
-def test_davis_masks_of_either_edition_become_boxes(tmp_path):
-    for name, colour in (("00000", (255, 255, 255)), ("00001", (0, 0, 128))):
+@pytest.mark.parametrize("colour", [(255, 255, 255), (0, 0, 128)])
+def test_davis_masks_of_either_edition_become_boxes(tmp_path, colour):
+    for name in ("00000", "00001"):
         write_image(tmp_path / f"JPEGImages/480p/duck/{name}.jpg", grey(9))
         write_image(
             tmp_path / f"Annotations/480p/duck/{name}.png",
@@ -65,9 +68,8 @@ def test_oxford_and_kitti_stereo_pairs(samples):
     pairs = list_pairs(samples / "oxford")
     assert len(pairs) == 20
     assert find_homography(pairs[10].first, pairs[10].second)[0, 2] == pytest.approx(-39.430589)
-    assert [shot.right.parent.name for shot in open_footage(samples / "kitti-stereo/training").shots] == [
-        "image_3"
-    ] * 15
+    source = open_source(samples / "kitti-stereo/training")
+    assert (source.count, source.view_names) == (15, ("left", "right"))
 
 
 def test_frames_come_in_natural_order_without_stray_files(tmp_path):
@@ -76,29 +78,23 @@ def test_frames_come_in_natural_order_without_stray_files(tmp_path):
         write_image(folder / f"frame{number}.PNG", grey(number))
     (folder / ".DS_Store").write_text("")
     (folder / "._frame1.PNG").write_text("")
-    assert [frame.image[0, 0, 0] for frame in open_footage(folder).frames()] == [1, 2, 10]
+    assert [frame.image[0, 0, 0] for frame in open_source(folder)] == [1, 2, 10]
 
 
-def test_a_video_keeps_its_own_uneven_times_through_the_frames_table(tmp_path):
+def test_a_video_keeps_its_own_uneven_times(tmp_path):
     times = [0, 0.04, 0.2, 0.21, 0.5]
     write_video(tmp_path / "clip.mp4", [(time, grey(40 * n)) for n, time in enumerate(times)])
-    write_footage(tmp_path / "frames.parquet", open_footage(tmp_path / "clip.mp4", "1:4"))
-    frames = list(read_footage(tmp_path / "frames.parquet").frames())
+    frames = list(open_source(tmp_path / "clip.mp4", frames="1:4"))
     assert [frame.index for frame in frames] == [1, 2, 3]
-    assert [frame.time for frame in frames] == pytest.approx(times[1:4])
+    assert [frame.time_s for frame in frames] == pytest.approx(times[1:4])
     assert [frame.image.mean() for frame in frames] == pytest.approx([40, 80, 120], abs=3)
-
-
-def test_the_frames_table_holds_all_of_an_rgbd_sequence(room, tmp_path):
-    write_footage(tmp_path / "frames.parquet", open_footage(room, "2:"))
-    assert read_footage(tmp_path / "frames.parquet") == open_footage(room, "2:")
 
 
 def test_a_gap_in_kitti_frames_is_refused(street, tmp_path):
     shutil.copytree(street, tmp_path / "00")
     (tmp_path / "00/image_2/000007.png").unlink()
     with pytest.raises(TiepointError, match="000007 is missing"):
-        open_footage(tmp_path / "00")
+        open_source(tmp_path / "00")
 
 
 @pytest.mark.parametrize(
@@ -112,7 +108,7 @@ def test_a_gap_in_kitti_frames_is_refused(street, tmp_path):
 )
 def test_boxes_read_the_same_however_they_were_saved(tmp_path, text):
     (tmp_path / "boxes.txt").write_bytes(text.encode())
-    assert otb.read_boxes(tmp_path / "boxes.txt").tolist() == [[10, 20, 30.5, 40], [11, 21, 30, 40]]
+    assert read_boxes(tmp_path / "boxes.txt").tolist() == [[10, 20, 30.5, 40], [11, 21, 30, 40]]
 
 
 @pytest.mark.parametrize(
@@ -127,23 +123,12 @@ def test_boxes_read_the_same_however_they_were_saved(tmp_path, text):
 def test_a_broken_row_is_named(tmp_path, text, cause):
     (tmp_path / "boxes.txt").write_text(text)
     with pytest.raises(TiepointError, match=cause):
-        otb.read_boxes(tmp_path / "boxes.txt")
+        read_boxes(tmp_path / "boxes.txt")
 
 
 def test_nanosecond_stamps_become_seconds(tmp_path):
     (tmp_path / "poses.csv").write_text("1403636579763555584,1,2,3,0,0,0,1\n")
     assert read_trajectory(tmp_path / "poses.csv").times == pytest.approx([1403636579.763556], abs=1e-5)
-
-
-def test_a_camera_is_four_numbers_or_a_file_without_unknown_keys(tmp_path):
-    file = tmp_path / "camera.yaml"
-    file.write_text("fx: 500\nFY: 501\ncx: 320\ncy: 240\ndepth_scale: 1000\n")
-    assert read_calibration(file) == Calibration(
-        read_calibration("500, 501, 320, 240").camera, depth_scale=1000
-    )
-    file.write_text(file.read_text().replace("depth_scale", "depthscale"))
-    with pytest.raises(TiepointError, match="depthscale: unknown key"):
-        read_calibration(file)
 
 
 def test_brown_patches_lie_row_by_row_and_pairs_match_by_point(tmp_path):

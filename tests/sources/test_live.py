@@ -1,88 +1,106 @@
 import signal
 import subprocess
 import sys
+import threading
 import time
+from itertools import islice
 
 import cv2
+import numpy as np
 import pytest
 from camera_server import PASSWORD, camera_server
-from test_stitch_default import GROUND, SIDE_BY_SIDE
 
-from tiepoint.api import TiepointError, stitch, track
-from tiepoint.io.rigs import write_rig
-from tiepoint.io.video import read_video
+import tiepoint as tp
+from tiepoint.api import stitch, track
+from tiepoint.core.threads import prefetch
+from tiepoint.lab.demo.render import photo
 from tiepoint.sources.addresses import without_secrets
+
+CAT = cv2.GaussianBlur(photo("cat")[:240], (0, 0), 1)
+VIEWS = CAT[:, :320], CAT[:, 100:420]
 
 
 @pytest.fixture
-def cameras(tmp_path):
-    write_rig(tmp_path / "rig.json", SIDE_BY_SIDE)
-    with camera_server("rtsp", GROUND[:, :350]) as left, camera_server("http", GROUND[:, 162:]) as right:
+def cameras():
+    with camera_server("rtsp", VIEWS[0]) as left, camera_server("http", VIEWS[1]) as right:
         yield left, right
 
 
-def record(cameras, folder):
-    """Returns once the first second is on disk."""
-    addresses, video = [camera.address for camera in cameras], folder / "out/panorama.mp4"
-    command = [
-        sys.executable,
-        "-m",
-        "tiepoint",
-        "stitch",
-        *addresses,
-        "--rig",
-        folder / "rig.json",
-        "-o",
-        folder / "out",
-    ]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-    deadline = time.monotonic() + 90
-    while not (video.exists() and video.stat().st_size > 5000):
-        assert process.poll() is None and time.monotonic() < deadline, process.kill() or process.communicate()
-        time.sleep(0.1)
-    return process
+def shows(image, view):
+    return cv2.PSNR(image, np.ascontiguousarray(view)) > 30
 
 
-def test_a_live_camera_drops_out_and_rejoins_and_ctrl_c_ends_the_recording_whole(cameras, tmp_path):
-    process, log = record(cameras, tmp_path), ""
-    for is_on, news in ((False, "has no frames"), (True, "is in place")):
+@pytest.mark.parametrize("side", [0, 1])
+def test_one_camera_gives_its_frames_and_fits_a_calibration(cameras, side):
+    source = tp.open(cameras[side].address, camera="600,600,319.5,239.5,640,480", frames=":3")
+    assert (source.is_live, source.camera.fx, PASSWORD in source.name) == (True, 300, False)
+    frames = list(source)
+    assert [shows(frame.image, VIEWS[side]) for frame in frames] == [True] * 3
+    assert np.all(np.diff([frame.time_s for frame in frames]) > 0)
+
+
+def test_two_cameras_are_a_stereo_pair(cameras):
+    frames = list(tp.open(cameras[0].address, cameras[1].address, frames=":2"))
+    assert [list(map(shows, frame.views, VIEWS)) for frame in frames] == [[True, True]] * 2
+
+
+def test_a_rigs_camera_drops_out_and_rejoins(cameras):
+    frames = iter(tp.open([camera.address for camera in cameras]))
+    for is_on in (True, False, True):
         cameras[1].is_on = is_on
-        while not ("camera 2" in (line := process.stderr.readline()) and news in line):
-            assert line, log
-            log += line
-        log += line
-    time.sleep(1)
-    process.send_signal(signal.SIGINT)
-    log += "".join(process.communicate(timeout=60))
-    assert process.returncode == 0, log
+        assert any((frame.images[1] is not None) == is_on for frame in islice(frames, 300))
+    frames.close()
 
-    is_whole = [cv2.PSNR(image, GROUND) > 25 for _, image in read_video(tmp_path / "out/panorama.mp4")]
-    assert (is_whole[-1], all(is_whole)) == (True, False)
-    assert PASSWORD not in log
+
+def test_closing_ends_a_wait_for_a_camera_that_is_down(cameras):
+    source = tp.open(cameras[1].address)
+    frames = prefetch(source, 1)
+    next(frames)
+    cameras[1].is_on = False
+    threading.Timer(0.5, source.close).start()
+    assert len(list(frames)) < 100
+
+
+def test_ctrl_c_keeps_the_work(cameras, tmp_path):
+    command = [sys.executable, "-m", "tiepoint", "track", cameras[1].address, "--box", "40,60,80,80"]
+    with subprocess.Popen([*command, "-o", tmp_path / "out"], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            while cameras[1].sent < 15:
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.1)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+    assert (tmp_path / "out/boxes.txt").read_text().startswith("41.00,61.00")
     assert not any(PASSWORD.encode() in file.read_bytes() for file in (tmp_path / "out").iterdir())
-    with pytest.raises(TiepointError, match="cannot be made again"):
-        stitch([camera.address for camera in cameras], tmp_path / "out")
-    with pytest.raises(TiepointError, match="cannot be made again"):
-        stitch([tmp_path / "out/preview.jpg"] * 2, tmp_path / "out")
 
 
-def test_a_killed_recording_still_plays(cameras, tmp_path):
-    process = record(cameras, tmp_path)
-    process.kill()
-    process.communicate()
-    assert cv2.PSNR(next(read_video(tmp_path / "out/panorama.mp4"))[1], GROUND) > 25
+@pytest.mark.parametrize("name", ["webcam:1", "/dev/video1"])
+def test_a_webcam_is_read_by_its_number_and_released(monkeypatch, name):
+    in_use = set()
+
+    class Device:
+        def __init__(self, number):
+            self.isOpened = lambda: number == 1
+            self.release = lambda: in_use.discard(number)
+            in_use.add(number)
+
+        def read(self):
+            time.sleep(0.02)
+            return True, VIEWS[0]
+
+    monkeypatch.setattr(cv2, "VideoCapture", Device)
+    assert [frame.size for frame in tp.open(name, frames=":2")] == [(320, 240)] * 2
+    with pytest.raises(tp.TiepointError, match=r"^webcam:2: no such webcam"):
+        list(tp.open("webcam:2"))
+    assert not in_use
 
 
-def test_live_cameras_are_calibrated_as_they_stream(cameras, tmp_path):
-    result = stitch([camera.address for camera in cameras], tmp_path / "out", frames=":3")
-    assert (result["scores"]["frames"], result["scores"]["overlap_ssim"] > 0.9) == (3, True)
-
-
-def test_a_wrong_password_is_reported_without_being_repeated(cameras, tmp_path):
-    with pytest.raises(TiepointError, match=r"^camera 1 \(rtsp://127.0.0.1:\d+\): .*401") as fault:
-        stitch([cameras[0].address.replace(PASSWORD, "wr0ng"), cameras[1].address], tmp_path / "out")
+def test_a_wrong_password_is_reported_without_being_repeated(cameras):
+    with pytest.raises(tp.TiepointError, match=r"^camera 1 \(rtsp://127.0.0.1:\d+\): .*401") as fault:
+        list(tp.open([cameras[0].address.replace(PASSWORD, "wr0ng"), cameras[1].address]))
     assert "wr0ng" not in str(fault.value)
-    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(
@@ -92,14 +110,18 @@ def test_only_the_host_of_an_address_is_ever_shown(address):
     assert without_secrets(address) == "rtsp://cam:554"
 
 
-@pytest.mark.parametrize(
-    "address", ["http://cam/v.cgi?pwd=My@Secret", "rtsp://me:Secret/1@cam/x", "rtmp://cam/x?Secret"]
-)
+@pytest.mark.parametrize("address", ["rtmp://cam/x?Secret", "rtsp:/me:Secret/1@cam/x", "me:Secret@cam/x"])
 def test_no_refusal_repeats_a_password(address, tmp_path):
+    """None of these is called."""
+    video = tmp_path / "a.mp4"
+    video.touch()
     for call in (
         lambda: track(address, tmp_path, box="1,1,9,9"),
-        lambda: stitch(["a.mp4", address], tmp_path),
+        lambda: stitch([video, address], tmp_path),
+        lambda: tp.open(tmp_path / "a.png", camera=address),
+        lambda: tp.open(tmp_path / "a.png", times=address),
     ):
-        with pytest.raises(TiepointError) as fault:
+        cv2.imwrite(str(tmp_path / "a.png"), CAT)
+        with pytest.raises(tp.TiepointError) as fault:
             call()
         assert "Secret" not in str(fault.value)

@@ -1,6 +1,5 @@
 """Files as users really have them, and their mistakes."""
 
-import os
 import resource
 import shutil
 import signal
@@ -14,6 +13,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+from media import encode
 from PIL import Image
 
 from tiepoint.api import TiepointError, evaluate, odometry, register, track
@@ -22,20 +22,9 @@ from tiepoint.core.homography import project
 from tiepoint.io.images import read_image, write_image
 from tiepoint.io.video import read_video, write_video
 from tiepoint.lab.demo.render import photo
-from tiepoint.sources.layouts import open_footage
+from tiepoint.sources.factory import open_source
 
 CAT = photo("cat")[:300, :448]
-
-
-def encode(path, images, options=None, rotation=0):
-    with av.open(str(path), "w", options=options) as video:
-        stream = video.add_stream("libx264", 10, {"g": "5", "bf": "0", "sc_threshold": "0"})
-        stream.height, stream.width = images[0].shape[:2]
-        if rotation:
-            stream.set_display_rotation(rotation)
-        for image in images:
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "bgr24")))
-        video.mux(stream.encode())
 
 
 def test_a_photo_and_a_video_with_a_rotation_tag_come_upright(tmp_path):
@@ -74,21 +63,10 @@ def test_a_raw_stream_that_starts_between_keyframes_keeps_its_clock(tmp_path):
     assert [image.mean() for image in images] == pytest.approx([100, 120, 140, 160, 180], abs=4)
 
 
-@pytest.mark.parametrize(
-    ("name", "options"), [("a.mp4", {}), ("b.mp4", {"movflags": "faststart"}), ("c.mkv", {})]
-)
-def test_a_truncated_video_is_refused_and_not_taken_for_a_short_one(tmp_path, name, options):
-    encode(tmp_path / name, [np.roll(CAT, 9 * number, axis=1) for number in range(30)], options)
-    assert len(list(read_video(tmp_path / name))) == 30
-    os.truncate(tmp_path / name, (tmp_path / name).stat().st_size // 2)
-    with pytest.raises(TiepointError, match="cut short"):
-        list(read_video(tmp_path / name))
-
-
 def test_frames_of_mixed_sizes_are_named(tmp_path):
     write_image(tmp_path / "in/1.png", CAT)
     write_image(tmp_path / "in/2.png", CAT[:200])
-    with pytest.raises(TiepointError, match="frame 1 is 448x200, not 448x300"):
+    with pytest.raises(TiepointError, match=r"2\.png is 448x200, not 448x300"):
         track(tmp_path / "in", tmp_path / "out", box="9,9,40,40")
 
 
@@ -117,7 +95,7 @@ def test_a_list_saved_by_a_spreadsheet_with_a_missing_file_gives_the_same_footag
     text = "\ufefftimestamp,file\r\n\r\n" + "".join(f"{stamp},{file} \r\n" for stamp, file in rows)
     (folder / "rgb.txt").write_bytes(text.encode())
     ours, clean = (
-        [(s.time, s.image.name, s.depth.name) for s in open_footage(f).shots] for f in (folder, room)
+        [(frame.time_s, frame.name, frame.depth_m.sum()) for frame in open_source(f)] for f in (folder, room)
     )
     assert ours == clean
 
@@ -130,44 +108,37 @@ def test_a_keyframe_trajectory_is_scored_against_a_longer_truth(room, tmp_path):
 
 
 def start_tracking(source, output, **options):
-    output.mkdir()
-    (output / "boxes.txt").write_text("earlier")
-    command = [
-        sys.executable,
-        "-m",
-        "tiepoint",
-        "track",
-        source,
-        "--box",
-        "20,150,80,56",
-        "--video",
-        "-o",
-        output,
-    ]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+    """Over an earlier result. Returns the process, and that result's files."""
+    track(source, output, box="20,150,80,56", frames=":2")
+    command = [sys.executable, "-m", "tiepoint", "track", source, "--box", "20,150,80,56", "--video"]
+    earlier = contents(output)
+    return subprocess.Popen([*command, "-o", output], stderr=subprocess.PIPE, text=True, **options), earlier
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
 
 
 def test_a_full_disk_gets_one_line_and_keeps_the_earlier_result(bird, tmp_path):
     def allow_20_kb():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
-    track(bird, tmp_path / "compiles", box="20,150,80,56", frames=":2")  # So that no cache needs writing.
-    process = start_tracking(bird, tmp_path / "out", preexec_fn=allow_20_kb)
-    assert len(process.communicate()[1].splitlines()) == process.returncode == 1
-    assert {file.name: file.read_text() for file in (tmp_path / "out").iterdir()} == {"boxes.txt": "earlier"}
+    process, earlier = start_tracking(bird, tmp_path / "out", preexec_fn=allow_20_kb)
+    (line,) = process.communicate()[1].splitlines()
+    assert ("too large" in line, process.returncode) == (True, 1)
+    assert contents(tmp_path / "out") == earlier
 
 
 def test_ctrl_c_gets_one_line_and_keeps_the_earlier_result(bird, tmp_path):
     (tmp_path / "long").mkdir()
     for number in range(5000):
         (tmp_path / f"long/{number}.jpg").symlink_to(bird / "img/0001.jpg")
-    process = start_tracking(tmp_path / "long", tmp_path / "out")
-    while process.poll() is None and not list(tmp_path.glob("out/.partial-*/*")):
+    process, earlier = start_tracking(tmp_path / "long", tmp_path / "out")
+    while process.poll() is None and not list(tmp_path.glob("out/.partial-*/*.mp4")):
         time.sleep(0.05)
-    time.sleep(2)
     process.send_signal(signal.SIGINT)
     assert (process.communicate()[1].strip(), process.returncode) == ("tiepoint: interrupted", 130)
-    assert {file.name: file.read_text() for file in (tmp_path / "out").iterdir()} == {"boxes.txt": "earlier"}
+    assert contents(tmp_path / "out") == earlier
 
 
 def test_help_lists_every_command_with_an_example_and_imports_nothing_heavy():
@@ -184,14 +155,12 @@ def test_help_lists_every_command_with_an_example_and_imports_nothing_heavy():
 def test_frames_named_by_their_time_keep_it(tmp_path, names):
     for name in names:
         write_image(tmp_path / f"{name}.png", CAT[:9, :9])
-    assert [shot.time - 1.7e9 for shot in open_footage(tmp_path).shots] == pytest.approx(
-        [0.25, 0.3], abs=1e-6
-    )
+    assert [frame.time_s - 1.7e9 for frame in open_source(tmp_path)] == pytest.approx([0.25, 0.3], abs=1e-6)
 
 
 def test_12_bit_frames_fill_the_range_and_a_dark_one_stays_dark(tmp_path):
     for number, gain in enumerate((16, 2, 16)):
         write_image(tmp_path / f"{number}.tif", CAT.astype(np.uint16) * gain)
-    bright, dark, _ = (frame.image for frame in open_footage(tmp_path).frames())
+    bright, dark, _ = (frame.image for frame in open_source(tmp_path))
     assert np.array_equal(bright, CAT)
     assert np.array_equal(dark, CAT // 8)

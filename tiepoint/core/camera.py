@@ -14,6 +14,7 @@ from tiepoint.core.settings import Settings
 NOWHERE = -1000.0
 _EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-3)
 LONGEST_BASELINE_M = 5.0
+RESIZED_LOG = 0.075  # A principal point this far from the middle along both axes shows another image size.
 Vector = tuple[float, float, float]
 
 
@@ -59,6 +60,12 @@ class Camera(Settings):
         baseline_m = np.linalg.norm(right.translation_m)
         if baseline_m > LONGEST_BASELINE_M:
             raise ValueError(f"puts the cameras {baseline_m:g} m apart; give it in metres")
+        if not baseline_m:
+            raise ValueError("puts both cameras in one place, with no baseline")
+        if abs(right.translation_m[1]) > 0.7 * baseline_m:
+            raise ValueError(
+                "puts one camera above the other; turn a vertical rig's images a quarter, and calibrate those"
+            )
         if not right.translation_m[0] < -0.7 * baseline_m:
             raise ValueError("does not put the second camera to the right of the first; are they swapped?")
         return right
@@ -73,25 +80,58 @@ class Camera(Settings):
     def matrix(self) -> np.ndarray:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
+    def describe(self) -> str:
+        """The lens model, and a pair's baseline, in one line.
+
+        Example:
+            >>> Camera(fx=700, fy=700, cx=320, cy=240).describe()
+            'pinhole without distortion, focal length 700.0 px'
+        """
+        model = "pinhole without distortion"
+        if self.fisheye:
+            model = "fisheye (equidistant)"
+        elif any(self.distortion):
+            model = f"pinhole with {len(self.distortion)} radial-tangential coefficients"
+        line = f"{model}, focal length {self.fx:.1f} px"
+        if self.right and self.right.translation_m:
+            line += f", baseline {np.linalg.norm(self.right.translation_m):.4f} m"
+        return line
+
     def resized(self, old: Size, new: Size) -> Self:
-        across, down = new[0] / old[0], new[1] / old[1]
+        across, down = np.divide(new, old).tolist()
         centre = {"cx": (self.cx + 0.5) * across - 0.5, "cy": (self.cy + 0.5) * down - 0.5}
         return self.changed(fx=self.fx * across, fy=self.fy * down, size=new, **centre)
 
     def fitted(self, size: Size, source: object) -> Self:
         """For images of `size`, which may be the calibrated ones scaled, but not cropped."""
-        camera, (width, height) = self, size
-        if self.size and self.size != size:
-            if abs(self.size[0] * height / (self.size[1] * width) - 1) > 0.01:
-                raise TiepointError(
-                    f"{source}: is {width}x{height}, but the calibration is for {self.size[0]}x{self.size[1]}"
-                )
+        width, height = size
+        if self.size is None:
+            self._check_principal_point(size, source)
+            camera = self
+        elif np.abs(np.subtract(self.size, size)).max() <= 1:  # Video codecs trim or pad an odd side.
+            camera = self.changed(size=size)
+        elif abs(self.size[0] * height / (self.size[1] * width) - 1) <= 0.01:
             camera = self.resized(self.size, size)
-        if not (0.3 < camera.cx / width < 0.7 and 0.3 < camera.cy / height < 0.7):
+        else:
             raise TiepointError(
-                f"{source}: cx {camera.cx:g} and cy {camera.cy:g} do not fit its {width}x{height} images"
+                f"{source}: is {width}x{height}, but the calibration is for {self.size[0]}x{self.size[1]}"
             )
-        return camera.changed(right=self.right and self.right.fitted(size, source))
+        if self.right is None:
+            return camera
+        right = self.right.changed(size=self.right.size or self.size)
+        return camera.model_copy(update={"right": right.fitted(size, source)})
+
+    def _check_principal_point(self, size: Size, source: object) -> None:
+        """Where no size is stated, only the principal point can show that the images were resized."""
+        shares = np.array([self.cx + 0.5, self.cy + 0.5]) / size
+        if np.all(np.abs(shares - 0.5) < 0.2):
+            offsets = np.log(2 * shares)
+            if offsets.min() < RESIZED_LOG and offsets.max() > -RESIZED_LOG:
+                return
+        raise TiepointError(
+            f"{source}: cx {self.cx:g} and cy {self.cy:g} do not fit its {size[0]}x{size[1]} images; state"
+            " the size that they were calibrated at, as FX,FY,CX,CY,WIDTH,HEIGHT or as size in camera.yaml"
+        )
 
     def bearings(self, xy: np.ndarray) -> np.ndarray:
         """Pixels (N, 2) as unit vectors (N, 3) in the camera's frame."""

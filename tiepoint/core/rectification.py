@@ -30,7 +30,9 @@ class Rectifier:
             and not any((*rotation, *right.translation_m[1:]))
             and (left.fx, left.fy, left.cy) == (right.fx, right.fy, right.cy)
         )
-        self.camera, self.offset_px, self.left_from_rectified = left, right.cx - left.cx, np.eye(3)
+        self.camera = left
+        self.offset_px = right.cx - left.cx
+        self.left_from_rectified = np.eye(3)
         if self.is_rectified:
             return
         down = np.cross(right_from_left[2] + [0, 0, 1], across)

@@ -1,8 +1,11 @@
 """Rows of a text file, as people and spreadsheets save them."""
 
 import csv
+import io
+import math
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +14,7 @@ from tiepoint.core.errors import TiepointError
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
 
-_COMMENT = re.compile(r"#(?!N/A|NAME\?|[A-Z/0]+!)")  # A spreadsheet's #N/A or #DIV/0! is a broken value.
+_BROKEN_CELL = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)")  # A spreadsheet's #N/A or #DIV/0! is no comment.
 
 
 def read_text(path: Path) -> str:
@@ -25,7 +28,10 @@ def split_fields(line: str) -> list[str]:
     """Fields between semicolons, tabs, commas or spaces: the first of these that the line has."""
     line = line.strip()
     separator = next((mark for mark in ";\t," if mark in line), " ")
-    fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    try:
+        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:  # A field past the module's limit, which no number reaches.
+        return [line[:40]]
     while fields and not fields[-1].strip():
         fields.pop()
     return [field.strip() for field in fields]
@@ -36,21 +42,32 @@ def read_rows(path: Path) -> list[tuple[int, list[str]]]:
     rows: list[tuple[int, list[str]]] = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         fields = split_fields(line)
-        if fields and not _COMMENT.match(fields[0]) and (rows or _is_data(fields)):
+        is_comment = fields and fields[0].startswith("#") and not _BROKEN_CELL.match(fields[0])
+        if fields and not is_comment and (rows or _is_data(fields)):
             rows.append((number, fields))
     if not rows:
         raise TiepointError(f"{path}: holds no rows that start with a number")
     return rows
 
 
+def is_number(field: str) -> bool:
+    return bool(_NUMBER.fullmatch(field))
+
+
 def to_number(field: str, path: Path, line: int) -> float:
-    if not _NUMBER.fullmatch(field):
+    if not is_number(field) or math.isinf(float(field.replace(",", "."))):
         raise TiepointError(f"{path}: line {line}: {field!r} is not a number")
     return float(field.replace(",", "."))
 
 
 def read_numbers(path: Path, widths: Collection[int]) -> np.ndarray:
     """A table of numbers, (N, width), whose rows all have the same one of `widths`."""
+    text = read_text(path)
+    if re.search(r"^ *[-\d]", text, re.MULTILINE) and not _BROKEN_CELL.search(text):
+        with suppress(ValueError):  # A clean file is read at once.
+            clean = np.loadtxt(io.StringIO(text), delimiter="," if "," in text[-40:] else None, ndmin=2)
+            if clean.shape[1] in widths and not np.isinf(clean).any():
+                return clean
     table = []
     for line, fields in read_rows(path):
         if len(fields) not in widths:
@@ -62,12 +79,13 @@ def read_numbers(path: Path, widths: Collection[int]) -> np.ndarray:
 
 
 def to_seconds(stamps: np.ndarray) -> np.ndarray:
-    """Stamps too large to be seconds, or even microseconds, since 1970 are nanoseconds."""
-    return stamps / 1e9 if stamps.min() > 1e17 else stamps
+    """Stamps too large to be seconds since 1970 are milliseconds, microseconds or nanoseconds."""
+    per_second = next((unit for unit in (1e9, 1e6, 1e3) if stamps.min() > 1e8 * unit), 1.0)
+    return stamps / per_second
 
 
 def _is_data(fields: list[str]) -> bool:
     """A row with a typing mistake is still data: skipping it as a title would shift every frame."""
     words = " ".join(fields).split()
-    numbers = [bool(_NUMBER.fullmatch(word)) for word in words]
+    numbers = [is_number(word) for word in words]
     return numbers[0] or (len(words) >= 4 and all(numbers[1:]))

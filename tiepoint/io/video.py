@@ -1,7 +1,9 @@
 """Video files and streams, with their own timestamps."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+import heapq
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
@@ -11,6 +13,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc, VideoReformatter
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.threads import prefetch
@@ -18,54 +21,199 @@ from tiepoint.io.images import check_size
 
 NOMINAL_FPS = 30
 MISSING_END_S = 0.5
+_MOST_B_FRAMES = 16
+_DECODE_ORDER = ("avi", "asf")  # They store when a frame is decoded, and not when it is shown.
+_JOINABLE = ("mpegts", "mpeg", "flv")  # Their files may be several recordings, each with its own clock.
+_RAW_DEFAULT_FPS = 25  # What FFmpeg says of a raw stream that states no rate.
+_BT601 = 6  # FFmpeg's AVCOL_SPC_SMPTE170M.
 _TICK = Fraction(1, 90_000)
 _FRAGMENTS = {"movflags": "empty_moov+default_base_moof", "frag_duration": "1000000", "flush_packets": "1"}
 
 Timed = tuple[float, np.ndarray]
+_Decoded = tuple[float, av.VideoFrame]
 
 
-def read_video(path: Path) -> Iterator[Timed]:
-    """Each frame's time in seconds and its upright BGR image."""
-    try:
-        # Absolute, or FFmpeg reads "a:b.mp4" as a URL.
-        with av.open(str(path.absolute()), metadata_errors="ignore") as container:
-            yield from decode(container, path)
-    except av.FFmpegError as error:
-        raise TiepointError(f"{path}: not a video, or cut short ({error.strerror})") from None
+def read_video(path: Path) -> Generator[Timed, None, None]:
+    """Each frame's time in seconds, and its BGR image as a player shows it.
+
+    A file that is cut short yields its whole frames, and then raises.
+    """
+    with _opened(path) as container:
+        frames = _decoded(container, path)
+        if container.format.name not in _JOINABLE and _stream(container, path).codec_context.has_b_frames:
+            frames = _with_sorted_times(frames)
+        yield from _shown(_on_one_clock(frames), container)
+
+
+def decode_stream(container: InputContainer, name: object) -> Iterator[Timed]:
+    """A live camera's frames, as they arrive."""
+    return _shown(_decoded(container, name), container)
+
+
+def states_times(path: Path) -> bool:
+    """False for a raw stream that has neither timestamps nor a rate."""
+    with _opened(path) as container:
+        is_raw = container.format.flags & av.format.Flags.no_timestamps.value
+        return not (_stream(container, path).guessed_rate in (None, _RAW_DEFAULT_FPS) and is_raw)
 
 
 def frame_rate(path: Path) -> float:
     """The mean over a video's first seconds."""
-    times = [time for time, _ in islice(read_video(path), 60)]
-    return (len(times) - 1) / (times[-1] - times[0]) if times[-1] > times[0] else NOMINAL_FPS
+    with _opened(path) as container:
+        packets = islice(container.demux(stream := _stream(container, path)), 60)
+        times = [float(packet.dts * packet.time_base) for packet in packets if packet.dts is not None]
+        if len(times) > 1 and times[-1] > times[0]:
+            return (len(times) - 1) / (times[-1] - times[0])
+        return float(stream.guessed_rate or NOMINAL_FPS)
 
 
-def decode(container: InputContainer, name: object) -> Iterator[Timed]:
-    """Frames before the first keyframe cannot be decoded, but they count toward the later ones' times."""
-    if not container.streams.video:
+@contextmanager
+def _opened(path: Path) -> Iterator[InputContainer]:
+    try:
+        # Absolute, or FFmpeg reads "a:b.mp4" as a URL.
+        with av.open(str(path.absolute()), metadata_errors="ignore") as container:
+            yield container
+    except av.FFmpegError as error:
+        raise TiepointError(f"{path}: not a video, or cut short ({error.strerror})") from None
+
+
+def _stream(container: InputContainer, name: object) -> av.VideoStream:
+    # FFmpeg would draw a text file as a terminal's screen.
+    if not container.streams.video or container.format.name == "tty":
         raise TiepointError(f"{name}: holds no video")
     stream = container.streams.video[0]
+    if stream.codec_context is None:
+        raise TiepointError(f"{name}: holds video in a codec that cannot be decoded")
     check_size(stream.width, stream.height, name)
-    rate, to_bgr = stream.guessed_rate or NOMINAL_FPS, av.video.reformatter.VideoReformatter()
-    count, packets, has_begun, has_frames, end_s = 0, 0, False, False, 0.0
-    for packet in container.demux():
-        if packet.pts is not None and packet.time_base:
-            end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-        if packet.stream is not stream:
-            continue
-        packets += packet.size > 0
-        has_begun = has_begun or packet.is_keyframe
-        count += not has_begun
-        for frame in stream.decode(packet) if has_begun else ():
-            image = np.rot90(to_bgr.reformat(frame, format="bgr24").to_ndarray(), round(frame.rotation / 90))
-            yield float(count / rate if frame.time is None else frame.time), np.ascontiguousarray(image)
-            count, has_frames = count + 1, True
-    if not has_frames:
+    return stream
+
+
+def _decoded(container: InputContainer, name: object) -> Iterator[_Decoded]:
+    """Frames before the first keyframe cannot be decoded, but they count toward the later ones' times."""
+    stream = _stream(container, name)
+    rate = stream.guessed_rate or NOMINAL_FPS
+    counted = 0
+    packets = _Packets(container, stream)
+    for frame in packets.frames():
+        yield float((packets.skipped + counted) / rate if frame.time is None else frame.time), frame
+        counted += 1
+    if not counted:
         raise TiepointError(f"{name}: holds no frame that can be decoded")
     stated_s = (container.duration or 0) / av.time_base
-    tolerance_s = 0 if packets < stream.frames else MISSING_END_S
-    if end_s and stated_s - end_s > tolerance_s + 1.5 / rate:
-        raise TiepointError(f"{name}: is cut short: it ends after {end_s:.1f} of its {stated_s:.1f} s")
+    if container.format.name == "avi" and stream.time_base:  # FFmpeg shortens a cut file's duration.
+        stated_s = float(stream.frames * stream.time_base)
+    tolerance_s = 0 if packets.count < stream.frames else MISSING_END_S
+    if packets.end_s and stated_s - packets.end_s > tolerance_s + 1.5 / rate:
+        raise TiepointError(
+            f"{name}: is cut short: it ends after {packets.end_s:.1f} of its {stated_s:.1f} s"
+        )
+    if packets.is_damaged:
+        raise TiepointError(f"{name}: is damaged or cut short after {counted} frames")
+
+
+class _Packets:
+    """Decodes a stream, and notes how much of it there was and how it ended."""
+
+    def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
+        self._container = container
+        self._stream = stream
+        self.count = 0
+        self.skipped = 0
+        self.end_s = 0.0
+        self.is_damaged = False
+
+    def frames(self) -> Iterator[av.VideoFrame]:
+        """Damage that whole packets follow is concealed, as a player does. A damaged end is left out."""
+        suspect: list[av.VideoFrame] = []
+        cut_pts: int | None = -1
+        try:
+            for packet in self._own():
+                frames = self._stream.decode(packet)
+                self.is_damaged = packet.is_corrupt or any(frame.is_corrupt for frame in frames)
+                if not self.is_damaged or len(suspect) > _MOST_B_FRAMES:
+                    yield from suspect
+                    suspect.clear()
+                if self.is_damaged:
+                    suspect += frames
+                else:
+                    yield from frames
+                cut_pts = packet.pts if packet.is_corrupt else -1
+        except av.InvalidDataError:
+            self.is_damaged = True
+        for frame in (*suspect, *self._stream.decode(None)) if self.count > self.skipped else ():
+            if frame.is_corrupt or frame.pts == cut_pts:
+                self.is_damaged = True
+                return
+            yield frame
+
+    def _own(self) -> Iterator[av.Packet]:
+        """The stream's packets from its first keyframe."""
+        for packet in self._container.demux():
+            if self._container.format.name in _DECODE_ORDER and packet.dts is not None:
+                packet.pts = packet.dts
+            if packet.pts is not None and packet.time_base:
+                self.end_s = max(self.end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if packet.stream is self._stream and packet.size:
+                self.skipped += self.count == self.skipped and not packet.is_keyframe
+                self.count += 1
+                if self.count > self.skipped:
+                    yield packet
+
+
+def _with_sorted_times(frames: Iterator[_Decoded]) -> Iterator[_Decoded]:
+    """A decoder gives frames in the order shown, but B-frames' stamps may be in the order stored."""
+    times: list[float] = []
+    waiting: deque[av.VideoFrame] = deque()
+    fault = None
+    try:
+        for time_s, frame in frames:
+            heapq.heappush(times, time_s)
+            waiting.append(frame)
+            if len(waiting) > _MOST_B_FRAMES:
+                yield heapq.heappop(times), waiting.popleft()
+    except (TiepointError, av.FFmpegError) as error:
+        fault = error
+    yield from zip(sorted(times), waiting, strict=True)
+    if fault:
+        raise fault
+
+
+def _on_one_clock(frames: Iterator[_Decoded]) -> Iterator[_Decoded]:
+    """Where recordings were joined, or a clock was reset, time goes on by its last step."""
+    shift_s = 0.0
+    step_s = 1 / NOMINAL_FPS
+    last_s = None
+    for time_s, frame in frames:
+        if last_s is not None:
+            if time_s + shift_s < last_s:
+                shift_s = last_s + step_s - time_s
+            step_s = time_s + shift_s - last_s or step_s
+        last_s = time_s + shift_s
+        yield last_s, frame
+
+
+def _shown(frames: Iterator[_Decoded], container: InputContainer) -> Iterator[Timed]:
+    """With square pixels, and turned and mirrored as the display matrix says."""
+    reformatter = VideoReformatter()
+    matrix = None
+    for time_s, frame in frames:
+        if matrix is None:
+            tag = frame.side_data.get("DISPLAYMATRIX")
+            matrix = np.frombuffer(bytes(tag), np.int32).reshape(3, 3)[:2, :2] if tag else np.eye(2)
+        image = reformatter.reformat(frame, format="bgr24").to_ndarray()
+        width = frame.width * (container.streams.video[0].sample_aspect_ratio or 1)
+        if abs(width - frame.width) > 1:
+            check_size(float(width), frame.height, container.name)
+            image = cv2.resize(
+                image, (max(2, 2 * round(width / 2)), frame.height), interpolation=cv2.INTER_CUBIC
+            )
+        # A stored pixel (x, y) is shown at (x, y) @ matrix.
+        is_transposed = abs(matrix[0, 1]) > abs(matrix[0, 0])
+        across, down = (
+            -1 if each < 0 else 1 for each in (matrix[::-1] if is_transposed else matrix).diagonal()
+        )
+        image = image.transpose(1, 0, 2) if is_transposed else image
+        yield time_s, np.ascontiguousarray(image[::down, ::across])
 
 
 class VideoWriter:
@@ -76,7 +224,9 @@ class VideoWriter:
 
     def __init__(self, path: Path, live: bool = False) -> None:
         self._container = av.open(str(path.absolute()), "w", options=_FRAGMENTS if live else {})
-        self._live, self._start, self._ticks = live, 0.0, -1
+        self._live = live
+        self._start_s = 0.0
+        self._ticks = -1
 
     def add(self, time: float, image: np.ndarray) -> None:
         if image.shape[0] % 2 or image.shape[1] % 2:
@@ -84,24 +234,40 @@ class VideoWriter:
                 image, 0, image.shape[0] % 2, 0, image.shape[1] % 2, cv2.BORDER_CONSTANT
             )
         if self._ticks < 0:
-            # x264's macroblock tree gives different bytes from run to run on processors with AVX-512.
-            options = {"crf": "18", "preset": "superfast", "x264-params": "mbtree=0"}
-            options |= {"tune": "zerolatency"} if self._live else {}
-            self._start, self._stream = time, self._container.add_stream("libx264", NOMINAL_FPS, options)
-            self._stream.height, self._stream.width = image.shape[:2]
-            self._stream.pix_fmt, self._stream.codec_context.time_base = "yuv420p", _TICK
+            self._start_s = time
+            self._stream = self._add_stream(image)
         frame = av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p")
-        self._ticks = max(self._ticks + 1, round((time - self._start) / _TICK))
-        frame.pts, frame.time_base = self._ticks, _TICK
+        self._ticks = max(self._ticks + 1, round((time - self._start_s) / _TICK))
+        frame.pts = self._ticks
+        frame.time_base = _TICK
         self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        with self._container:
+            if self._ticks >= 0:
+                self._container.mux(self._stream.encode())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._container:
-            if self._ticks >= 0:
-                self._container.mux(self._stream.encode())
+        self.close()
+
+    def _add_stream(self, image: np.ndarray) -> av.VideoStream:
+        # x264's macroblock tree gives different bytes from run to run on processors with AVX-512.
+        options = {"crf": "18", "preset": "superfast", "x264-params": "mbtree=0"}
+        options |= {"tune": "zerolatency"} if self._live else {}
+        stream = self._container.add_stream("libx264", NOMINAL_FPS, options)
+        stream.height, stream.width = image.shape[:2]
+        stream.pix_fmt = "yuv420p"
+        codec = stream.codec_context
+        codec.time_base = _TICK
+        # What OpenCV's conversion makes of sRGB. Players take untagged HD video for BT.709.
+        codec.colorspace = _BT601
+        codec.color_range = ColorRange.MPEG
+        codec.color_primaries = ColorPrimaries.BT709
+        codec.color_trc = ColorTrc.IEC61966_2_1
+        return stream
 
 
 def write_video(path: Path, frames: Iterable[Timed], *, live: bool = False) -> None:

@@ -8,6 +8,12 @@ def is_address(source: object) -> bool:
     return bool(re.match(r"[a-z][a-z\d]+:/", str(source), re.IGNORECASE))
 
 
+def webcam_number(source: object) -> int | None:
+    """Of `webcam:N` or `/dev/videoN`."""
+    found = re.fullmatch(r"(?:webcam:|/dev/video)(\d{1,3})", str(source), re.IGNORECASE)
+    return int(found[1]) if found else None
+
+
 def without_secrets(address: object) -> str:
     """The scheme and the host: passwords stand before it, in the path, and in the query.
 

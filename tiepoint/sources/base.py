@@ -32,7 +32,7 @@ class Source(ABC):
     paths: tuple[Path, ...] = ()
     """The files and folders that it was opened from."""
     camera: Camera | None = None
-    """At the size of the frames. A stereo source's has `right`."""
+    """At the size of the frames. A stereo source's has `right`. One that is unusable raises when read."""
     camera_height_m: float | None = None
     """Over the road, where a recognised layout states it."""
     view_names: tuple[str, ...] = ("",)
@@ -56,6 +56,9 @@ class Source(ABC):
         """Some frames of a recording, in rising order."""
         last = max(indices, default=-1)
         return (frame for frame in takewhile(lambda f: f.index <= last, self) if frame.index in indices)
+
+    def close(self) -> None:  # noqa: B027
+        """End a live source's iteration and free its cameras. Any thread may call it."""
 
     def require_camera(self) -> Camera:
         if self.camera is None:

@@ -1,19 +1,30 @@
 """Recognise what a path or an address holds, and open it."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.frame import Frame
-from tiepoint.io.calibration import calibration_beside
-from tiepoint.sources import footage
+from tiepoint.io.images import is_image
+from tiepoint.io.video import frame_rate
+from tiepoint.sources.addresses import is_address, webcam_number, without_secrets
+from tiepoint.sources.altered import Retimed, SideBySide
 from tiepoint.sources.base import Source, SourceOptions
-from tiepoint.sources.checks import require_camera, require_rgbd
-from tiepoint.sources.inputs import Inputs
-from tiepoint.sources.layouts import open_footage
+from tiepoint.sources.image_files import ImageFiles
+from tiepoint.sources.layouts import open_folder
+from tiepoint.sources.live import LiveCameras
+from tiepoint.sources.photos import Photos
+from tiepoint.sources.reader import STEREO, Reader
+from tiepoint.sources.recordings import Recordings
+from tiepoint.sources.ros import is_bag, open_bag
+from tiepoint.sources.source import Given, ReaderSource
+from tiepoint.sources.span import parse_span
+from tiepoint.sources.tiff_stack import TiffStack, is_stack
+from tiepoint.sources.video import Video
+
+FPS_RANGE = (1e-6, 1e7)
 
 
 def open_source(
@@ -25,59 +36,126 @@ def open_source(
     reads_depth: bool = True,
     **options: Unpack[SourceOptions],
 ) -> Source:
-    """A sequence, with `right` a stereo pair, or from a list the cameras of a rig."""
-    if not isinstance(path, str | Path):
-        return _Cameras(Inputs(path, footage.parse_span(options.get("frames"))))
-    opened = open_footage(path, options.get("frames"), None if isinstance(camera, Camera) else camera, right)
-    if isinstance(camera, Camera):
-        opened = replace(opened, camera=camera, right=camera.right)
+    """Open footage, to iterate over its `Frame`s. The source's `camera` is its calibration, or None.
+
+    Args:
+        path: A video, a folder of frames, a benchmark's sequence, a ROS bag, an image, a TIFF stack, an
+            `rtsp://` or `http://` address, or `webcam:N`. A list of them is the cameras of a rig, whose
+            frames hold None for a camera that has no picture just then.
+        right: The right view of a stereo pair, of the same kind as `path`.
+        camera: A `Camera`, a calibration file or `"FX,FY,CX,CY"`, in place of the footage's own.
+        depth_scale: The stored depth's units per metre, in place of the footage's own.
+        reads_depth: False leaves depth unread and unchecked.
+        **options: `frames="A:B"` takes part of it. `fps` or `times`, a file, gives the frames' times.
+            `topics="A,B"` names a bag's image and depth topics. `side_by_side` splits each frame in two.
+
+    Example:
+        >>> import tempfile, cv2, numpy as np
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     for number in range(3):
+        ...         _ = cv2.imwrite(f"{folder}/{number}.png", np.zeros((48, 64), np.uint8))
+        ...     [(frame.time_s, frame.size) for frame in open_source(folder, fps=10, frames="1:")]
+        [(0.1, (64, 48)), (0.2, (64, 48))]
+    """
+    _check_options(depth_scale, options)
+    span = parse_span(options.get("frames"))
+    is_rig = not isinstance(path, str | os.PathLike)
+    if is_rig and right:
+        raise TiepointError("a list of cameras takes no right view")
+    inputs = [path, *filter(None, [right])] if isinstance(path, str | os.PathLike) else list(path)
+    is_live = [_is_live(each) for each in inputs]
+    if any(is_live) and not all(is_live):
+        name = Path(inputs[is_live.index(False)]).name.rpartition("@")[2]
+        raise TiepointError(f"{name}: files and live cameras cannot be read together")
+    paths = () if any(is_live) else tuple(map(_existing, inputs))
+    if options.get("topics") and not any(map(is_bag, paths)):
+        raise TiepointError("--topics applies only to a ROS bag")
+    if any(is_live):
+        if options.get("fps") or options.get("times"):
+            raise TiepointError("--fps and --times do not apply to a live camera, which has its own times")
+        reader: Reader = LiveCameras([str(each) for each in inputs], is_rig and len(inputs) > 1)
+    elif len(paths) == 1:
+        reader = _retimed(_open_one(paths[0], options.get("topics"), is_rig), options)
+    else:
+        reader = _open_several(paths, is_rig, options)
+    if options.get("side_by_side"):
+        reader = SideBySide(reader)
+    if is_rig and len(reader.view_names) < 2:
+        raise TiepointError("stitching needs at least two inputs")
+    return ReaderSource(reader, paths, span, Given(camera, depth_scale), reads_depth and not is_rig)
+
+
+def _check_options(depth_scale: float | None, options: SourceOptions) -> None:
+    if unknown := options.keys() - SourceOptions.__annotations__.keys():
+        raise TypeError(f"open_source() got an unexpected keyword argument {min(unknown)!r}")
     if depth_scale is not None and not depth_scale > 0:
         raise TiepointError(f"depth scale {depth_scale}: must be above 0")
-    opened = replace(opened, depth_scale=(depth_scale or opened.depth_scale) if reads_depth else None)
-    return _Recording(opened, reads_depth, tuple(Path(each) for each in (path, right) if each))
+    fps = options.get("fps")
+    if fps is not None and not FPS_RANGE[0] <= fps <= FPS_RANGE[1]:
+        raise TiepointError(f"--fps {fps:g}: must be a number of frames a second, above 0")
+    if fps and options.get("times"):
+        raise TiepointError("give --fps or --times, not both")
 
 
-class _Recording(Source):
-    def __init__(self, opened: footage.Footage, reads_depth: bool, paths: tuple[Path, ...]) -> None:
-        self._footage = opened
-        self.name = str(opened.path)
-        self.paths = paths
-        self.view_names = ("left", "right") if opened.is_stereo else ("",)
-        self.has_depth = reads_depth and any(shot.depth for shot in opened.shots or ())
-        self.camera_height_m = opened.height_m
-        self.start = opened.span[0]
-        self.count = opened.count
-        if self.has_depth:
-            require_rgbd(opened)
-        if opened.camera:
-            right = opened.right if opened.is_stereo else None
-            self.camera = require_camera(replace(opened, camera=opened.camera.changed(right=right)))
-
-    def __iter__(self) -> Iterator[Frame]:
-        return map(self._converted, self._footage.frames())
-
-    def frames_at(self, indices: Collection[int]) -> Iterator[Frame]:
-        return map(self._converted, self._footage.frames_at(indices))
-
-    def _converted(self, frame: footage.Frame) -> Frame:
-        file = self._footage.shots[frame.index].image if self._footage.shots else None
-        beside = calibration_beside(file) if file and not self.camera and frame.right is not None else None
-        camera = beside.camera.changed(right=beside.right) if beside else None
-        name = file.name if file else None
-        return Frame(frame.time, frame.views, frame.depth_m, index=frame.index, name=name, camera=camera)
+def _is_live(source: str | Path) -> bool:
+    return webcam_number(source) is not None or (is_address(source) and not os.path.lexists(source))
 
 
-class _Cameras(Source):
-    def __init__(self, inputs: Inputs) -> None:
-        self._inputs = inputs
-        self.name = ", ".join(inputs.names)
-        self.paths = tuple(inputs.paths)
-        self.view_names = tuple(inputs.names)
-        self.is_live = inputs.are_live
-        self.is_still = inputs.are_photos
-        self.start = inputs.span[0]
+def _existing(source: str | Path) -> Path:
+    if not os.path.exists(source) or not str(source):  # noqa: PTH110 - Path's raises on too long a name.
+        if is_address(source):
+            raise TiepointError(f"{without_secrets(source)}: is an address, and a file is needed")
+        if ":" in str(source).rpartition("@")[0]:
+            raise TiepointError(
+                f"{without_secrets(f'rtsp://{source}')[7:]}: an address must start with rtsp://"
+            )
+        raise TiepointError(f"{source}: no such file or folder")
+    return Path(source)
 
-    def __iter__(self) -> Iterator[Frame]:
-        for instant in self._inputs.instants():
-            images = [instant.images.get(view) for view in range(len(self.view_names))]
-            yield Frame(instant.time, images, index=instant.index)
+
+def _open_one(path: Path, topics: str | None = None, is_rig: bool = False) -> Reader:
+    if is_bag(path):
+        return open_bag(path, topics, is_rig)
+    if path.is_dir():
+        return open_folder(path)
+    if is_stack(path):
+        return TiffStack(path, [path])
+    return Photos([path], ("",), keeps_16_bits=False) if is_image(path) else Video(path)
+
+
+def _open_several(paths: Sequence[Path], is_rig: bool, options: SourceOptions) -> Reader:
+    """A stereo pair, or a rig's cameras."""
+    if not paths:
+        raise TiepointError("stitching needs at least two inputs")
+    view_names = tuple(path.name or path.resolve().name for path in paths) if is_rig else STEREO
+    topics = [each.strip() for each in (options.get("topics") or "").split(",")]
+    if len(topics) not in (1, len(paths)):
+        raise TiepointError("--topics takes one topic for all bags, or one for each")
+    readers = list(map(_open_one, paths, topics * len(paths)))
+    are_photos = [reader.is_still for reader in readers]
+    if all(are_photos):
+        return Photos(paths, view_names, keeps_16_bits=is_rig)
+    if not is_rig and (any(are_photos) or paths[0].is_dir() != paths[1].is_dir()):
+        raise TiepointError(f"{paths[0]} and {paths[1]}: give two images, two folders or two videos")
+    if any(are_photos):
+        other = paths[are_photos.index(not are_photos[0])]
+        raise TiepointError(f"{other}: photos and videos cannot be stitched together")
+    if double := next((reader for reader in readers if len(reader.view_names) > 1), None):
+        raise TiepointError(f"{double.name}: holds several cameras already; give it alone")
+    if not is_rig and isinstance(readers[0], ImageFiles) and isinstance(readers[1], ImageFiles):
+        return _retimed(readers[0].with_right(readers[1]), options)
+    # Frames without times are taken to come at the rate of a video beside them.
+    if video := next((reader for reader in readers if isinstance(reader, Video)), None):
+        rate = frame_rate(video.path) if not all(reader.is_timed for reader in readers) else None
+        readers = [
+            each if each.is_timed or isinstance(each, Video) else Retimed(each, rate) for each in readers
+        ]
+    kinds = {"" if path.is_dir() else path.suffix.lower() for path in paths}
+    return Recordings([_retimed(reader, options) for reader in readers], view_names, alike=len(kinds) == 1)
+
+
+def _retimed(reader: Reader, options: SourceOptions) -> Reader:
+    times = options.get("times")
+    if not (options.get("fps") or times):
+        return reader
+    return Retimed(reader, options.get("fps"), _existing(times) if times else None)

@@ -16,7 +16,7 @@ from tiepoint.core.progress import progress
 from tiepoint.core.threads import prefetch
 from tiepoint.io.images import read_16bit, read_colours
 from tiepoint.io.video import NOMINAL_FPS, read_video
-from tiepoint.sources.synchronise import synchronise
+from tiepoint.sources.synchronise import STEREO_REACH, synchronise
 
 Span = tuple[int, int | None]
 """Frame numbers from the first, up to but not including the second."""
@@ -98,8 +98,8 @@ class Footage:
         if self.right_video:
             instants = synchronise(
                 [read_video(self.path), read_video(self.right_video)],
-                alike=self.path.suffix == self.right_video.suffix,
-                strict=True,
+                self.path,
+                STEREO_REACH,
             )
             pairs = ((time, a, b) for time, (a, b) in instants if a is not None and b is not None)
             for index, (time, image, right) in islice(enumerate(pairs), *self.span):

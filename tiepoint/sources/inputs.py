@@ -2,22 +2,19 @@
 
 import re
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from tiepoint.core.bit_depth import eight_bit, spare_bits
+from tiepoint.core.bit_depth import eight_bit
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.homography import Size, size_of
-from tiepoint.io.images import is_image, list_images, read_colours
-from tiepoint.io.video import NOMINAL_FPS, frame_rate
+from tiepoint.io.images import is_image
 from tiepoint.sources.addresses import is_address, without_secrets
-from tiepoint.sources.footage import WHOLE, Footage, Span, untimed
-from tiepoint.sources.live import LiveCameras
-from tiepoint.sources.synchronise import synchronise
+from tiepoint.sources.factory import open_source
+from tiepoint.sources.footage import WHOLE, Span
 
 
 @dataclass(frozen=True)
@@ -85,24 +82,4 @@ class Inputs:
             raise TiepointError(f"{self.names[0]}: the inputs have no frame in common")
 
     def _read(self, needs_all: bool) -> Iterator[tuple[float, Sequence[np.ndarray | None]]]:
-        if self.are_live:
-            with closing(LiveCameras(self._sources, self.names)) as cameras:
-                yield from cameras.instants(needs_all)
-        elif self.are_photos:
-            photos = [read_colours(path) for path in self.paths]
-            self.spare_bits = spare_bits(photos)
-            if any(photo.dtype == np.uint16 for photo in photos):
-                photos = [
-                    p << self.spare_bits if p.dtype == np.uint16 else p * np.uint16(257) for p in photos
-                ]
-            yield 0.0, photos
-        else:
-            videos = [path for path in self.paths if not path.is_dir()]
-            fps = frame_rate(videos[0]) if 0 < len(videos) < len(self.paths) else NOMINAL_FPS
-            footages = [
-                Footage(path, untimed(list_images(path), fps) if path.is_dir() else None)
-                for path in self.paths
-            ]
-            recordings = [((frame.time, frame.image) for frame in each.frames()) for each in footages]
-            kinds = {"" if path.is_dir() else path.suffix.lower() for path in self.paths}
-            yield from synchronise(recordings, alike=len(kinds) == 1)
+        return ((frame.time_s, frame.images) for frame in open_source(self._sources))

@@ -38,9 +38,9 @@ def read_odometry_footage(folder: Path) -> Footage:
         shots = _with_partners(shots, right)
     if not (folder / "calib.txt").is_file():
         return Footage(folder, shots)
-    calibration = read_calibration(folder / "calib.txt", camera)
+    calibration = read_calibration(folder / "calib.txt", [f"image_{camera}"])
     height_m = CAMERA_HEIGHT_M if round(calibration.camera.fx) in FOCAL_LENGTHS else None
-    return Footage(folder, shots, calibration.camera, right=calibration.right, height_m=height_m)
+    return Footage(folder, shots, calibration.camera, right=calibration.camera.right, height_m=height_m)
 
 
 def read_stereo_footage(left: Path, right: Path) -> Footage:

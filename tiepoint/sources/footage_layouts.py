@@ -47,9 +47,9 @@ def open_footage(
         camera = path / "camera.yaml"
     if camera is None:
         return footage
-    given = read_calibration(camera, kitti.left_camera(path))
+    given = read_calibration(camera, [f"image_{kitti.left_camera(path)}"])
     depth_scale = given.depth_scale or footage.depth_scale
-    return replace(footage, camera=given.camera, right=given.right, depth_scale=depth_scale)
+    return replace(footage, camera=given.camera, right=given.camera.right, depth_scale=depth_scale)
 
 
 def _read_pair(left: Path, right: Path) -> Footage:

@@ -1,0 +1,21 @@
+"""Folders of frames: each benchmark's layout, and the plain folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from tiepoint.sources.footage_layouts import open_footage as open_footage
+from tiepoint.sources.layouts import euroc, kitti, mot, plain, rgbd, seven_scenes
+from tiepoint.sources.reader import Reader
+
+LAYOUTS: tuple[Callable[[Path], Reader | None], ...] = (
+    rgbd.recognise,
+    euroc.recognise,
+    kitti.recognise,
+    mot.recognise,
+    seven_scenes.recognise,
+)
+"""Each opens a folder that is in its layout, and gives None for any other."""
+
+
+def open_folder(folder: Path) -> Reader:
+    return next(filter(None, (recognise(folder) for recognise in LAYOUTS)), None) or plain.open_folder(folder)

@@ -1,0 +1,59 @@
+"""Several cameras' recordings as one: a stereo pair, or a rig."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+
+from tiepoint.core.errors import TiepointError
+from tiepoint.core.homography import Size, size_of
+from tiepoint.core.threads import prefetch
+from tiepoint.sources.reader import STEREO, Capture, Captures, Reader
+from tiepoint.sources.synchronise import STEREO_REACH, synchronise
+
+CALENDAR_S = 1e9  # Later times count from 1970.
+UNRELATED_S = 3600.0  # Streams' counters that start further apart than this were never one clock.
+
+
+class Recordings(Reader):
+    """A stereo pair has only the instants that both cameras took. A rig goes on until all have ended.
+
+    Recordings that are `alike` in kind share a clock. Otherwise each starts at its own first frame.
+    """
+
+    def __init__(self, readers: Sequence[Reader], view_names: tuple[str, ...], alike: bool) -> None:
+        self._readers = readers
+        self._alike = alike
+        self._is_stereo = view_names == STEREO
+        self.view_names = view_names
+        self.name = " and ".join(each.name for each in readers) if self._is_stereo else ", ".join(view_names)
+        self.origins = tuple(each.origins[0] for each in readers)
+        self.is_timed = all(each.is_timed for each in readers)
+
+    def read(self, start: int) -> Captures:
+        instants = synchronise(self._on_one_clock(), self.name, STEREO_REACH if self._is_stereo else None)
+        if self._is_stereo:
+            instants = (each for each in instants if each[1][1] is not None)
+        sizes: dict[str, Size] = {}
+        for time_s, images in islice(instants, start, None):
+            for reader, image in zip(self._readers, images, strict=True):
+                if image is not None and sizes.setdefault(reader.name, size_of(image)) != size_of(image):
+                    raise TiepointError(f"{reader.name}: its frames change size at {time_s:.1f} s")
+            yield Capture(time_s, images)
+
+    def _on_one_clock(self) -> list[Iterator[tuple[float, np.ndarray | None]]]:
+        streams = [prefetch(reader.read(0)) for reader in self._readers]
+        firsts = [next(stream) for stream in streams]
+        starts_s = [first.time_s for first in firsts]
+        if min(starts_s) > CALENDAR_S:
+            starts_s = [0.0] * len(firsts)
+        elif self._alike and np.ptp(starts_s) < UNRELATED_S:
+            starts_s = [min(starts_s)] * len(firsts)
+        return [
+            _from(start_s, chain([first], rest))
+            for start_s, first, rest in zip(starts_s, firsts, streams, strict=True)
+        ]
+
+
+def _from(start_s: float, captures: Iterator[Capture]) -> Iterator[tuple[float, np.ndarray | None]]:
+    return ((capture.time_s - start_s, capture.images[0]) for capture in captures)

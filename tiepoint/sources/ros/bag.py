@@ -1,0 +1,107 @@
+"""A bag's topics and messages, whatever stores them."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from tiepoint.core.errors import TiepointError, first_line
+from tiepoint.io.images import natural_order
+from tiepoint.sources.ros import ROS2_SUFFIXES
+from tiepoint.sources.ros.unindexed import Record, read_unindexed
+
+TF = "tf2_msgs/msg/TFMessage"
+
+
+class Bag:
+    """`types` gives each topic's message type. A bag that was cut short is read as far as it goes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._is_ros1 = ".bag" in map(str.lower, path.suffixes[-2:]) and not path.is_dir()
+        self._parts = [path]
+        if path.is_dir() and _indexed_types(path, self._is_ros1) is None:
+            files = (file for file in path.iterdir() if file.suffix in ROS2_SUFFIXES)
+            self._parts = sorted(files, key=natural_order) or [path]
+        self.types: dict[str, str] = {}
+        self._unindexed: set[Path] = set()
+        for part in self._parts:
+            types = _indexed_types(part, self._is_ros1)
+            if types is None:
+                self._unindexed.add(part)
+                types = {}
+                with suppress(Exception):
+                    for record in read_unindexed(part):
+                        types[record.topic] = record.type
+            self.types |= types
+        if not self.types:
+            raise TiepointError(
+                f"{path}: is not a ROS bag, or is empty or cut short before its first message"
+            )
+
+    def messages(self, topic: str) -> Iterator[tuple[float, Any]]:
+        """With the times at which they were recorded. Each call has a reader of its own."""
+        store = _typestore(self._is_ros1)
+        # rosbags and its decompressors raise errors of many kinds for a damaged file.
+        try:
+            for part in self._parts:
+                for record in self._records(part, topic):
+                    yield record.time_ns / 1e9, self._deserialize(store, record)
+        except Exception as error:
+            raise TiepointError(f"{self.path}: is damaged or cut short ({first_line(error)})") from None
+
+    def first(self, topic: str, count: int = 1) -> list[Any]:
+        """A topic's first messages, as far as they can be read."""
+        found = []
+        with suppress(TiepointError):
+            for _, message in islice(self.messages(topic), count):
+                found.append(message)
+        return found
+
+    def _records(self, part: Path, topic: str) -> Iterator[Record]:
+        if part in self._unindexed:
+            yield from (record for record in read_unindexed(part) if record.topic == topic)
+            return
+        with _reader(part, self._is_ros1) as reader:
+            if connections := [each for each in reader.connections if each.topic == topic]:
+                with closing(reader.messages(connections)) as messages:
+                    for connection, time_ns, data in messages:
+                        yield Record(topic, connection.msgtype, time_ns, data)
+
+    def _deserialize(self, store: Typestore, record: Record) -> Any:
+        if not self._is_ros1:
+            return store.deserialize_cdr(record.data, record.type)
+        if record.topic.endswith("/image/data"):
+            with suppress(Exception):  # Newer RealSense recorders append the depth unit to each image.
+                return store.deserialize_ros1(record.data[:-4], record.type)
+        return store.deserialize_ros1(record.data, record.type)
+
+
+def _reader(path: Path, is_ros1: bool) -> Any:
+    return rosbag1.Reader(path) if is_ros1 else rosbag2.Reader(path)
+
+
+def _indexed_types(path: Path, is_ros1: bool) -> dict[str, str] | None:
+    """None if its index is missing or damaged."""
+    try:
+        with _reader(path, is_ros1) as reader:
+            return {each.topic: each.msgtype for each in reader.connections if each.msgcount}
+    except PermissionError:
+        raise
+    except Exception:
+        return None
+
+
+@cache
+def _typestore(is_ros1: bool) -> Typestore:
+    """The standard messages only, so that a robot's own types can do no harm."""
+    store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.LATEST)
+    if TF not in store.types:
+        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF))
+    return store

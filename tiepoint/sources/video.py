@@ -1,0 +1,19 @@
+"""A video file."""
+
+from itertools import islice
+from pathlib import Path
+
+from tiepoint.io.video import read_video, states_times
+from tiepoint.sources.reader import Capture, Captures, Reader
+
+
+class Video(Reader):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = str(path)
+        self.origins = (str(path.absolute()),)
+        self.is_timed = not path.is_file() or states_times(path)  # A pipe can be read only once.
+
+    def read(self, start: int) -> Captures:
+        for time_s, image in islice(read_video(self.path), start, None):
+            yield Capture(time_s, [image])
