@@ -10,14 +10,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from tiepoint.stitching.compositing.fusion import Fuser
+import transformers
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.device import torch_device
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.homography import shift
 from tiepoint.core.poses import from_vector
+from tiepoint.detectors.base import DetectorSettings
+from tiepoint.detectors.checkpoint import Checkpoint
 from tiepoint.detectors.darknet_network import Darknet
+from tiepoint.detectors.transformers_model import TransformersDetector
 from tiepoint.features import sift
 from tiepoint.features.hardnet import load_hardnet
 from tiepoint.features.patch_network import PatchNetwork
@@ -31,6 +34,7 @@ from tiepoint.lab.training.descriptor.hardnet_training import fit_hardnet
 from tiepoint.lab.training.descriptor.settings import HardNetTraining
 from tiepoint.papers.deepca.odometer import Odometer
 from tiepoint.papers.deepca.settings import OdometryTraining
+from tiepoint.stitching.compositing.compositor import Compositor
 from tiepoint.stitching.compositing.layout import Layout
 from tiepoint.stitching.compositing.torch_painter import TorchPainter
 from tiepoint.stitching.rig.rig import Rig
@@ -57,6 +61,19 @@ def detection(device: torch.device, is_reference: bool) -> Work:
     return torch.inference_mode()(lambda: torch.cat(network(batch.to(device) / 255), dim=2).cpu().numpy())
 
 
+def detr(device: torch.device, is_reference: bool) -> Work:
+    """The default detector's architecture with random weights: its boxes, as shares of the image."""
+    torch.manual_seed(0)
+    backbone = transformers.ResNetConfig(out_features=["stage4"])
+    config = transformers.DetrConfig(backbone_config=backbone, use_timm_backbone=False, num_labels=2)
+    with tempfile.TemporaryDirectory() as folder:
+        transformers.DetrForObjectDetection(config).save_pretrained(folder)
+        transformers.DetrImageProcessor().save_pretrained(folder)
+        settings = DetectorSettings(size=416, score=1e-6)
+        detector = TransformersDetector(Checkpoint.open(folder), settings, str(device))
+    return lambda: np.sort(np.vstack([found.boxes for found in detector([PHOTO] * 4)]), axis=0) / len(PHOTO)
+
+
 def description(device: torch.device, is_reference: bool) -> Work:
     torch.manual_seed(0)
     networks = load_hardnet(None, str(device)), PatchNetwork([16, 32, 64], 128, 128).to(device)
@@ -76,8 +93,8 @@ def panorama(device: torch.device, is_reference: bool) -> Work:
     scene = cv2.resize(PHOTO, (3200, 1080))
     views = {0: scene[:, :1920].copy(), 1: cv2.convertScaleAbs(scene[:, 1280:], alpha=0.8)}
     layout = Layout(Rig.flat((3200, 1080), "ab", [(1920, 1080)] * 2, np.array([np.eye(3), shift(1279.5, 0)])))
-    fuser = Fuser(layout, None if is_reference else TorchPainter(layout, device))
-    return lambda: fuser.step(views)[::8, ::8] / 255
+    compositor = Compositor(layout, None if is_reference else TorchPainter(layout, device))
+    return lambda: compositor.step(views)[::8, ::8] / 255
 
 
 def descriptor_training(device: torch.device, is_reference: bool) -> Work:
@@ -116,6 +133,7 @@ def odometry_training(device: torch.device, is_reference: bool) -> Work:
 # The largest difference from the CPU that passes.
 TOLERANCES = {
     detection: 0.01,
+    detr: 0.01,
     description: 0.01,
     matching: 0.001,
     panorama: 0.02,

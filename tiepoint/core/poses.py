@@ -3,10 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
-
-from tiepoint.core.errors import TiepointError
-from tiepoint.core.times import nearest_in_time
 
 
 @dataclass(frozen=True)
@@ -22,17 +18,6 @@ class Trajectory:
         return self.world_from_camera[:, :3, 3]
 
 
-def partner_rows(trajectory: Trajectory, other: Trajectory) -> np.ndarray:
-    """For each pose, the row of `other` at the same time or else frame number, or -1 if it has none."""
-    if trajectory.times is not None and other.times is not None:
-        return nearest_in_time(trajectory.times, other.times)
-    if trajectory.frames is not None and other.frames is not None:
-        return nearest_in_time(trajectory.frames, other.frames, 0)
-    if len(trajectory.positions) == len(other.positions):
-        return np.arange(len(other.positions))
-    raise TiepointError("one trajectory has times and the other frame numbers, and their lengths differ")
-
-
 def rigid(rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
     """Rotations (..., 3, 3) and translations (..., 3) as poses (..., 4, 4)."""
     pose = np.zeros((*rotation.shape[:-2], 4, 4))
@@ -44,11 +29,15 @@ def rigid(rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
 
 def from_vector(motion: np.ndarray) -> np.ndarray:
     """(..., 6), a translation and then a rotation vector in radians, as poses."""
+    from scipy.spatial.transform import Rotation  # Slow to load, and several commands need no pose.
+
     motion = np.array(motion, np.float64)
     return rigid(Rotation.from_rotvec(motion[..., 3:]).as_matrix(), motion[..., :3])
 
 
 def to_vector(pose: np.ndarray) -> np.ndarray:
+    from scipy.spatial.transform import Rotation
+
     return np.concatenate([pose[..., :3, 3], Rotation.from_matrix(pose[..., :3, :3]).as_rotvec()], axis=-1)
 
 

@@ -10,7 +10,6 @@ from tiepoint.io.stereo import read_stereo
 from tiepoint.io.tables import read_about
 from tiepoint.lab.studies.study import Study, long_form
 from tiepoint.sources.base import Source
-from tiepoint.viz.drawing import panels
 from tiepoint.viz.stereo import match_lines
 
 GROUPS = ("no object", "one object", "two objects", "many objects")
@@ -51,7 +50,7 @@ def study_runs(runs: Mapping[tuple[str, int], Path], source: Source) -> Study:
             caption = (
                 f"The pair with {group} and most matches, at {shown} keypoints. Red ones leave their row"
             )
-            study.show(f"{group.replace(' ', '-')}.jpg", caption, panels(lines, width=2500))
+            study.show(f"{group.replace(' ', '-')}.jpg", caption, lines)
     return study
 
 
