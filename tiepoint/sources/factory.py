@@ -131,8 +131,7 @@ def _open_several(paths: Sequence[Path], is_rig: bool, options: SourceOptions) -
     topics = [each.strip() for each in (options.get("topics") or "").split(",")]
     if len(topics) not in (1, len(paths)):
         raise TiepointError("--topics takes one topic for all bags, or one for each")
-    readers = list(map(_open_one, paths, topics * len(paths)))
-    are_photos = [reader.is_still for reader in readers]
+    are_photos = [path.is_file() and is_image(path) and not is_stack(path) for path in paths]
     if all(are_photos):
         return Photos(paths, view_names, keeps_16_bits=is_rig)
     if not is_rig and (any(are_photos) or paths[0].is_dir() != paths[1].is_dir()):
@@ -140,6 +139,7 @@ def _open_several(paths: Sequence[Path], is_rig: bool, options: SourceOptions) -
     if any(are_photos):
         other = paths[are_photos.index(not are_photos[0])]
         raise TiepointError(f"{other}: photos and videos cannot be stitched together")
+    readers = list(map(_open_one, paths, topics * len(paths)))
     if double := next((reader for reader in readers if len(reader.view_names) > 1), None):
         raise TiepointError(f"{double.name}: holds several cameras already; give it alone")
     if not is_rig and isinstance(readers[0], ImageFiles) and isinstance(readers[1], ImageFiles):
