@@ -23,7 +23,7 @@ def eventually(condition, seconds=120):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        with suppress(requests.ConnectionError):
+        with suppress(requests.ConnectionError, psutil.NoSuchProcess):
             if value := condition():
                 return value
         time.sleep(1)
@@ -32,7 +32,9 @@ def eventually(condition, seconds=120):
 
 class Lab:
     def __init__(self, workspace):
-        self.workspace, self.root, self.processes = workspace, workspace.folder.parent, []
+        self.workspace = workspace
+        self.root = workspace.folder.parent
+        self.processes = []
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/api"
         workspace.edit("flows/lab.yaml", "cuda: null", "cuda: lab-cuda")

@@ -10,12 +10,12 @@ from checkout import ROOT, Checkout
 from ruamel.yaml import YAML
 from test_detectors import ONE_CELL_YOLO
 
+from tiepoint.io.boxes import read_boxes
 from tiepoint.io.images import read_image, write_image
 from tiepoint.lab.demo.render import photo
 from tiepoint.lab.demo.scenes import write_motorcycle, write_warps
 from tiepoint.lab.training.descriptor.patch_run import write_patches
 from tiepoint.lab.training.descriptor.settings import PatchSetSettings
-from tiepoint.sources.otb import read_boxes
 
 KITTI_PAIR = b"P_rect_02: 995 0 311 0 0 995 255 0 0 0 1 0\nP_rect_03: 995 0 342 -192 0 995 255 0 0 0 1 0\n"
 pytestmark = pytest.mark.cluster
@@ -102,8 +102,6 @@ def few_steps(path):
         params["downloads"],
         params["odometry"]["clips"],
         params["odometry"]["tests"],
-        params["odometry"]["truth"],
-        params["track"]["truth"],
     ]
     for listed in lists + [params[job]["sequences"] for job in ("cull", "stereo", "odometry", "track")]:
         for name in set(listed) - KEPT:
@@ -111,13 +109,14 @@ def few_steps(path):
     params["cull"]["detector"] = dict(params["stereo"]["detector"])  # No stand-in has SSD300's checksum.
     params["stitch"]["descriptor"].update(train_pairs=40, test_pairs=10, iterations=2, batch=4)
     params["stitch"]["scenes"]["hall"]["frames"] = "0:1"
-    params["stitch"]["registration"]["keypoints"] = 300
+    params["stitch"].update(registration={"keypoints": 300}, methods=["default", "paper"])
+    params["stitch"]["scenes"]["hall"]["methods"] = ["paper"]
+    params["cull"]["methods"] = params["stereo"]["methods"] = params["track"]["methods"] = ["paper"]
     params["odometry"]["variants"] = ["deepca-cons"]
     params["stitch"]["patches"]["free"].update(views=1, keypoints=20, path="data/paper/rendered/photos/train")
     params["stitch"]["hardnets"].pop("free")
     params["stitch"]["hardnets"]["brown"].update(iterations=2, batch=4)
     params["odometry"]["clips"]["kitti-09"]["use"] = "validate"
-    params["odometry"]["splits"].remove("seven-scenes")
     del params["odometry"]["networks"]["seven-scenes"]
     params["odometry"]["networks"]["kitti"]["training"].update(
         window=1, epochs=1, batch=1, learning_rate=1e-5
@@ -136,10 +135,15 @@ def paper(tmp_path_factory, room, bird, street):
         yield checkout, server
 
 
-def test_one_result_fetches_only_what_it_needs(paper):
+def test_one_paper_fetches_only_what_it_needs_and_gets_its_report(paper):
     checkout, server = paper
-    checkout.repro("track_score@Bird1")
-    assert {path.rpartition("/")[2] for path in server.requests} == {"Bird1.zip"}
+    assert "Traceback" not in checkout.run("python -m flows run --jobs track")
+    assert {path.rpartition("/")[2] for path in server.requests} == {
+        "Bird1.zip",
+        "DAVIS-2017-trainval-480p.zip",
+    }
+    assert (checkout.folder / "reports/paper/figures/track-all-curves.pdf").exists()
+    assert not (checkout.folder / "data/paper/rendered").exists()
 
 
 def test_a_failed_stage_fails_the_flow_and_blocks_only_its_descendants(paper):
@@ -151,14 +155,14 @@ def test_a_failed_stage_fails_the_flow_and_blocks_only_its_descendants(paper):
     assert "can stand in" in output.partition("tiepoint: 7 blocked")[2]
     assert sum("bonn" in path for path in server.requests) == 1, "a lasting fault is not retried"
     changed = json.loads(checkout.run("dvc status --json"))
-    assert all(name.endswith("@crowd") or name in ("report", "figures") for name in changed)
+    assert all("@crowd" in name or name in ("plan", "report", "figures") for name in changed)
 
 
 def test_a_passing_fault_is_retried_and_the_run_reaches_its_report(paper):
     checkout, server = paper
-    checkout.edit("tiepoint/lab/downloads/remote.py", "(1.0, 2.0, 5.0, 15.0, 30.0)", "()")
+    checkout.edit("tiepoint/lab/downloads/fetch.py", "(1.0, 2.0, 5.0, 15.0, 30.0)", "()")
     server.requests.clear()
-    server.busy_for = 1
+    server.busy_for = 2  # Its HEAD, and then its GET.
     assert "Retry 1/1" in checkout.run("python -m flows run")
     assert {path.rpartition("/")[2] for path in server.requests} == {"rgbd_bonn_crowd.zip"}
     page = (checkout.folder / "reports/paper/index.html").read_text()

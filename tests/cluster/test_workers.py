@@ -1,6 +1,7 @@
 """One lab, from its first scheduled run to a power cut. The tests run in order."""
 
 import json
+import signal
 
 import psutil
 import pytest
@@ -13,8 +14,8 @@ GPU_STAGES = {
     "cull_detect@room",
     "stereo_detect@pair",
     "descriptor_train",
-    "register@warps",
-    "stitch_register@hall",
+    *(f"{stage}-{method}" for stage in ("register@warps", "stitch@hall") for method in ("default", "paper")),
+    "track@bird-fast",
     "descriptor_score",
     "odometry_train@street-deepca",
     "odometry_network@drive",
@@ -34,7 +35,9 @@ def lab(tmp_path_factory, room, bird, street):
 
 
 def is_clean(lab, targets=""):
-    return json.loads(lab.workspace.run(f"dvc status --json {targets}")) == {}
+    return json.loads(lab.workspace.run(f"dvc status --json {targets and 'plan'} {targets}")) == {
+        "plan": ["always changed"]
+    }
 
 
 def test_the_server_is_on_loopback_behind_its_password_and_sends_no_analytics(lab):
@@ -89,7 +92,7 @@ def test_a_scheduled_run_sends_the_gpu_stages_to_the_worker_and_the_next_runs_no
 def test_metrics_and_the_report_are_artifacts(lab):
     artifacts = {artifact["key"]: artifact["data"] for artifact in lab.find("artifacts/latest")}
     on_disk = json.loads((lab.workspace.folder / "reports/tiny/results/track/bird/metrics.json").read_text())
-    assert json.loads(artifacts["tiny-track-bird"])[0] == {"method": "default", **on_disk["default"]}
+    assert json.loads(artifacts["tiny-track-bird"])[0] == {"method": "fast", **on_disk["fast"]}
     assert "## Bird tracking" in artifacts["tiny-report"]
 
 
@@ -134,9 +137,9 @@ def test_a_scheduled_run_works_through_an_s3_server(lab):
 def test_a_worker_that_could_not_send_does_not_train_again_and_other_settings_may_change(lab):
     trainings, once = lab.root / "trainings", lab.root / "once"
     lab.workspace.edit(
-        "stages/odometry_train.py",
-        "    train_odometry(\n",
-        f'    print(1, file=open("{trainings}", "a"))\n    train_odometry(\n',
+        "tiepoint/lab/training/deepca/training.py",
+        "    if encoder:\n",
+        f'    print(1, file=open("{trainings}", "a"))\n    if encoder:\n',
     )
     lab.workspace.commit()
     lab.gpu_machine.edit(
@@ -157,7 +160,7 @@ def test_uncommitted_code_is_not_sent_to_a_worker(lab):
     assert "commit and push tiepoint/lab/training/deepca/training.py" in output.splitlines()[-1]
 
 
-def test_a_worker_killed_in_mid_stage_leaves_nothing_and_the_next_run_finishes(lab):
+def test_a_stopped_flow_frees_its_worker_and_a_killed_worker_leaves_nothing(lab):
     stall = lab.root / "stall"
     stall.touch()
     lab.workspace.edit(
@@ -166,10 +169,21 @@ def test_a_worker_killed_in_mid_stage_leaves_nothing_and_the_next_run_finishes(l
         f'network.shape)\n        while Path("{stall}").exists():\n            __import__("time").sleep(1)\n',
     )
     lab.workspace.commit()
+
+    def stalled():
+        family = psutil.Process(lab.cuda_worker.pid).children(recursive=True)
+        is_there = list(lab.gpu_machine.folder.glob(".workers/*/data/tiny/weights/odometry/*/*/.partial-*/*"))
+        return is_there and [each for each in family if "stages" in each.cmdline()]
+
     run = lab.start(lab.workspace, "python -m flows run odometry_train")
-    eventually(
-        lambda: list(lab.gpu_machine.folder.glob(".workers/*/data/tiny/weights/odometry/*/*/.partial-*/*"))
-    )
+    [stage] = eventually(stalled, 300)
+    run.send_signal(signal.SIGINT)
+    eventually(lambda: not stage.is_running() or stage.status() == psutil.STATUS_ZOMBIE)
+    eventually(lambda: lab.runs("lab-cuda", "CANCELLED"))
+    assert run.wait(120)
+
+    run = lab.start(lab.workspace, "python -m flows run odometry_train")
+    eventually(stalled, 300)
     lab.kill(lab.cuda_worker)
     assert run.wait(300) == 1
     assert len(lab.runs("lab-cuda", "CRASHED")) == 1

@@ -62,7 +62,7 @@ def test_the_commands_give_the_stages_answers(checkout, tmp_path):
     raw, data = checkout.folder / "data/mine", checkout.folder / "data/tiny"
     detector = {"model": str(data / "models/detr"), "size": 160}
     api.cull(raw / "room", tmp_path, frames="0:3", settings=api.CullSettings().changed(detector=detector))
-    settings = api.StereoSettings().changed(detector=detector, features={"count": 100})
+    settings = api.StereoSettings().changed(detector=detector | {"score": 0.5}, features={"count": 100})
     api.match(
         *(raw / f"stereo/image_{n}/000000_10.png" for n in (2, 3)), tmp_path / "match", settings=settings
     )

@@ -37,18 +37,19 @@ def save_plots(path: Path, *plots: Plot) -> None:
 
 
 def plots_figure(plots: Sequence[Plot], width_in: float, names: Mapping[str, str]) -> "Figure":
-    """Two in a row where they fit. A method has one colour in every chart, and `names` may rename it."""
+    """Two in a row where they fit. A method has one colour in every plot, and `names` may rename it."""
     from matplotlib.figure import Figure
 
     columns = min(len(plots), 2 if width_in >= 2 * NARROWEST_PLOT_IN else 1)
     rows = -(-len(plots) // columns)
     figure = Figure((width_in, 0.75 * min(width_in / columns, SCREEN_PLOT_IN) * rows), layout="constrained")
+    others = dict.fromkeys(name for plot in plots for name in plot.series if name not in _LOOKS)
+    looks = _LOOKS | {name: (colour, "-") for name, colour in zip(others, cycle(PALETTE[2:]))}
     for number, plot in enumerate(plots, 1):
         axes = figure.add_subplot(rows, columns, number)
-        others = cycle(PALETTE[2:])
         lines = []
         for name, (x, y) in plot.series.items():
-            colour, dashes = _LOOKS.get(name) or (next(others), "-")
+            colour, dashes = looks[name]
             lines += axes.plot(x, y, dashes, color=colour, linewidth=1.4, marker="." if len(x) < 12 else "")
         if plot.equal:
             axes.set_aspect("equal", "datalim")

@@ -140,7 +140,7 @@ def _mean(values: Sequence[Any]) -> float | None:
 def _formatted(column: Sequence[Any]) -> list[str]:
     """One number of decimals: three digits for the largest and, up to four decimals, two for the smallest."""
     sizes = [abs(value) for value in column if isinstance(value, float) and value]
-    decimals = max(0, 2 - _exponent(max(sizes)), min(4, 1 - _exponent(min(sizes)))) if sizes else 0
+    decimals = max(0, 2 - _exponent(0.999 * max(sizes)), min(4, 1 - _exponent(min(sizes)))) if sizes else 0
     return ["n/a" if v is None else v if isinstance(v, str) else f"{v:,.{min(decimals, 6)}f}" for v in column]
 
 
