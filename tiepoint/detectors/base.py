@@ -1,22 +1,20 @@
 """What the built-in detectors share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby, islice
-from typing import TypeVar
+from collections.abc import Sequence
+from itertools import groupby
 
 import cv2
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from tiepoint.core.detections import Detections, Detector
+from tiepoint.core.detections import Detections
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import as_bgr
 from tiepoint.core.settings import Settings, Share
 
 DEFAULT_MODEL = "facebook/detr-resnet-50"
 SUPPRESS_OVERLAP = 0.45
-Item = TypeVar("Item")
 
 
 class DetectorSettings(Settings):
@@ -72,15 +70,3 @@ def decode_scores(
         int,
     )
     return Detections.in_image(boxes[kept], scores[kept], [names[index] for index in classes[kept]], image)
-
-
-def detect_each(
-    detector: Detector, items: Iterable[Item], images_of: Callable[[Item], list[np.ndarray]], batch: int
-) -> Iterator[tuple[Item, list[Detections]]]:
-    """Stream items with the detections in each of their images, `batch` items at a time."""
-    items = iter(items)
-    while chunk := list(islice(items, batch)):
-        images = [image for item in chunk for image in images_of(item)]
-        found = iter(detector(images) if images else [])
-        for item in chunk:
-            yield item, [next(found) for _ in images_of(item)]

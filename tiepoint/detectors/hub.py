@@ -1,8 +1,5 @@
 """Hugging Face detectors, by name or from a folder."""
 
-import shutil
-from pathlib import Path
-
 from tiepoint.core.device import resolve_device
 from tiepoint.detectors.base import DetectorSettings, NetworkDetector
 from tiepoint.detectors.checkpoint import Checkpoint
@@ -17,13 +14,3 @@ def load_hub_detector(settings: DetectorSettings, device: str) -> NetworkDetecto
     from tiepoint.detectors.transformers_model import TransformersDetector
 
     return TransformersDetector(checkpoint, settings, device)
-
-
-class HubDetector:
-    """For stages/model.py."""
-
-    def __init__(self, settings: DetectorSettings, device: str) -> None:
-        self._folder = Checkpoint.open(settings.model).folder
-
-    def save(self, folder: Path) -> None:
-        shutil.copytree(self._folder, folder, dirs_exist_ok=True)
