@@ -1,14 +1,18 @@
 """Videos, stacks, HEIC and depth files, whole and cut."""
 
 import os
+import tempfile
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 import pillow_heif
 import pytest
-from media import encode, number_of, numbered, read_until_fault
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from media import BagWriter, encode, number_of, numbered, read_until_fault
 from PIL import Image
 
 import tiepoint as tp
@@ -152,3 +156,36 @@ def test_a_runs_own_pictures_are_not_frames(tmp_path):
         assert tp.open(tmp_path).count == 1
     assert [frame.name for frame in tp.open(tmp_path)] == ["0.png"]
     assert number_of(read_image(tmp_path / "preview.jpg")) == 5
+
+
+@pytest.fixture(scope="module")
+def originals(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("originals")
+    for suffix in ("mp4", "avi", "mkv", "ts"):
+        encode(folder / f"a.{suffix}", CLIP[:6], x264=B_FRAMES)
+    for suffix in ("png", "jpg", "avif"):
+        write_image(folder / f"a.{suffix}", CORNER)
+    cv2.imwritemulti(str(folder / "a.tif"), CLIP[:3])
+    for kind in ("ros1", "mcap"):
+        with BagWriter(folder / {"ros1": "a.bag", "mcap": "ros2"}[kind], kind) as bag:
+            bag.info("/camera_info", 8, (8, 6))
+            for number in range(3):
+                bag.image("/image_raw", 5 + number, CORNER[:6, :8])
+                bag.image("/depth", 5 + number, np.full((6, 8), 2000, "u2"), "16UC1")
+    return {path.name: path.read_bytes() for path in sorted(folder.rglob("*.*")) if path.suffix != ".yaml"}
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@given(data=st.data())
+def test_a_damaged_file_is_read_or_refused_in_one_line(originals, data):
+    name = data.draw(st.sampled_from(list(originals)))
+    content = bytearray(originals[name])
+    places = st.integers(0, len(content) - 1)
+    for place, value in data.draw(st.lists(st.tuples(places, st.integers(0, 255)), max_size=8)):
+        content[place] = value
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, name).write_bytes(content[: data.draw(st.none() | places)])
+        try:
+            assert list(tp.open(Path(folder, name)))
+        except tp.TiepointError as error:
+            assert name in str(error) and "\n" not in str(error)

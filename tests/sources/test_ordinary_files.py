@@ -150,7 +150,12 @@ def test_help_lists_every_command_with_an_example_and_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize(
-    "names", [("1700000000.250000", "1700000000.300000"), ("1700000000250000000", "1700000000300000000")]
+    "names",
+    [
+        ("1700000000.250000", "1700000000.300000"),
+        ("1700000000250000000", "1700000000300000000"),
+        ("IMG_1700000000250", "IMG_1700000000300"),
+    ],
 )
 def test_frames_named_by_their_time_keep_it(tmp_path, names):
     for name in names:

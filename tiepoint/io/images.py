@@ -112,7 +112,7 @@ def read_depth(path: Path) -> np.ndarray:
         return as_depth(decode_image(path, cv2.IMREAD_UNCHANGED), path)
     try:
         return as_depth(np.lib.format.read_array(io.BytesIO(_content(path))), path)
-    except (ValueError, SyntaxError, TokenError):
+    except (ValueError, EOFError, SyntaxError, TokenError):
         raise TiepointError(f"{path}: not a NumPy array of numbers, or cut short") from None
 
 

@@ -16,6 +16,9 @@ from tiepoint.io.video import NOMINAL_FPS
 from tiepoint.sources.reader import STEREO, Capture, Captures, Reader
 from tiepoint.sources.synchronise import STEREO_REACH, synchronise
 
+# From 2004 on, so that a counter from 1000000000 is not taken for one.
+_STAMP = re.compile(r"\D*(1[1-9]\d{8})(\.\d+|\d{3}|\d{6}|\d{9}|)\D*")
+
 
 @dataclass(frozen=True)
 class FramePaths:
@@ -74,12 +77,10 @@ class ImageFiles(Reader):
 
 
 def times_in_names(files: Sequence[Path]) -> list[float] | None:
-    """Where all names are times since 1970, in seconds or in any thousandth part of them."""
-    if not all(re.fullmatch(r"1\d{9}(\.\d+|\d{3}|\d{6}|\d{9})?", file.stem) for file in files):
-        return None
-    times_s = [float(f"{file.stem[:10]}.{file.stem[10:].lstrip('.')}") for file in files]
-    is_counter = all(len(file.stem) == 10 for file in files) and np.all(np.diff(times_s) == 1)
-    return None if is_counter else times_s
+    """Where all names hold rising times since 1970, in seconds or in any thousandth part of them."""
+    stamps = [_STAMP.fullmatch(file.stem) for file in files]
+    times_s = [float(f"{stamp[1]}.{stamp[2].lstrip('.')}") for stamp in stamps if stamp]
+    return times_s if len(times_s) == len(files) and times_s == sorted(times_s) else None
 
 
 def _paired_by_name(frames: list[FramePaths], rights: list[Path]) -> list[FramePaths]:

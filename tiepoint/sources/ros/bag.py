@@ -30,6 +30,7 @@ class Bag:
             files = (file for file in path.iterdir() if file.suffix in ROS2_SUFFIXES)
             self._parts = sorted(files, key=natural_order) or [path]
         self.types: dict[str, str] = {}
+        self._firsts: dict[str, list[Any]] = {}
         self._unindexed: set[Path] = set()
         for part in self._parts:
             types = _indexed_types(part, self._is_ros1)
@@ -56,13 +57,16 @@ class Bag:
         except Exception as error:
             raise TiepointError(f"{self.path}: is damaged or cut short ({first_line(error)})") from None
 
-    def first(self, topic: str, count: int = 1) -> list[Any]:
-        """A topic's first messages, as far as they can be read."""
-        found = []
+    def first(self, topic: str) -> list[Any]:
+        """A topic's first few messages. They are kept, since opening a large bag takes a while."""
+        if topic not in self._firsts:
+            self._firsts[topic] = list(self.head(topic, 3))
+        return self._firsts[topic]
+
+    def head(self, topic: str, count: int) -> Iterator[Any]:
+        """Up to `count` messages, as far as they can be read."""
         with suppress(TiepointError):
-            for _, message in islice(self.messages(topic), count):
-                found.append(message)
-        return found
+            yield from (message for _, message in islice(self.messages(topic), count))
 
     def _records(self, part: Path, topic: str) -> Iterator[Record]:
         if part in self._unindexed:

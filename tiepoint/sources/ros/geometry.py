@@ -71,7 +71,7 @@ class Geometry:
         parents = {}
         for topic, kind in self._bag.types.items():
             if kind == TF and topic.endswith("tf_static"):
-                for message in self._bag.first(topic, _STATIC_MESSAGES):
+                for message in self._bag.head(topic, _STATIC_MESSAGES):
                     for link in message.transforms:
                         parent = link.header.frame_id.lstrip("/")
                         parents[link.child_frame_id.lstrip("/")] = parent, _matrix(link.transform)

@@ -97,7 +97,7 @@ class BagReader(Reader):
 
     def _stamped(self, topic: str) -> Iterator[tuple[float, Any]]:
         """By the header's stamp where that is a clock. RealSense's sensors may each have their own."""
-        stamps_s = [_stamp_s(message) for message in self._bag.first(topic, 3)]
+        stamps_s = [_stamp_s(message) for message in self._bag.first(topic)]
         has_clock = (
             any(stamps_s) and (len(stamps_s) == 1 or len(set(stamps_s)) > 1) and not is_realsense(topic)
         )
@@ -116,7 +116,7 @@ class BagReader(Reader):
 
     @cached_property
     def _spare_bits(self) -> int:
-        messages = (each for topic in self._cameras for each in self._bag.first(topic, _SAMPLED_IMAGES))
+        messages = (each for topic in self._cameras for each in self._bag.head(topic, _SAMPLED_IMAGES))
         return spare_bits(to_image(message, self.name) for message in messages)
 
     @cached_property
