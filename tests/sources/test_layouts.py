@@ -9,7 +9,9 @@ from media import encode, number_of, numbered, read_until_fault
 import tiepoint as tp
 from tiepoint.io.images import write_image
 
-KITTI_RAW = """S_rect_02: 64 48
+KITTI_RAW = """P_rect_00: 722 0 31 0 0 722 23 0 0 0 1 0
+P_rect_01: 722 0 31 -388 0 722 23 0 0 0 1 0
+S_rect_02: 64 48
 P_rect_02: 722 0 31 43.32 0 722 23 0 0 0 1 0
 S_rect_03: 64 48
 P_rect_03: 722 0 31 -346.56 0 722 23 0 0 0 1 0
@@ -56,6 +58,17 @@ def test_a_kitti_raw_drive_has_its_times_and_its_days_calibration(tmp_path):
     assert (source.camera.right.translation_m[0], source.camera_height_m) == (pytest.approx(-0.54), 1.65)
     alone = tp.open(drive / "image_02/data")
     assert (times_of(alone), alone.camera.fx, alone.camera.right) == (times_of(source), 722, None)
+
+
+@pytest.mark.parametrize(("focal_px", "baseline_m", "height_m"), [(360, 0.537, 1.65), (719, 0.12, None)])
+def test_only_kittis_own_car_has_kittis_camera_height(tmp_path, focal_px, baseline_m, height_m):
+    folder_of(tmp_path / "image_0", ["000000"])
+    rows = [
+        f"P{n}: {focal_px} 0 31 {-focal_px * baseline_m * (n % 2)} 0 {focal_px} 23 0 0 0 1 0"
+        for n in range(4)
+    ]
+    (tmp_path / "calib.txt").write_text("\n".join(rows))
+    assert tp.open(tmp_path).camera_height_m == height_m
 
 
 def test_a_mot_sequence_has_the_rate_that_it_states(tmp_path):

@@ -5,12 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from tiepoint.core.errors import TiepointError
+from tiepoint.io.calibration import read_calibration
 from tiepoint.io.images import list_images
 from tiepoint.io.times import read_times
 from tiepoint.sources.image_files import ImageFiles
 
 CAMERA_HEIGHT_M = 1.65
-FOCAL_LENGTHS = (707, 718, 719, 722)  # They tell KITTI's own car from other footage in its layout.
+BASELINES_M = (0.53, 0.545)
 _PAIRS = (
     ("image_2", "image_3"),
     ("image_0", "image_1"),
@@ -42,10 +43,18 @@ def _camera(name: Path, frames: Path) -> ImageFiles:
         places = [above[0] / "calib.txt"]
     camera = ImageFiles(name, images, _times(times, images) if times.is_file() else None)
     camera.calibration_files = tuple(place for place in places if place.is_file())[:1]
-    with suppress(TiepointError):  # A job that needs the calibration will say what is wrong with it.
-        if (calibration := camera.calibration()) and round(calibration.camera.fx) in FOCAL_LENGTHS:
-            camera.camera_height_m = CAMERA_HEIGHT_M
+    if any(map(_is_kittis_rig, camera.calibration_files)):
+        camera.camera_height_m = CAMERA_HEIGHT_M
     return camera
+
+
+def _is_kittis_rig(calibration: Path) -> bool:
+    """Others keep their footage in this layout too, but only KITTI's car has its two pairs of cameras."""
+    with suppress(TiepointError):  # A job that needs the calibration will say what is wrong with it.
+        rights = [read_calibration(calibration, [f"image_{left}"]).camera.right for left in (0, 2)]
+        baselines_m = [-right.translation_m[0] if right and right.translation_m else 0 for right in rights]
+        return all(BASELINES_M[0] < each < BASELINES_M[1] for each in baselines_m)
+    return False
 
 
 def _times(path: Path, images: list[Path]) -> list[float]:
