@@ -112,9 +112,9 @@ def test_a_walker_is_shown_once_and_whole_and_the_seam_otherwise_keeps_still():
         )
         levelled = panorama * (GROUND.mean() / panorama.mean())
         assert min((np.abs(levelled - each).max(axis=2) > 30).sum() for each in instants) < 25, x
-        seams.append(compositor.seams[0].cells)
-    assert (seams[0] == seams[2]).all()
-    assert all((seam[:10] == seams[0][:10]).all() for seam in seams[:15])
+        seams.append(compositor.seams[0].cells_xy)
+    assert np.array_equal(seams[0], seams[2])
+    assert all(np.array_equal(seam[seam[:, 1] < 10], seams[0][seams[0][:, 1] < 10]) for seam in seams[:15])
 
 
 def test_no_line_shows_where_four_views_meet():
@@ -157,12 +157,13 @@ def test_a_bumped_camera_is_noticed_and_put_back():
     watch, scene, states = BumpWatch(), photo("coffee"), []
     bumped = cv2.warpPerspective(scene, shift(9, -5), (600, 400))
     for second, image in enumerate([scene, paste(scene, person()[::2, ::2], 99, 99), scene, bumped, bumped]):
-        steady = watch.steady(second, image)
+        watch.check(second, image)
+        steady = watch.steady(image)
         states.append(watch.state)
     assert states == ["ok"] * 4 + ["realigned"]
     assert cv2.PSNR(steady[20:-20, 20:-20], scene[20:-20, 20:-20]) > 35
     for second in range(5, 11):
-        watch.steady(second, scene[::-1].copy())
+        watch.check(second, scene[::-1].copy())
     assert watch.state == "moved"
 
 

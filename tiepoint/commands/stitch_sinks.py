@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from tiepoint.commands.sinks import Sink
+from tiepoint.commands.sinks import Sampler, Sink
 from tiepoint.core.frame import Frame
 from tiepoint.core.scores import Scores
 from tiepoint.evaluation.stitch_scores import WalkerJudge
 from tiepoint.io.registrations import inlier_rows
 from tiepoint.io.tables import TableWriter
 from tiepoint.stitching.results import NEWS, Stitched
+from tiepoint.viz.stitch import preview
 
 _log = logging.getLogger("tiepoint")
 
@@ -37,6 +38,18 @@ class StateSink(Sink[Stitched]):
 
     def close(self) -> None:
         self._table.close()
+
+
+class PreviewSink(Sampler[Stitched]):
+    def __init__(self) -> None:
+        super().__init__(most=4)
+
+    @property
+    def first(self) -> Stitched:
+        return self.samples[0][1]
+
+    def picture(self) -> np.ndarray:
+        return preview([result for _, result in self.samples])
 
 
 class BlendSink(Sink[Stitched]):

@@ -10,6 +10,8 @@ from tiepoint.stitching.registration.pairs import Registration
 NEWS = {
     "ok": "is in place",
     "missing": "has no frames of the rig's size: its part is striped",
+    "blank": "shows a blank screen: its part is striped",
+    "frozen": "is frozen: its part is striped",
     "realigned": "was bumped, and is realigned",
     "moved": "no longer shows the same scene; if it was moved, calibrate again",
 }

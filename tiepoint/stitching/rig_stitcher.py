@@ -1,24 +1,33 @@
 """The default method: calibrate a rig once, then watch the cameras and composite each frame."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from tiepoint.core.camera import Camera
+from tiepoint.core.device import check_device, torch_device
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.homography import size_of
+from tiepoint.core.homography import Size, size_of
+from tiepoint.core.keypoints import to_grey
 from tiepoint.stitching.compositing.agreement import fits
 from tiepoint.stitching.compositing.compositor import Compositor
+from tiepoint.stitching.compositing.crop import cropped
 from tiepoint.stitching.compositing.layout import Layout
-from tiepoint.stitching.registration.registrar import Registrar
+from tiepoint.stitching.compositing.painter import Painter, Paints, TilePainter
 from tiepoint.stitching.results import Stitched
 from tiepoint.stitching.rig.backgrounds import backgrounds
 from tiepoint.stitching.rig.bumps import BumpWatch
-from tiepoint.stitching.rig.calibration import calibrate_rig
+from tiepoint.stitching.rig.health import HealthWatch
 from tiepoint.stitching.rig.rig import Rig
 from tiepoint.stitching.settings import StitchSettings
+
+MISFIT = "the rig does not fit the inputs: are they in its order, or was a camera moved?"
+Value = TypeVar("Value")
+_log = logging.getLogger("tiepoint")
 
 
 class RigStitcher:
@@ -32,39 +41,107 @@ class RigStitcher:
         *,
         rig: Rig | None = None,
         camera: Sequence[Camera] = (),
+        mask: Sequence[np.ndarray | None] = (),
         weights: str | Path | None = None,
     ) -> None:
+        masks = _for_each(mask, names, "--mask")
         self._checks_fit = rig is not None
         if rig is None:
-            if len(camera) not in (0, 1, len(names)):
-                raise TiepointError(f"give --camera once, or once for each of the {len(names)} inputs")
-            registrar = Registrar(settings.registration, device, weights=weights)
-            images = backgrounds(frames, names)
-            known = [
-                camera[n % len(camera)].fitted(size_of(images[n]), name)
-                for n, name in enumerate(names)
-                if camera
-            ]
-            rig = calibrate_rig(names, images, known or None, registrar, settings)
-            rig = rig if still else rig.changed(size=[side + side % 2 for side in rig.size])  # For H.264.
-        self.layout = Layout(rig)
-        painter = None
-        if device not in ("auto", "cpu"):
-            from tiepoint.core.device import torch_device
-            from tiepoint.stitching.compositing.torch_painter import TorchPainter
-
-            painter = TorchPainter(self.layout, torch_device(device))
-        self._compositor = Compositor(self.layout, painter)
+            rig = _calibrated(
+                frames, names, masks, _for_each(camera, names, "--camera"), settings, still, weights, device
+            )
+        elif settings.projection not in (None, rig.projection):
+            raise TiepointError(f"the rig is a {rig.projection}; calibrate again for another --projection")
+        elif settings.scale:
+            rig = rig.scaled(settings.scale)
+        kept = {
+            place: own
+            for place, view in enumerate(rig.views)
+            if (own := _checked(masks[view.number], view.size, names[view.number])) is not None
+        }
+        self.layout = Layout(cropped(Layout(rig, kept)) if settings.crop else rig, kept)
+        self.measures_offsets = not still
+        self._still = still
+        self._compositor = Compositor(self.layout, _painter(self.layout, still, device), blends_bands=still)
         self._bumps = [BumpWatch() for _ in rig.views]
+        self._health = HealthWatch(self.layout)
+        self._has_begun = False
 
     def step(self, time_s: float, images: Mapping[int, np.ndarray]) -> Stitched:
-        if self._checks_fit and len(images) == len(self._bumps) and not fits(self.layout, images):
-            raise TiepointError(
-                "the rig does not fit the inputs: are they in its order, or was a camera moved?"
-            )
-        self._checks_fit = False
-        images = {view: self._bumps[view].steady(time_s, image) for view, image in images.items()}
-        panorama = self._compositor.step(images)
-        return Stitched(
-            panorama, {view: self._bumps[view].state for view in images}, self._compositor.seams_xy
+        for view in () if self._still else images.keys() - self._health.faults.keys():
+            self._bumps[view].check(time_s, images[view])
+        images = {view: self._bumps[view].steady(image) for view, image in images.items()}
+        small = {view: self.layout.shrink(view, image) for view, image in images.items()}
+        if not self._still:
+            self._health.step(time_s, small)
+        sound = {view: image for view, image in images.items() if view not in self._health.faults}
+        self._check_fit({view: small[view] for view in sound})
+        panorama = self._compositor.step(sound, small, self._health.stale)
+        states = {view: self._bumps[view].state for view in sound} | self._health.faults
+        return Stitched(panorama, states, self._compositor.seams_xy)
+
+    def _check_fit(self, small: Mapping[int, np.ndarray]) -> None:
+        """Once all the cameras show. A recording that has begun goes on."""
+        if self._checks_fit and len(small) == len(self._bumps):
+            self._checks_fit = False
+            if not fits(self.layout, small):
+                if not self._has_begun:
+                    raise TiepointError(MISFIT)
+                _log.warning(MISFIT)
+        self._has_begun = True
+
+
+def _calibrated(
+    frames: Iterable[Frame],
+    names: Sequence[str],
+    masks: Sequence[np.ndarray | None],
+    cameras: Sequence[Camera | None],
+    settings: StitchSettings,
+    still: bool,
+    weights: str | Path | None,
+    device: str,
+) -> Rig:
+    from tiepoint.stitching.registration.registrar import Registrar
+    from tiepoint.stitching.rig.calibration import calibrate_rig
+
+    registrar = Registrar(settings.registration, device, weights=weights)
+    images = backgrounds(frames, names, still)
+    sizes = [size_of(image) for image in images]
+    known = [own.fitted(size, name) for own, size, name in zip(cameras, sizes, names, strict=True) if own]
+    rig = calibrate_rig(
+        names, images, list(map(_checked, masks, sizes, names)), known or None, registrar, settings
+    )
+    return (
+        rig
+        if still
+        else rig.reframed(1, (0, 0), (rig.size[0] + rig.size[0] % 2, rig.size[1] + rig.size[1] % 2))
+    )
+
+
+def _for_each(values: Sequence[Value], names: Sequence[str], option: str) -> Sequence[Value | None]:
+    if len(values) not in (0, 1, len(names)):
+        raise TiepointError(f"give {option} once, or once for each of the {len(names)} inputs")
+    return [values[number % len(values)] if values else None for number in range(len(names))]
+
+
+def _checked(mask: np.ndarray | None, size: Size, name: str) -> np.ndarray | None:
+    """The mask as 0 and 1."""
+    if mask is None:
+        return None
+    if size_of(mask) != size:
+        raise TiepointError(
+            f"{name}: is {size[0]}x{size[1]}, but its mask is {mask.shape[1]}x{mask.shape[0]}"
         )
+    if not mask.any():
+        raise TiepointError(f"{name}: its mask is all black, which hides everything")
+    return (to_grey(mask) > 0).view(np.uint8)
+
+
+def _painter(layout: Layout, still: bool, device: str) -> Paints:
+    if still:
+        return TilePainter(layout)
+    if check_device(device) in ("auto", "cpu"):
+        return Painter(layout)
+    from tiepoint.stitching.compositing.torch_painter import TorchPainter
+
+    return TorchPainter(layout, torch_device(device))

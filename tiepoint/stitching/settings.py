@@ -27,8 +27,11 @@ class GhostSettings(Settings):
 class StitchSettings(Settings):
     registration: RegistrationSettings = RegistrationSettings()
     projection: Literal["plane", "cylinder", "sphere"] | None = None
-    scale: Share = 1.0
+    scale: Share | None = None
+    """Of the full size. None is the full size, or a saved rig's own."""
+    crop: bool = False
+    """To the largest rectangle that is all picture."""
     leave_out: bool = False
-    """With the two before it, for the default method. The rest is for the others."""
+    """With the three before it, for the default method. The rest is for the others."""
     register_every: int = Field(default=1, ge=1)
     ghosts: GhostSettings = GhostSettings()

@@ -18,8 +18,12 @@ from tiepoint.core.scores import Scores
 from tiepoint.stitching.compositing.agreement import agreement
 from tiepoint.stitching.compositing.layout import Layout
 from tiepoint.stitching.results import Stitched
+from tiepoint.stitching.rig.delays import MOST_DELAY_S, delayed
+from tiepoint.stitching.rig.offsets import OffsetMeter
 from tiepoint.stitching.rig.rig import Rig
 from tiepoint.stitching.settings import StitchSettings
+
+LOOK_AHEAD_S = 12.0
 
 Images = Mapping[int, np.ndarray]
 """The pictures that there are, by their views' places in the rig."""
@@ -29,6 +33,7 @@ class StitchMethod(Protocol):
     """Its factory takes frames to calibrate on, the inputs' names, the settings, `still` and the device."""
 
     layout: Layout
+    measures_offsets: bool
 
     def step(self, time_s: float, images: Images) -> Stitched:
         """`states` are of the given images, by their places in the rig."""
@@ -67,7 +72,9 @@ class Stitcher:
         self._method = method
         self._names = names
         self._agreement: Scores = {}
+        self._spare_bits = 16
         self._count = 0
+        self._meter = OffsetMeter(self.layout) if method.measures_offsets else None
 
     @classmethod
     def calibrate(
@@ -77,6 +84,7 @@ class Stitcher:
         method: str = "default",
         settings: StitchSettings | None = None,
         camera: Camera | Sequence[Camera] | None = None,
+        masks: Sequence[np.ndarray | None] = (),
         names: Sequence[str] | None = None,
         weights: str | Path | None = None,
         still: bool = False,
@@ -89,9 +97,10 @@ class Stitcher:
                 as a source's, of which it reads the first seconds, to see past people who walk by.
             method: `default`, `paper`, `hardnet` or `sift`.
             camera: Intrinsics, for all the views or for each. Without them the lens is estimated.
+            masks: (H, W) uint8, for all the views or for each. What is 0 is neither matched nor shown.
             names: The inputs' names, for the rig and for messages.
             weights: A descriptor's safetensors file. `paper` needs one.
-            still: For photos, of which one panorama is made.
+            still: For photos, which are blended in several bands, and not watched as cameras are.
 
         A view that overlaps no other raises `TiepointError`, unless `settings.leave_out`.
         """
@@ -101,7 +110,17 @@ class Stitcher:
             raise TiepointError("stitching needs at least two inputs")
         names = names or [f"view {number + 1}" for number in range(len(first.images))]
         cameras = [camera] if isinstance(camera, Camera) else camera or None
-        made = METHODS.make(method, frames, names, settings, still, device, camera=cameras, weights=weights)
+        made = METHODS.make(
+            method,
+            frames,
+            names,
+            settings,
+            still,
+            device,
+            camera=cameras,
+            mask=masks or None,
+            weights=weights,
+        )
         return cls(made, names, {"method": method, "settings": settings.model_dump()})
 
     @classmethod
@@ -111,22 +130,71 @@ class Stitcher:
         *,
         method: str = "default",
         settings: StitchSettings | None = None,
+        masks: Sequence[np.ndarray | None] = (),
         names: Sequence[str] | None = None,
+        still: bool = False,
         device: str = "auto",
     ) -> Self:
         """With a saved rig, from `read_rig`. `step` refuses a first frame that it plainly does not fit."""
         settings = settings or StitchSettings()
         names = names or [f"view {number + 1}" for number in range(rig.views[-1].number + 1)]
-        made = METHODS.make(method, iter(()), names, settings, False, device, rig=rig)
+        _require_inputs(rig, len(names))
+        made = METHODS.make(method, iter(()), names, settings, still, device, rig=rig, mask=masks or None)
         return cls(made, names, {"method": method, "settings": settings.model_dump()})
+
+    @property
+    def covered(self) -> np.ndarray:
+        """(H, W) uint8: 255 where the panorama has a picture, and else 0."""
+        return self.layout.covered_px[: self.rig.size[1], : self.rig.size[0]]
+
+    @property
+    def offsets_s(self) -> dict[int, float]:
+        """What was measured so far: the seconds to add to each input's times, by its place in a frame."""
+        return self._meter.offsets_s if self._meter else {}
+
+    def measure_offsets(self, frames: Iterable[Frame]) -> None:
+        """Read a recording's first seconds, so that `synchronise` can correct it from its first frame."""
+        if self._meter is None:
+            return
+        start_s = np.inf
+        for frame in frames:
+            self._meter.add(frame)
+            start_s = min(start_s, frame.time_s)
+            if self._meter.is_done or frame.time_s - start_s > LOOK_AHEAD_S:
+                break
+        self._meter.conclude()
+
+    def synchronise(
+        self, frames: Iterable[Frame], offsets_s: Sequence[float] | None = None
+    ) -> Iterator[Frame]:
+        """The frames, with the cameras that are ahead held back.
+
+        `offsets_s` says how much later each input started. Without it, they are measured from the motion in
+        the overlaps, and corrected from the moment that they are known.
+        """
+        if offsets_s is not None and len(offsets_s) != len(self._names):
+            raise TiepointError(f"--offset needs a number for each of the {len(self._names)} inputs")
+        if offsets_s is not None and not np.ptp(offsets_s) <= MOST_DELAY_S:
+            raise TiepointError(f"--offset: the inputs may be {MOST_DELAY_S:g} s apart; cut the files first")
+
+        def offsets_of(frame: Frame) -> dict[int, float]:
+            _require_inputs(self.rig, len(frame.images))
+            if offsets_s is not None:
+                return dict(enumerate(offsets_s))
+            if self._meter:
+                self._meter.add(frame)
+            return self.offsets_s
+
+        return delayed(frames, offsets_of)
 
     def step(self, frame: Frame) -> Stitched:
         """`frame.images` are in the order of calibration, with None for a camera that has no picture."""
         images = self._rig_images(frame)
-        spare = spare_bits(images.values())
+        # The darkest of a video's frames must not be taken for one of fewer bits.
+        spare = self._spare_bits = min(self._spare_bits, spare_bits(images.values()) if images else 16)
         images = _at_one_depth(images, spare)
         result = self._method.step(frame.time_s, images)
-        if not self._agreement and len(images) == len(self.rig.views):
+        if not self._agreement and list(result.states.values()).count("ok") == len(self.rig.views):
             self._agreement = agreement(self.layout, images)
         self._count += 1
         states = {
@@ -141,10 +209,7 @@ class Stitcher:
 
     def _rig_images(self, frame: Frame) -> dict[int, np.ndarray]:
         """A picture of the wrong size is refused at first. Later it is missing, so a recording goes on."""
-        if len(frame.images) <= self.rig.views[-1].number:
-            raise TiepointError(
-                f"the rig is for {self.rig.views[-1].number + 1} inputs, not {len(frame.images)}"
-            )
+        _require_inputs(self.rig, len(frame.images))
         images = {}
         for place, view in enumerate(self.rig.views):
             image = frame.images[view.number]
@@ -154,6 +219,11 @@ class Stitcher:
                 size = "x".join(map(str, view.size))
                 raise TiepointError(f"{self._names[view.number]}: is not {size}, as it is in the rig")
         return images
+
+
+def _require_inputs(rig: Rig, count: int) -> None:
+    if count <= rig.views[-1].number:
+        raise TiepointError(f"the rig is for {rig.views[-1].number + 1} inputs, not {count}")
 
 
 def _as_frames(views: Sequence[np.ndarray] | Iterable[Frame]) -> tuple[Frame, Iterator[Frame]]:

@@ -1,20 +1,19 @@
 """The descriptors side by side, on test patches and on validation pairs."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 
 from tiepoint.core.keypoints import to_grey
 from tiepoint.core.scores import Scores
 from tiepoint.evaluation.matches import CORRECT_PX, false_positives_at_95, transfer_errors
 from tiepoint.features import sift
-from tiepoint.features.hardnet import load_hardnet
+from tiepoint.features.hardnet import Describe, describer
 from tiepoint.features.learned import load_patch_network
+from tiepoint.features.matching import match_units
 from tiepoint.features.patches import cut_patches
-from tiepoint.features.unit_matching import match_units
 from tiepoint.io.brown import SIDE, read_pairs
 from tiepoint.io.images import list_images, read_image
 from tiepoint.io.outputs import read_json
@@ -25,8 +24,6 @@ from tiepoint.viz.charts import Plot
 
 VALIDATION = {"photos": 6, "views": 2, "side_px": 800, "keypoints": 1000, "narrowest": 0.4, "ratio": 0.85}
 
-Describe = Callable[[np.ndarray], np.ndarray]
-
 
 def study_descriptors(
     paper: Path, hardnets: Mapping[str, Path], test: Path, photos: Path, device: str
@@ -35,10 +32,8 @@ def study_descriptors(
     record = read_json(paper / "training.json")
     settings = DescriptorTraining(**record["about"]["settings"])
     learned = {"paper": load_patch_network(paper / "weights.safetensors", device).describe}
-    learned["hardnet"] = load_hardnet(None, device).describe
-    learned |= {
-        f"hardnet-{n}": load_hardnet(f / "weights.safetensors", device).describe for n, f in hardnets.items()
-    }
+    learned["hardnet"] = describer(None, device)
+    learned |= {f"hardnet-{n}": describer(f / "weights.safetensors", device) for n, f in hardnets.items()}
 
     patches = read_pairs(test, settings.test_pairs, settings.matching_share, settings.seed)
     results: dict[str, Scores] = {}
@@ -79,16 +74,15 @@ def _describe(
 
 def _sift_of_patches(patches: np.ndarray) -> np.ndarray:
     """Over the whole patch, so that SIFT sees as much as the networks do."""
-    describer, centre = cv2.SIFT_create(), cv2.KeyPoint((SIDE - 1) / 2, (SIDE - 1) / 2, SIDE / 6, 0)
-    return np.vstack([describer.compute(patch, [centre])[1] for patch in patches])
+    opencv = cv2.SIFT_create()
+    centre = cv2.KeyPoint((SIDE - 1) / 2, (SIDE - 1) / 2, SIDE / 6, 0)
+    return np.vstack([opencv.compute(patch, [centre])[1] for patch in patches])
 
 
 def _validate(photos: Path, learned: Mapping[str, Describe]) -> Iterator[dict[str, tuple[int, int]]]:
     """Each descriptor's correct and total matches, between a photo and a strong random warp of it."""
-    random, extract = (
-        np.random.default_rng(0),
-        sift.extractor(int(VALIDATION["keypoints"]), sift.FAINT_CONTRAST),
-    )
+    random = np.random.default_rng(0)
+    extract = sift.extractor(int(VALIDATION["keypoints"]), sift.FAINT_CONTRAST)
     for path in list_images(photos)[: int(VALIDATION["photos"])]:
         photo = to_grey(read_image(path))
         scale = min(1, VALIDATION["side_px"] / max(photo.shape))
@@ -102,7 +96,7 @@ def _validate(photos: Path, learned: Mapping[str, Describe]) -> Iterator[dict[st
         for (_, truth), found, other in zip(views, keypoints[1:], others, strict=True):
             counts = {}
             for name in own:
-                pairs, ratios = match_units(own[name], other[name], torch.device("cpu"))
+                pairs, ratios = match_units(own[name], other[name])
                 pairs = pairs[ratios < VALIDATION["ratio"]]
                 errors = transfer_errors(keypoints[0].xy[pairs[:, 0]], found.xy[pairs[:, 1]], truth)
                 counts[name] = int((errors <= CORRECT_PX).sum()), len(pairs)

@@ -30,6 +30,8 @@ from tiepoint.stitching.settings import GhostSettings, StitchSettings
 class BlendStitcher:
     """The first frame that has every view fixes the canvas. With `ghosts` None, the blend is the result."""
 
+    measures_offsets = False
+
     def __init__(
         self,
         frames: Iterable[Frame],
@@ -38,8 +40,8 @@ class BlendStitcher:
         registrar: DescriptorRegistrar,
         ghosts: GhostSettings | None = None,
     ) -> None:
-        if settings.leave_out or settings.projection not in (None, "plane") or settings.scale != 1:
-            raise TiepointError("--leave-out, --projection and --scale need the default method")
+        if settings.leave_out or settings.crop or settings.projection or settings.scale not in (None, 1):
+            raise TiepointError("--leave-out, --crop, --projection and --scale need the default method")
         self._first = _first_complete(frames)
         self._chain = HomographyChain(names, registrar)
         self._reference_from_view, self._first_pairs = self._chain.step(dict(enumerate(self._first)))
@@ -112,7 +114,7 @@ def _first_complete(frames: Iterable[Frame]) -> list[np.ndarray]:
         images = [image for image in frame.images if image is not None]
         if len(images) == len(frame.images):
             spare = spare_bits(images)
-            return [eight_bit(image, spare) for image in images]
+            return [eight_bit(image, spare).copy() for image in images]
         start_s = min(start_s, frame.time_s)
         if frame.time_s - start_s > PATIENCE_S:
             break

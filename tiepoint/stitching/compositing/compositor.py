@@ -1,107 +1,144 @@
 """Even the exposure, steer the seams around people, and show each place from one view."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import cv2
 import numpy as np
 
+from tiepoint.stitching.compositing.bands import band_gains
 from tiepoint.stitching.compositing.exposure import log_gains
 from tiepoint.stitching.compositing.layout import Layout
 from tiepoint.stitching.compositing.painter import Painter, Paints
 from tiepoint.stitching.compositing.seams import CLEARANCE_CELLS, Seam
 
-GAIN_EVERY, GAIN_RATE, GAIN_STEP = 10, 0.5, 0.01
+GAIN_EVERY = 10  # Frames.
+GAIN_RATE = 0.5
+GAIN_STEP = 0.01  # A smaller change of the log gains is not worth painting.
 STRIPE_PX = 16
+STRIPE_COLOURS = np.array([[40, 40, 40], [0, 94, 213]], np.uint8)
+UNSEEN = 30_000  # As a count of losses: more than any cell can have.
+_REACH = np.ones((5, 5), np.uint8)
+
+Views = Mapping[int, np.ndarray]
+"""By the views' places in the rig."""
 
 
 class Compositor:
-    def __init__(self, layout: Layout, painter: Paints | None = None) -> None:
-        self._layout, self._painter = layout, painter or Painter(layout)
-        self.seams = [Seam(layout, overlap) for overlap in layout.overlaps]
-        self._present: list[int] = []
-        self._frames = 0
-        self._log_gains = self._painted_gains = self._gains = np.zeros(0, np.float32)
-        self._gap: np.ndarray | None = None
+    """`blends_bands` is for photos: in video, the wide bands would trail behind walkers."""
 
-    def step(self, images: Mapping[int, np.ndarray]) -> np.ndarray:
-        """`images` are by their places in the rig. What only a missing view covers is striped."""
-        layout, images = self._layout, dict(sorted(images.items()))
-        is_new_set = list(images) != self._present or not self._frames
-        self._present, self._frames = list(images), 1 if is_new_set else self._frames + 1
-        small = {view: layout.shrink(view, image) for view, image in images.items()}
-        if self._frames % GAIN_EVERY == 1:
+    def __init__(self, layout: Layout, painter: Paints | None = None, blends_bands: bool = False) -> None:
+        self.seams = [Seam(layout, overlap) for overlap in layout.overlaps]
+        self._layout = layout
+        self._painter = painter or Painter(layout)
+        self._blends_bands = blends_bands
+        self._present: list[int] | None = None
+        self._stale: set[int] = set()
+        self._frames = 0
+        self._log_gains: dict[int, np.ndarray] = {}
+        self._painted_log_gains: dict[int, np.ndarray] = {}
+        self._gains: dict[int, np.ndarray] = {}
+        self._gap: np.ndarray | None = None
+        self.seams_xy = np.empty((0, 2))
+
+    def step(self, images: Views, small: Views | None = None, stale: Collection[int] = ()) -> np.ndarray:
+        """What only a missing view covers is striped. A `stale` view gives way wherever another one sees.
+
+        `small` are the images as the layout shrinks them, if the caller has them already.
+        """
+        layout = self._layout
+        images = dict(sorted(images.items()))
+        small = {view: small[view] if small else layout.shrink(view, image) for view, image in images.items()}
+        if is_new_set := list(images) != self._present:
+            self._present = list(images)
+            self._frames = 0
+            self._gap = self._find_gap(self._present)
+        if self._frames % GAIN_EVERY == 0:
             self._even_exposure(small, is_new_set)
+        self._frames += 1
+        lit = {view: cv2.multiply(own, self._gains[view], dtype=cv2.CV_8U) for view, own in small.items()}
         seams = [seam for seam in self.seams if set(seam.overlap.views) <= images.keys()]
-        moved = [seam.step(*(self._lit(small, view, seam) for view in seam.overlap.views)) for seam in seams]
-        if is_new_set or any(moved):
-            self._share_out(seams)
-        if is_new_set:
-            self._gap = self._find_gap()
+        moved = [seam.step(*layout.shared(seam.overlap, lit)) for seam in seams]
+        if is_new_set or any(moved) or set(stale) != self._stale:
+            self._stale = set(stale)
+            self._share_out(seams, lit)
         height, width = np.multiply(layout.shape, layout.cell_px)
         panorama = self._painter.paint(images) if images else np.zeros((height, width, 3), np.uint8)
         if self._gap is not None:
-            cv2.copyTo(self._gap, self._gap, panorama)
+            cv2.copyTo(
+                self._gap if panorama.itemsize == 1 else self._gap * np.uint16(257), self._gap, panorama
+            )
         return panorama[: layout.rig.size[1], : layout.rig.size[0]]
 
-    @property
-    def seams_xy(self) -> np.ndarray:
-        """(N, 2): the centres of the seams' cells, in the panorama's pixels."""
-        corners = [(seam.overlap.cells[1].start, seam.overlap.cells[0].start) for seam in self.seams]
-        cells = [
-            np.argwhere(seam.cells)[:, ::-1] + corner
-            for seam, corner in zip(self.seams, corners, strict=True)
-        ]
-        return (np.vstack([np.empty((0, 2)), *cells]) + 0.5) * self._layout.cell_px
-
-    def _even_exposure(self, small: Mapping[int, np.ndarray], at_once: bool) -> None:
+    def _even_exposure(self, small: Views, at_once: bool) -> None:
         wanted = log_gains(self._layout, small)
-        self._log_gains = wanted if at_once else self._log_gains + GAIN_RATE * (wanted - self._log_gains)
-        if (
-            at_once
-            or np.quantile(np.abs(self._log_gains - self._painted_gains)[:, ::4, ::4], 0.99) > GAIN_STEP
-        ):
-            self._painted_gains, self._gains = self._log_gains, np.exp(self._log_gains)
-            for view, footprint in enumerate(self._layout.footprints):
-                self._painter.set_gains(view, self._gains[view][footprint.cells])
+        if not at_once:
+            wanted = {view: old + GAIN_RATE * (wanted[view] - old) for view, old in self._log_gains.items()}
+        self._log_gains = wanted
+        changes = (np.abs(own - self._painted_log_gains[view])[::4, ::4] for view, own in wanted.items())
+        if at_once or any(np.quantile(change, 0.99) > GAIN_STEP for change in changes):
+            self._painted_log_gains = wanted
+            self._gains = {view: np.exp(own) for view, own in wanted.items()}
+            for view, gains in self._gains.items():
+                self._painter.set_gains(view, gains)
 
-    def _lit(self, small: Mapping[int, np.ndarray], view: int, seam: Seam) -> np.ndarray:
-        return cv2.multiply(
-            small[view][seam.overlap.cells], self._gains[view][seam.overlap.cells], dtype=cv2.CV_8U
-        )
-
-    def _share_out(self, seams: list[Seam]) -> None:
-        """A cell goes to the view that loses it to the fewest others. Only the seams are blended."""
-        footprints = self._layout.footprints
-        losses = {
-            view: np.where(footprints[view].covered, np.uint8(0), np.uint8(200)) for view in self._present
-        }
-        for seam in seams:
-            (first, second), cells, wins = seam.overlap.views, seam.overlap.cells, seam.first_wins
-            losses[first][cells] += seam.overlap.mask & ~wins
-            losses[second][cells] += seam.overlap.mask & wins
-        least = np.minimum.reduce([*losses.values(), np.full(self._layout.shape, 199, np.uint8)])
-        unclaimed, total = least == 199, np.zeros(self._layout.shape, np.float32)
-        for view, own in losses.items():
-            wins = own == least
-            least[wins] = 255
-            weight = cv2.blur(wins.astype(np.float32), (CLEARANCE_CELLS,) * 2)
-            weight[own == 200] *= 1e-3
-            # The panorama's outline is finer than a cell, so views reach a little past their own.
-            weight[unclaimed & (cv2.dilate((own < 200).view(np.uint8), np.ones((5, 5), np.uint8)) > 0)] += (
-                1e-6
-            )
-            total += weight
-            cells = footprints[view].cells
+    def _share_out(self, seams: list[Seam], lit: Views) -> None:
+        """Give the painter each view's opacity. Only the seams are blended."""
+        layout = self._layout
+        weights = self._weights(self._losses(seams, lit))
+        total = np.zeros(layout.shape, np.float32)
+        for view, weight in weights.items():
+            so_far = total[layout.footprints[view].cells]
+            so_far += weight
             # The first view to come is opaque past its share too, or black would show through.
-            opacity = cv2.convertScaleAbs(((weight + 1e-12) / (total + 1e-12))[cells], alpha=255)
-            shown = cv2.dilate((weight[cells] > 1e-5).view(np.uint8), np.ones((5, 5), np.uint8))
-            self._painter.set_opacity(view, opacity, shown)
+            opacity = cv2.convertScaleAbs((weight + 1e-12) / (so_far + 1e-12), alpha=255)
+            self._painter.set_opacity(view, opacity, cv2.dilate((weight > 1e-5).view(np.uint8), _REACH))
+        if self._blends_bands:
+            wide = np.exp(band_gains(layout, lit, weights))
+            for view, gains in self._gains.items():
+                self._painter.set_gains(view, gains * wide[layout.footprints[view].cells])
+        self.seams_xy = (
+            np.vstack([np.empty((0, 2)), *(seam.cells_xy for seam in seams)]) + 0.5
+        ) * layout.cell_px
 
-    def _find_gap(self) -> np.ndarray | None:
-        covered = np.array([footprint.covered for footprint in self._layout.footprints])
-        gap = covered.any(axis=0) & ~covered[self._present].any(axis=0)
+    def _losses(self, seams: list[Seam], views: Collection[int]) -> dict[int, np.ndarray]:
+        """For each view's cells, to how many others it loses them."""
+        footprints = self._layout.footprints
+        losses = {view: np.where(footprints[view].covered, np.int16(0), np.int16(UNSEEN)) for view in views}
+        for view in self._stale & losses.keys():
+            losses[view] += len(views) * footprints[view].covered
+        for seam in seams:
+            first, second = self._layout.shared(seam.overlap, losses)
+            first_wins = seam.first_wins
+            first += seam.overlap.mask & ~first_wins
+            second += seam.overlap.mask & first_wins
+        return losses
+
+    def _weights(self, losses: Views) -> dict[int, np.ndarray]:
+        """A cell goes to the view that loses it to the fewest others."""
+        footprints = self._layout.footprints
+        least = np.full(self._layout.shape, UNSEEN - 1, np.int16)
+        for view, own in losses.items():
+            np.minimum(least[footprints[view].cells], own, out=least[footprints[view].cells])
+        unclaimed = least == UNSEEN - 1
+        weights = {}
+        for view, own in losses.items():
+            footprint = footprints[view]
+            wins = own == least[footprint.cells]
+            least[footprint.cells][wins] = -1  # Of views that tie, the first has it.
+            weight = cv2.blur(wins.astype(np.float32), (CLEARANCE_CELLS,) * 2)
+            weight[~footprint.covered] *= 1e-3
+            # The panorama's outline is finer than a cell, so views reach a little past their own.
+            weight[
+                unclaimed[footprint.cells] & (cv2.dilate(footprint.covered.view(np.uint8), _REACH) > 0)
+            ] += 1e-6
+            weights[view] = weight
+        return weights
+
+    def _find_gap(self, present: list[int]) -> np.ndarray | None:
+        layout = self._layout
+        gap = layout.covered_by(range(len(layout.footprints))) & ~layout.covered_by(present)
         if not gap.any():
             return None
-        gap = self._layout.enlarge(np.asarray(gap, np.uint8))
+        gap = layout.enlarge(gap.view(np.uint8))
         stripes = np.add.outer(*map(np.arange, gap.shape)) // STRIPE_PX % 2
-        return np.array([[40, 40, 40], [0, 94, 213]], np.uint8)[stripes] * gap[..., None]
+        return STRIPE_COLOURS[stripes] * gap[..., None]

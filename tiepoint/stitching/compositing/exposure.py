@@ -5,42 +5,59 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from tiepoint.stitching.compositing.layout import Layout
+from tiepoint.stitching.compositing.layout import Layout, Overlap
 
 SAME_SURFACE = 0.35  # In log brightness.
 BLOCK = 4
 REACH_BLOCKS = 3
+DARKEST = 5
+BRIGHTEST = 250
+MOST_CLIPPED_SHARE = 0.01
+MOST_DIMMING = 0.12  # In log brightness. Past that, the painter's knee holds the highlights.
 LOG = np.log(np.arange(256, dtype=np.float32) + 4)
 
 
-def log_gains(layout: Layout, views: Mapping[int, np.ndarray]) -> np.ndarray:
-    """(V, H, W, 3) over the layout's cells, from the views that are there, in those cells."""
+def log_gains(layout: Layout, views: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:
+    """(H, W, 3) over each view's cells, from the views that are there, in those cells."""
     count = len(layout.footprints)
-    system, sums, ratios = 1e-3 * np.eye(count), np.zeros((count, 3)), []
+    system = 1e-3 * np.eye(count)
+    sums = np.zeros((count, 3))
+    overlaps = []
     for overlap in (each for each in layout.overlaps if set(each.views) <= views.keys()):
-        first, second = (views[view][overlap.cells] for view in overlap.views)
-        ratio = cv2.LUT(second, LOG) - cv2.LUT(first, LOG)
-        unclipped = cv2.inRange(cv2.max(first, second), (0,) * 3, (250,) * 3) & cv2.inRange(
-            cv2.min(first, second), (5,) * 3, (255,) * 3
-        )
-        usable = overlap.mask & (unclipped > 0)
-        if usable.any():
-            sides = np.eye(count)[overlap.views[0]] - np.eye(count)[overlap.views[1]]
-            system += np.outer(sides, sides)
-            sums += np.outer(sides, np.median(ratio[usable], axis=0))  # The median overlooks walkers.
-            ratios.append((overlap, ratio))
+        first, second = layout.shared(overlap, views)
+        usable = cv2.inRange(cv2.max(first, second), (0,) * 3, (BRIGHTEST,) * 3)
+        usable &= cv2.inRange(cv2.min(first, second), (DARKEST,) * 3, (255,) * 3)
+        if len(ratios := _log_ratio(layout, overlap, views)[overlap.mask & (usable > 0)]):
+            pair = list(overlap.views)
+            system[np.ix_(pair, pair)] += [[1, -1], [-1, 1]]
+            sums[pair] += np.outer([1, -1], np.median(ratios, axis=0))  # The median overlooks walkers.
+            overlaps.append(overlap)
     overall = np.linalg.solve(system, sums).astype(np.float32)
+    overall -= _excess(layout, views, overall)
 
-    local = np.zeros((count, *layout.shape, 4), np.float32)
-    for overlap, ratio in ratios:
-        a, b = overlap.views
-        ratio -= overall[a] - overall[b]
-        weight = (overlap.mask & (np.maximum.reduce(cv2.split(np.abs(ratio))) < SAME_SURFACE))[
-            ..., None
-        ].astype(np.float32)
-        for view, share in ((a, 0.5), (b, -0.5)):
-            local[view][overlap.cells] += np.concatenate([share * ratio * weight, weight], axis=2)
-    return np.array([own + _spread(values) for own, values in zip(overall, local, strict=True)])
+    local = {view: np.zeros((*small.shape[:2], 4), np.float32) for view, small in views.items()}
+    for overlap in overlaps:
+        ratio = _log_ratio(layout, overlap, views) - (overall[overlap.views[0]] - overall[overlap.views[1]])
+        weight = (overlap.mask & (np.maximum.reduce(cv2.split(np.abs(ratio))) < SAME_SURFACE))[..., None]
+        for own, share in zip(layout.shared(overlap, local), (0.5, -0.5), strict=True):
+            own += np.concatenate([share * ratio * weight, weight], axis=2)
+    return {view: overall[view] + _spread(weighted) for view, weighted in local.items()}
+
+
+def _log_ratio(layout: Layout, overlap: Overlap, views: Mapping[int, np.ndarray]) -> np.ndarray:
+    first, second = layout.shared(overlap, views)
+    return cv2.LUT(second, LOG) - cv2.LUT(first, LOG)
+
+
+def _excess(layout: Layout, views: Mapping[int, np.ndarray], overall: np.ndarray) -> float:
+    """How far all the gains must come down, so that none burns out the highlights that its view holds."""
+    excess = 0.0
+    for view, small in views.items():
+        cells = small[::2, ::2][layout.footprints[view].covered[::2, ::2]]
+        if len(cells):
+            brightest = np.quantile(cells * (cells < BRIGHTEST), 1 - MOST_CLIPPED_SHARE, axis=0)
+            excess = max(excess, float((overall[view] + np.log((brightest + 1) / BRIGHTEST)).max()))
+    return min(excess, MOST_DIMMING)
 
 
 def _spread(weighted: np.ndarray) -> np.ndarray:

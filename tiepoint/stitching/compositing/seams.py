@@ -8,31 +8,28 @@ from tiepoint.stitching.compositing.layout import Layout, Overlap
 
 DISPUTED = 20  # Grey levels by which two views differ, beyond what they usually do there.
 CLEARANCE_CELLS = 3
-GAP_CELLS = 21  # Two sightings of one walker may be this far apart, and the seam must not pass between.
+GAP_CELLS = 21  # Two images of one walker may be this far apart, and the seam must not pass between.
 SETTLING_FRAMES = 30
 
 
 class Seam:
-    """Inside, the overlap is turned so that the seam runs down it, with the first view on the left."""
+    """Inside, the overlap is oriented so that the seam runs down it, with the first view on the left."""
 
     def __init__(self, layout: Layout, overlap: Overlap) -> None:
         self.overlap = overlap
-        first, second = (
-            cv2.distanceTransform(np.pad(layout.footprints[view].covered, 1).view(np.uint8), cv2.DIST_L2, 3)[
-                1:-1, 1:-1
-            ][overlap.cells]
-            for view in overlap.views
+        first, second = layout.shared(
+            overlap, {view: layout.footprints[view].depth for view in overlap.views}
         )
         lean = (second - first) / (first + second + 1e-6)
         slopes = [slope[overlap.mask].mean() for slope in np.gradient(lean)]
         self._is_across = abs(slopes[0]) > abs(slopes[1])
         self._way = 1 if slopes[0 if self._is_across else 1] > 0 else -1
-        self._inside = self._turned(overlap.mask)
+        self._inside = self._oriented(overlap.mask)
         self._usual = np.zeros(overlap.mask.shape, np.uint8)
         # Beside the overlap a seam would follow a view's edge, with no room to blend or to see anyone.
-        one_view = self._turned((first > 0) != (second > 0))
-        cramped = self._turned(np.minimum(first, second) < CLEARANCE_CELLS) & self._inside
-        self._base = (1 + 3 * self._turned(lean**2) * self._inside + 300 * one_view + 10 * cramped).astype(
+        one_view = self._oriented((first > 0) != (second > 0))
+        cramped = self._oriented(np.minimum(first, second) < CLEARANCE_CELLS) & self._inside
+        self._base = (1 + 3 * self._oriented(lean**2) * self._inside + 300 * one_view + 10 * cramped).astype(
             np.float32
         )
         self._path: np.ndarray | None = None
@@ -41,7 +38,7 @@ class Seam:
     def step(self, first: np.ndarray, second: np.ndarray) -> bool:
         """Take the two views' cells in the overlap. Returns whether the seam has moved."""
         difference = np.maximum.reduce(cv2.split(cv2.absdiff(first, second))) * self.overlap.mask
-        disputed = self._turned(cv2.subtract(difference, self._usual) > DISPUTED).view(np.uint8)
+        disputed = self._oriented(cv2.subtract(difference, self._usual) > DISPUTED).view(np.uint8)
         self._usual += (difference > self._usual).view(np.uint8) - (difference < self._usual).view(np.uint8)
         someone = cv2.dilate(disputed, np.ones((2 * CLEARANCE_CELLS + 1,) * 2, np.uint8))
         between = someone | cv2.morphologyEx(
@@ -51,7 +48,7 @@ class Seam:
         self._quiet_frames = 0 if is_touched else self._quiet_frames + 1
         if not is_touched and self._quiet_frames != SETTLING_FRAMES:
             return False
-        near = cv2.blur(self._turned(np.minimum(difference, 80)).astype(np.float32) ** 2, (5, 5))
+        near = cv2.blur(self._oriented(np.minimum(difference, 80)).astype(np.float32) ** 2, (5, 5))
         costs = self._base + near / 20 + np.float32(40) * someone + np.float32(40) * between
         if self._path is not None and is_touched:
             costs *= 1 - np.float32(0.5) * self._path
@@ -60,16 +57,18 @@ class Seam:
 
     @property
     def first_wins(self) -> np.ndarray:
-        return self._turned_back(np.arange(self._inside.shape[1]) < self._columns[:, None])
+        return self._unoriented(np.arange(self._inside.shape[1]) < self._columns[:, None])
 
     @property
-    def cells(self) -> np.ndarray:
-        return self._turned_back(self._inside & (False if self._path is None else self._path > 0))
+    def cells_xy(self) -> np.ndarray:
+        """(N, 2): its cells in the canvas."""
+        cells = self._unoriented(self._inside & (False if self._path is None else self._path > 0))
+        return np.argwhere(cells)[:, ::-1] + [self.overlap.cells[1].start, self.overlap.cells[0].start]
 
-    def _turned_back(self, values: np.ndarray) -> np.ndarray:
+    def _unoriented(self, values: np.ndarray) -> np.ndarray:
         return values[:, :: self._way].T if self._is_across else values[:, :: self._way]
 
-    def _turned(self, values: np.ndarray) -> np.ndarray:
+    def _oriented(self, values: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray((values.T if self._is_across else values)[:, :: self._way])
 
 
@@ -77,7 +76,8 @@ class Seam:
 def _cheapest_path(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From top to bottom, down and sideways: its cells as a mask, and where it leaves each row."""
     height, width = costs.shape
-    totals, entries = np.zeros(width), np.empty((height, width), np.int32)
+    totals = np.zeros(width)  # Of the cheapest path to each cell of the current row.
+    entries = np.empty((height, width), np.int32)  # The column in which that path came down into the row.
     for row in range(height):
         totals += costs[row]
         entries[row] = np.arange(width)
@@ -86,13 +86,12 @@ def _cheapest_path(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 if totals[column - way] + costs[row, column] < totals[column]:
                     totals[column] = totals[column - way] + costs[row, column]
                     entries[row, column] = entries[row, column - way]
-    path, columns, column = (
-        np.zeros((height, width), np.uint8),
-        np.empty(height, np.int32),
-        int(np.argmin(totals)),
-    )
+    path = np.zeros((height, width), np.uint8)
+    columns = np.empty(height, np.int32)
+    column = int(np.argmin(totals))
     for row in range(height - 1, -1, -1):
-        columns[row], entry = column, entries[row, column]
+        columns[row] = column
+        entry = entries[row, column]
         path[row, min(entry, column) : max(entry, column) + 1] = 1
         column = entry
     return path, columns

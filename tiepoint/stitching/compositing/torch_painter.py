@@ -8,22 +8,22 @@ from torch import Tensor
 from torch.nn import functional
 
 from tiepoint.stitching.compositing.layout import Layout
+from tiepoint.stitching.compositing.painter import KNEE_SLOPE
 
 
 class TorchPainter:
     """It works in float32: half precision cannot address the pixels of a large frame."""
 
     def __init__(self, layout: Layout, device: torch.device) -> None:
-        self._layout, self._device, self._grids = layout, device, []
-        self._covered = torch.zeros(
-            [side * layout.cell_px for side in layout.shape], dtype=torch.bool, device=device
-        )
+        self._layout = layout
+        self._device = device
+        self._covered = torch.from_numpy(layout.covered_px > 0).to(device)
         self._areas = [layout.pixels(footprint.cells) for footprint in layout.footprints]
-        for view, area in enumerate(self._areas):
-            lookup, inside = layout.full_lookup(view)
-            grid = (2 * lookup + 1) / np.array(layout.rig.views[view].size, np.float32) - 1
+        self._grids = []
+        for view, footprint in enumerate(layout.footprints):
+            size = np.array(layout.rig.views[view].size, np.float32)
+            grid = (2 * layout.lookup(view, footprint.cells) + 1) / size - 1
             self._grids.append(torch.from_numpy(grid[None]).to(device))
-            self._covered[area] |= torch.from_numpy(inside).to(device)
         self._gains: dict[int, Tensor] = {}
         self._opacities: dict[int, Tensor] = {}
 
@@ -35,15 +35,14 @@ class TorchPainter:
 
     @torch.inference_mode()
     def paint(self, images: Mapping[int, np.ndarray]) -> np.ndarray:
-        panorama, depth = (
-            torch.zeros((3, *self._covered.shape), device=self._device),
-            next(iter(images.values())).dtype,
-        )
+        panorama = torch.zeros((3, *self._covered.shape), device=self._device)
+        depth = next(iter(images.values())).dtype
+        white = np.iinfo(depth).max
         for view, image in images.items():
             warped = functional.grid_sample(
                 self._planes(image), self._grids[view], padding_mode="border", align_corners=False
             )
-            lit = (warped[0] * self._gains[view]).clamp_(max=np.iinfo(depth).max)
+            lit = torch.minimum(warped[0] * self._gains[view], white - KNEE_SLOPE * (white - warped[0]))
             panorama[(slice(None), *self._areas[view])].lerp_(lit, self._opacities[view])
         whole = panorama.round_().to(torch.uint8 if depth == np.uint8 else torch.int32)
         return whole.permute(1, 2, 0).contiguous().cpu().numpy().astype(depth, copy=False)

@@ -1,31 +1,31 @@
-"""Fit all the cameras to all their matches at once."""
+"""Fit all the cameras to all their matches at once, by sparse Levenberg-Marquardt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from scipy.optimize import least_squares
-from scipy.spatial.transform import Rotation
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.homography import Size
-from tiepoint.core.two_view import turn_between
+from tiepoint.core.two_view import rotation_between
+from tiepoint.stitching.rig.links import Links, Pair
 
-MATCHES_PER_LINK = 200
+MOST_MATCHES = 5000
+MATCHES_PER_LINK = (30, 200)  # The fewest and the most that are used, where a link has them.
 MATCH_WEIGHT = 0.4  # Below 1, because neighbouring matches share their errors.
 FLAT_PX = 2.5
 GOOD_ENOUGH_PX = 0.35  # Errors are in pixels of an image with a diagonal of 1,000.
-
-Links = Mapping[tuple[int, int], np.ndarray]
-"""Matches (2, M, 2), by the two views' numbers."""
+MOST_STEPS = 20
+NUDGE = 1e-6  # Of the finite differences.
+SHARED = 4  # Values: the log of the focal length, the distortion at a corner, and the centre's x and y.
 
 
 @dataclass(frozen=True)
 class Model:
-    """`sigmas` say how freely the focal length, the distortion and the centre's x and y move.
-
-    A model with a higher `handicap` must fit that much better to be chosen.
-    """
+    """`sigmas` say how freely the shared values move. A higher `handicap` must fit that much better."""
 
     fisheye: bool
     shears: bool
@@ -49,10 +49,9 @@ class Adjusted:
 
 
 def adjust_rig(
-    sizes: Sequence[Size], known: Sequence[Camera] | None, links: Links, tree: Sequence[tuple[int, int]]
+    sizes: Sequence[Size], known: Sequence[Camera] | None, links: Links, tree: Sequence[Pair]
 ) -> Adjusted:
     """The simplest lens that explains the matches. `known` intrinsics are kept as they are."""
-    links = {pair: ends[:, :: ends.shape[1] // MATCHES_PER_LINK + 1] for pair, ends in links.items()}
     fits = []
     for model in MODELS[::2] if known else MODELS:
         fits.append(_Problem(sizes, known, links, model).solve(tree))
@@ -64,78 +63,193 @@ def adjust_rig(
 
 
 class _Problem:
-    """Its values are four for the shared lens, then for each view a rotation, a zoom and five of shear."""
+    """Its values are the shared ones, then for each view a rotation vector, a zoom and five of shear.
 
-    def __init__(self, sizes: Sequence[Size], known: Sequence[Camera] | None, links: Links, model: Model):
-        self._sizes, self._known, self._links, self._model = sizes, known, links, model
-        self._own = 9 if model.shears else 4
+    Points and focal lengths are in image diagonals, from the image's middle. Each match is there twice, once
+    in each direction. A known lens's points are first brought into an ideal fisheye, which then stays fixed.
+    """
 
-    def solve(self, tree: Sequence[tuple[int, int]]) -> Adjusted:
-        focals = [0] if self._known else np.linspace(-1.4, 2, 18)
-        start = min(
-            (self._start(focal, tree) for focal in focals),
-            key=lambda values: self._error(values) * (1 + 0.1 * values[0] ** 2),
+    def __init__(
+        self, sizes: Sequence[Size], known: Sequence[Camera] | None, links: Links, model: Model
+    ) -> None:
+        self._sizes = np.array(sizes)
+        self._diagonals = np.hypot(*self._sizes.T)
+        self._known = known
+        self._model = model
+        self._width = 9 if model.shears else 4
+        self._is_fisheye = model.fisheye or bool(known)
+        fewest, most = MATCHES_PER_LINK
+        count = int(np.clip(MOST_MATCHES // len(links), fewest, most))
+        self._ends: dict[Pair, tuple[np.ndarray, np.ndarray]] = {}
+        weights = []
+        for (a, b), ends in links.items():
+            used = ends[:, :: ends.shape[1] // count + 1]
+            self._ends[a, b] = self._normalised(a, used[0]), self._normalised(b, used[1])
+            self._ends[b, a] = self._ends[a, b][::-1]
+            weights += [MATCH_WEIGHT * max(1, min(ends.shape[1], most) / count) ** 0.5] * 2
+        self._pairs = np.array(list(self._ends))
+        self._pair_of = np.repeat(np.arange(len(self._pairs)), [len(own) for own, _ in self._ends.values()])
+        self._own, self._other = (
+            np.vstack(points).T.copy() for points in zip(*self._ends.values(), strict=True)
         )
-        weights = np.tile([0, 0, 0, 10, 2, 2, 2, 2, 2][: self._own], (len(self._sizes), 1)).astype(float)
-        weights[tree[0][0]] = 1000  # The most central view fixes the rig's frame and scale.
-        weights = np.append(1 / np.array(self._model.sigmas), weights)
-        usual = np.append(0, start[1:])
+        self._weights = np.array(weights)[self._pair_of]
 
-        def residuals(values: np.ndarray, noise_px: float) -> np.ndarray:
-            misses = self._misses(values) / noise_px
-            misses /= (1 + np.square(misses).sum(axis=1, keepdims=True)) ** 0.25
-            return np.append(misses * MATCH_WEIGHT, weights * (values - usual))
-
-        # Parallax raises the noise, so that an odd lens is not invented to explain it.
-        values = start
+    def solve(self, tree: Sequence[Pair]) -> Adjusted:
+        starts = (self._start(focal, tree) for focal in ([0] if self._known else np.linspace(-1.4, 2, 18)))
+        values = min(starts, key=lambda values: self._error(values) * (1 + 0.1 * values[0] ** 2))
+        stiffness = np.tile([0, 0, 0, 10, 2, 2, 2, 2, 2][: self._width], (len(self._sizes), 1)).astype(float)
+        stiffness[tree[0][0]] = 1000  # The most central view fixes the rig's frame and scale.
+        stiffness = np.append(1 / np.array(self._model.sigmas), stiffness)
+        usual = np.append(0, values[1:])
         for _ in range(2):
-            noise_px = max(self._error(values), 0.2)
-            values = least_squares(
-                residuals, values, args=(noise_px,), x_scale="jac", ftol=1e-3, max_nfev=25
-            ).x
-        return Adjusted(*self._unpack(values), self._error(values), self._model)
+            # Parallax raises the noise, so that an odd lens is not invented to explain it.
+            values = self._descend(values, usual, stiffness, noise_px=max(self._error(values), 0.2))
+        return Adjusted(self._cameras(values), self._views(values)[0], self._error(values), self._model)
 
-    def _start(self, focal: float, tree: Sequence[tuple[int, int]]) -> np.ndarray:
-        values = np.append(focal, np.zeros(3 + self._own * len(self._sizes)))
-        cameras, turns = self._unpack(values)
-        for parent, view in tree:
-            ends = self._links[parent, view] if parent < view else self._links[view, parent][::-1]
-            turn, _ = turn_between(cameras[parent].bearings(ends[0]), cameras[view].bearings(ends[1]))
-            turns[view] = turns[parent] @ turn[:3, :3]
-        values[4:].reshape(-1, self._own)[:, :3] = Rotation.from_matrix(turns).as_rotvec()
+    def _descend(
+        self, values: np.ndarray, usual: np.ndarray, stiffness: np.ndarray, noise_px: float
+    ) -> np.ndarray:
+        def residuals(misses: np.ndarray) -> np.ndarray:
+            misses = misses / noise_px
+            return (self._weights * misses / np.sqrt(np.sqrt(1 + np.square(misses).sum(axis=0)))).ravel()
+
+        def cost(values: np.ndarray) -> float:
+            return (
+                np.square(residuals(self._misses(values))).sum()
+                + np.square(stiffness * (values - usual)).sum()
+            )
+
+        damping = 1e-6
+        now = cost(values)
+        for _ in range(MOST_STEPS):
+            base = residuals(self._misses(values))
+            slopes, columns = zip(*self._nudged(values), strict=True)
+            slopes = np.column_stack([(residuals(misses) - base) / NUDGE for misses in slopes])
+            columns = np.tile(np.column_stack(columns)[self._pair_of], (2, 1))
+            row_starts = np.arange(0, slopes.size + 1, slopes.shape[1])
+            jacobian = sparse.csr_array(
+                (slopes.ravel(), columns.ravel(), row_starts), (len(base), len(values))
+            )
+            normal = jacobian.T @ jacobian + sparse.diags_array(stiffness**2 + 1e-9)
+            gradient = jacobian.T @ base + stiffness**2 * (values - usual)
+            before = now
+            while now >= before and damping < 1e3:
+                tried = values - spsolve(
+                    (normal + damping * sparse.diags_array(normal.diagonal())).tocsc(), gradient
+                )
+                if (lower := cost(tried)) < now:
+                    values, now = tried, lower
+                damping *= 0.1 if now < before else 10
+            if now > before * (1 - 1e-3):
+                break
         return values
 
-    def _unpack(self, values: np.ndarray) -> tuple[list[Camera], np.ndarray]:
-        (focal, bulge, across, down), views = values[:4], values[4:].reshape(-1, self._own)
-        turns = Rotation.from_rotvec(views[:, :3].copy()).as_matrix()
+    def _nudged(self, values: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The misses with one value nudged, and that value's index for each pair.
+
+        A match depends on its two views alone, so one evaluation serves for the same value of every view.
+        """
+        nudged = []
+        for index in range(SHARED):
+            moved = values + NUDGE * (np.arange(len(values)) == index)
+            nudged.append((self._misses(moved), np.full(len(self._pairs), index)))
+        views = self._views(values)
+        for slot in range(self._width):
+            moved = values.copy()
+            moved[SHARED + slot :: self._width] += NUDGE
+            changed = self._views(moved)
+            own, other = SHARED + slot + self._width * self._pairs.T
+            nudged.append((self._transfer(values, changed, views), own))
+            nudged.append((self._transfer(values, views, changed), other))
+        return nudged
+
+    def _start(self, focal: float, tree: Sequence[Pair]) -> np.ndarray:
+        values = np.append(focal, np.zeros(SHARED - 1 + self._width * len(self._sizes)))
+        rotations, focals = self._views(values)
+        for parent, view in tree:
+            rays = (
+                self._rays(points.T, focals[number]).T
+                for points, number in zip(self._ends[parent, view], (parent, view), strict=True)
+            )
+            units = [each / np.linalg.norm(each, axis=1, keepdims=True) for each in rays]
+            rotations[view] = rotations[parent] @ rotation_between(*units)[0][:3, :3]
+        values[SHARED:].reshape(-1, self._width)[:, :3] = [
+            cv2.Rodrigues(each)[0].ravel() for each in rotations
+        ]
+        return values
+
+    def _views(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each view's `rig_from_camera` and focal length."""
+        views = values[SHARED:].reshape(-1, self._width)
+        matrices = np.array([cv2.Rodrigues(vector)[0] for vector in views[:, :3]])
         if self._model.shears:
-            turns = turns @ (
-                np.eye(3) + np.pad(views[:, 4:], ((0, 0), (0, 1)))[:, [[0, 2, 3], [2, 1, 4], [3, 4, 5]]]
-            )
+            symmetric = np.pad(views[:, 4:], ((0, 0), (0, 1)))[:, [[0, 2, 3], [2, 1, 4], [3, 4, 5]]]
+            matrices = matrices @ (np.eye(3) + symmetric)
         if self._known:
-            return list(self._known), turns
-        cameras = []
-        for (width, height), zoom in zip(self._sizes, views[:, 3], strict=True):
-            diagonal = np.hypot(width, height)
-            focal_px = diagonal * np.exp(np.clip(focal + zoom, -3, 5))
-            lens = (bulge * (2 * focal_px / diagonal) ** 2, 0, 0, 0)  # `bulge` is the distortion at a corner.
-            centre = {"cx": (width - 1) / 2 + across * diagonal, "cy": (height - 1) / 2 + down * diagonal}
-            cameras.append(
-                Camera(fx=focal_px, fy=focal_px, distortion=lens, fisheye=self._model.fisheye, **centre)
-            )
-        return cameras, turns
+            return matrices, np.array([camera.fx for camera in self._known]) / self._diagonals
+        return matrices, np.exp(np.clip(values[0] + views[:, 3], -3, 5))
 
     def _misses(self, values: np.ndarray) -> np.ndarray:
-        """(N, 2): each match, carried both ways."""
-        cameras, turns = self._unpack(values)
-        misses = []
-        for pair, ends in self._links.items():
-            for own, other, (own_xy, other_xy) in ((*pair, ends), (*pair[::-1], ends[::-1])):
-                rays = cameras[own].bearings(own_xy) @ np.linalg.solve(turns[other], turns[own]).T
-                misses.append(
-                    (cameras[other].project(rays) - other_xy) * 1000 / np.hypot(*self._sizes[other])
-                )
-        return np.vstack(misses)
+        views = self._views(values)
+        return self._transfer(values, views, views)
+
+    def _transfer(
+        self,
+        values: np.ndarray,
+        sources: tuple[np.ndarray, np.ndarray],
+        targets: tuple[np.ndarray, np.ndarray],
+    ) -> np.ndarray:
+        """(2, N): each match carried from its source view into its target view, less where it was seen."""
+        bulge, centre = (0.0, 0.0) if self._known else (4 * values[1], values[2:SHARED, None])
+        source, target = self._pairs.T
+        seen = self._own - centre
+        squares = np.square(seen).sum(axis=0)
+        shrink = np.ones_like(squares)
+        for _ in range(3):  # Newton's method on shrink * (1 + bulge * squares * shrink**2) = 1.
+            bent = bulge * squares * shrink**2
+            shrink -= (shrink * (1 + bent) - 1) / np.maximum(1 + 3 * bent, 0.2)
+        rays = self._rays(seen * shrink, sources[1][source][self._pair_of])
+        target_from_source = np.linalg.solve(targets[0][target], sources[0][source])
+        x, y, z = np.einsum("nij,jn->in", target_from_source[self._pair_of], rays)
+        aside = np.sqrt(x * x + y * y) + 1e-12
+        reach = np.arctan2(aside, z) / aside if self._is_fisheye else 1 / np.maximum(z, 0.05 * aside)
+        ideal = np.array([x, y]) * (reach * targets[1][target][self._pair_of])
+        there = ideal * (1 + bulge * np.minimum(np.square(ideal).sum(axis=0), 0.5)) + centre
+        return 1000 * (there - self._other)
+
+    def _rays(self, ideal: np.ndarray, focal: np.ndarray) -> np.ndarray:
+        """Undistorted points (2, N) as rays (3, N)."""
+        flat = ideal / focal
+        if not self._is_fisheye:
+            return np.vstack([flat, np.ones(flat.shape[1])])
+        angles = np.sqrt(np.square(flat).sum(axis=0)) + 1e-12
+        return np.vstack([flat * (np.sin(angles) / angles), np.cos(angles)])
+
+    def _normalised(self, view: int, xy: np.ndarray) -> np.ndarray:
+        if not self._known:
+            return (xy - (self._sizes[view] - 1) / 2) / self._diagonals[view]
+        rays = self._known[view].bearings(xy)
+        aside = np.hypot(rays[:, :1], rays[:, 1:2]) + 1e-12
+        return (
+            rays[:, :2]
+            * np.arctan2(aside, rays[:, 2:])
+            / aside
+            * self._known[view].fx
+            / self._diagonals[view]
+        )
+
+    def _cameras(self, values: np.ndarray) -> list[Camera]:
+        if self._known:
+            return list(self._known)
+        cameras = []
+        for size, diagonal, focal in zip(self._sizes, self._diagonals, self._views(values)[1], strict=True):
+            cx, cy = (size - 1) / 2 + values[2:SHARED] * diagonal
+            focal_px = focal * diagonal
+            lens = (values[1] * (2 * focal) ** 2, 0, 0, 0)
+            cameras.append(
+                Camera(fx=focal_px, fy=focal_px, cx=cx, cy=cy, distortion=lens, fisheye=self._model.fisheye)
+            )
+        return cameras
 
     def _error(self, values: np.ndarray) -> float:
-        return float(np.quantile(np.linalg.norm(self._misses(values), axis=1), 0.7))
+        return float(np.quantile(np.hypot(*self._misses(values)), 0.7))

@@ -6,7 +6,7 @@ import numpy as np
 from tiepoint.core.bit_depth import eight_bit
 from tiepoint.core.homography import project, shift, size_of
 from tiepoint.core.keypoints import to_grey
-from tiepoint.features.corners import find_corners, level, one_per_cell
+from tiepoint.features.corners import find_corners, high_pass, one_per_cell
 
 WIDTH = 480
 EVERY_S = 1.0
@@ -21,18 +21,22 @@ class BumpWatch:
     def __init__(self) -> None:
         self.state = "ok"
         self._reference: tuple[np.ndarray, np.ndarray] | None = None
-        self._now_from_then, self._checked_at, self._strikes = np.eye(3), -np.inf, 0
+        self._now_from_then = np.eye(3)
+        self._checked_at_s = -np.inf
+        self._strikes = 0
 
-    def steady(self, time: float, image: np.ndarray) -> np.ndarray:
+    def check(self, time_s: float, image: np.ndarray) -> None:
+        if time_s - self._checked_at_s >= EVERY_S or self._strikes == 1:
+            self._checked_at_s = time_s
+            scale = min(1, WIDTH / image.shape[1])
+            grey = eight_bit(to_grey(image))
+            self._check(cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+
+    def steady(self, image: np.ndarray) -> np.ndarray:
         """The image as the camera would have taken it from its first position."""
-        scale = min(1, WIDTH / image.shape[1])
-        if time - self._checked_at >= EVERY_S or self._strikes == 1:
-            self._checked_at = time
-            self._check(
-                cv2.resize(eight_bit(to_grey(image)), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            )
         if self.state != "realigned":
             return image
+        scale = min(1, WIDTH / image.shape[1])
         small_from_full = shift(-0.5, -0.5) @ np.diag([scale, scale, 1]) @ shift(0.5, 0.5)
         homography = np.linalg.inv(small_from_full) @ self._now_from_then @ small_from_full
         return cv2.warpPerspective(
@@ -42,15 +46,16 @@ class BumpWatch:
     def _check(self, grey: np.ndarray) -> None:
         if self._reference is None:
             corners = one_per_cell(find_corners(grey), WIDTH // 16)
-            self._reference = (level(grey), corners) if len(corners) >= 2 * LEAST_CORNERS else None
+            self._reference = (high_pass(grey), corners) if len(corners) >= 2 * LEAST_CORNERS else None
             return
         then, corners = self._reference
         found, is_found, _ = cv2.calcOpticalFlowPyrLK(
-            then, level(grey), corners, None, winSize=(15, 15), maxLevel=4
+            then, high_pass(grey), corners, None, winSize=(15, 15), maxLevel=4
         )
         homography, agree = cv2.findHomography(corners, found, cv2.RANSAC, 1.0, maxIters=300)
         if homography is None or (agree & is_found).sum() < max(LEAST_CORNERS, len(corners) / 4):
-            state, homography = "moved", self._now_from_then
+            state = "moved"
+            homography = self._now_from_then
         else:
             state = "realigned" if _apart_px(homography, np.eye(3), corners) > LEAST_SHIFT_PX else "ok"
         has_changed = (
@@ -58,7 +63,9 @@ class BumpWatch:
         )
         self._strikes = self._strikes + 1 if has_changed else 0
         if self._strikes >= PATIENCE + 3 * (state == "moved"):  # Someone may just be standing in the way.
-            self.state, self._now_from_then, self._strikes = state, homography, 0
+            self.state = state
+            self._now_from_then = homography
+            self._strikes = 0
 
 
 def _apart_px(first: np.ndarray, second: np.ndarray, xy: np.ndarray) -> float:

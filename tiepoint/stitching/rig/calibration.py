@@ -1,82 +1,85 @@
 """Calibrate a rig from one image of each view: link, adjust, choose a projection, and warp locally."""
 
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.homography import size_of
-from tiepoint.stitching.registration.registrar import Registrar
+from tiepoint.core.threads import in_parallel
+from tiepoint.stitching.registration.registrar import LINK_PIXELS, Registrar
 from tiepoint.stitching.rig.adjustment import Adjusted, adjust_rig
-from tiepoint.stitching.rig.links import strongest_tree
+from tiepoint.stitching.rig.links import Links, find_links, strongest_tree
 from tiepoint.stitching.rig.mesh import fit_meshes
-from tiepoint.stitching.rig.rig import Projection, Rig, RigView, flatten
+from tiepoint.stitching.rig.rig import Projection, Rig, RigView, flatten, grid_over
 from tiepoint.stitching.settings import StitchSettings
 
 MOST_FLAT_DEG = 55
 MOST_RISE_DEG = 45
 MOST_ERROR_PX = 40  # For an image with a diagonal of 1,000.
+LEAST_GAP_DEG = 3  # Views that leave no wider gap make a full turn.
 
 
 def calibrate_rig(
     names: Sequence[str],
     images: Sequence[np.ndarray],
+    masks: Sequence[np.ndarray | None],
     known: Sequence[Camera] | None,
     registrar: Registrar,
     settings: StitchSettings,
 ) -> Rig:
-    described = [registrar.describe(image) for image in images]
-    tried = {
-        (a, b): registrar.link(described[a], described[b]) for a, b in combinations(range(len(images)), 2)
-    }
-    links = {pair: ends for pair, ends in tried.items() if ends is not None}
-    tree = strongest_tree(names, {pair: ends.shape[1] for pair, ends in links.items()}, settings.leave_out)
+    described = in_parallel(
+        lambda n: registrar.describe(images[n], LINK_PIXELS, masks[n]), range(len(images))
+    )
+    links = find_links(described, registrar)
+    tree = strongest_tree(names, {pair: own.strength for pair, own in links.items()}, settings.leave_out)
 
     kept = np.unique(tree).tolist()
-    links = {(kept.index(a), kept.index(b)): ends for (a, b), ends in links.items() if a in kept}
+    links = {(kept.index(a), kept.index(b)): own for (a, b), own in links.items() if a in kept}
     tree = [(kept.index(parent), kept.index(view)) for parent, view in tree]
     sizes = [size_of(images[number]) for number in kept]
-    fit = adjust_rig(sizes, [known[number] for number in kept] if known else None, links, tree)
+    matches = {pair: own.matches for pair, own in links.items()}
+    fit = adjust_rig(sizes, [known[number] for number in kept] if known else None, matches, tree)
     if fit.error_px > MOST_ERROR_PX:
         raise TiepointError(f"{', '.join(names)}: no one panorama fits them; were they taken from one spot?")
 
-    grids = [np.indices((33, 33)).reshape(2, -1).T / 32 * (np.array(size) - 1) for size in sizes]
-    turns = fit.rig_from_camera if fit.model.shears else _upright(fit.rig_from_camera)
-    rays = np.vstack(
-        [camera.bearings(grid) @ turn.T for camera, grid, turn in zip(fit.cameras, grids, turns, strict=True)]
-    )
-    projection = _projection(rays / np.linalg.norm(rays, axis=1, keepdims=True), fit, settings.projection)
-    if projection != "plane":
-        turns = _upright(turns, level=True)
+    bearings = [camera.bearings(grid_over(size)) for camera, size in zip(fit.cameras, sizes, strict=True)]
+    projection, rotations = _surface(np.array(bearings), fit, settings.projection)
     views = [
-        RigView(input=names[number], number=number, size=size, camera=camera, rig_from_camera=turn.tolist())
-        for number, size, camera, turn in zip(kept, sizes, fit.cameras, turns, strict=True)
+        RigView(
+            input=names[number], number=number, size=size, camera=camera, rig_from_camera=rotation.tolist()
+        )
+        for number, size, camera, rotation in zip(kept, sizes, fit.cameras, rotations, strict=True)
     ]
-    focal_px = settings.scale * float(np.median([camera.fx for camera in fit.cameras]))
+    focal_px = (settings.scale or 1) * float(np.median([camera.fx for camera in fit.cameras]))
     rig = Rig(projection=projection, size=(1, 1), focal_px=focal_px, centre=(0, 0), views=views)
-
-    placed = {
-        pair: np.array([rig.to_panorama(views[view], xy) for view, xy in zip(pair, ends, strict=True)])
-        for pair, ends in links.items()
-    }
-    meshes = fit_meshes(
-        [rig.to_panorama(view, grid) for view, grid in zip(views, grids, strict=True)], placed
-    )
-    views = [view.model_copy(update={"mesh": mesh}) for view, mesh in zip(views, meshes, strict=True)]
-    outline = np.vstack([rig.to_panorama(view, grid) for view, grid in zip(views, grids, strict=True)])
-    start, size = np.rint(outline.min(axis=0)), np.rint(np.ptp(outline, axis=0)).astype(int) + 1
-    views = [
-        view.changed(mesh={"origin": (mesh.origin - start).tolist()})
-        for view, mesh in zip(views, meshes, strict=True)
-    ]
-    return rig.changed(size=size.tolist(), centre=(-start).tolist(), views=views)
+    return _warped(rig, {pair: own.dense for pair, own in links.items()})
 
 
-def _upright(turns: np.ndarray, level: bool = False) -> np.ndarray:
+def _surface(bearings: np.ndarray, fit: Adjusted, wanted: Projection | None) -> tuple[Projection, np.ndarray]:
+    """The projection, and each `rig_from_camera` in it. `bearings` (V, N, 3) are spread over each view."""
+    rotations = fit.rig_from_camera if fit.model.shears else _upright(fit.rig_from_camera)
+    level = _upright(rotations, level=True)
+    rays = (bearings @ rotations.mT).reshape(-1, 3)
+    widest_deg = np.degrees(np.arccos((rays[:, 2] / np.linalg.norm(rays, axis=1)).min()))
+    rise_deg = np.degrees(np.abs(flatten(rays, "sphere")[:, 1]).max())
+    if (wanted == "plane" and widest_deg > 80) or (wanted == "cylinder" and rise_deg > 80):
+        raise TiepointError(f"the views span too wide an angle for a {wanted}")
+    if wanted == "plane" or (not wanted and widest_deg < (80 if fit.model.shears else MOST_FLAT_DEG)):
+        return "plane", rotations
+    yaws = np.sort(flatten((bearings @ level.mT).reshape(-1, 3), "sphere")[:, 0])
+    if np.degrees(np.diff(yaws, append=yaws[0] + 2 * np.pi).max()) > LEAST_GAP_DEG:
+        return wanted or ("cylinder" if rise_deg < MOST_RISE_DEG else "sphere"), level
+    # A full turn is cut through the middle of a view, so that its two ends meet without a seam.
+    x, _, z = level[level[:, 2, 2].argmin(), :, 2]
+    cosine, sine = -np.array([z, x]) / np.hypot(x, z)
+    return wanted or "sphere", np.array([[cosine, 0, -sine], [0, 1, 0], [sine, 0, cosine]]) @ level
+
+
+def _upright(rotations: np.ndarray, level: bool = False) -> np.ndarray:
     """Looking at the views' middle. With `level`, about the axis that keeps their rows horizontal."""
-    across, down, ahead = turns.transpose(2, 0, 1)
+    across, down, ahead = rotations.transpose(2, 0, 1)
     forward = ahead.mean(axis=0) + 1e-3 * ahead[0]
     if level:
         up = np.linalg.eigh(across.T @ across - 0.02 * down.T @ down)[1][:, 0]
@@ -86,16 +89,24 @@ def _upright(turns: np.ndarray, level: bool = False) -> np.ndarray:
     else:
         right = np.cross(down.mean(axis=0) + 1e-3 * down[0], forward)
         axes = np.array([right, np.cross(forward, right), forward])
-    return axes / np.linalg.norm(axes, axis=1, keepdims=True) @ turns
+    return axes / np.linalg.norm(axes, axis=1, keepdims=True) @ rotations
 
 
-def _projection(rays: np.ndarray, fit: Adjusted, wanted: Projection | None) -> Projection:
-    widest_deg = np.degrees(np.arccos(rays[:, 2].min()))
-    rise_deg = np.degrees(np.abs(flatten(rays, "sphere")[:, 1]).max())
-    if (wanted == "plane" and widest_deg > 80) or (wanted == "cylinder" and rise_deg > 80):
-        raise TiepointError(f"the views span too wide an angle for a {wanted}")
-    if wanted:
-        return wanted
-    if widest_deg < (80 if fit.model.shears else MOST_FLAT_DEG):
-        return "plane"
-    return "cylinder" if rise_deg < MOST_RISE_DEG else "sphere"
+def _warped(rig: Rig, links: Links) -> Rig:
+    """With the meshes that make the matches meet, on a canvas that holds all the views."""
+    views = rig.views
+    placed = {
+        pair: np.array([rig.unwrapped(views[view], xy) for view, xy in zip(pair, ends, strict=True)])
+        for pair, ends in links.items()
+    }
+    meshes = fit_meshes([rig.unwrapped(view, grid_over(view.size)) for view in views], placed, rig.turn_px)
+    views = [view.model_copy(update={"mesh": mesh}) for view, mesh in zip(views, meshes, strict=True)]
+    rig = rig.model_copy(update={"views": views})
+    outline = np.vstack([rig.unwrapped(view, grid_over(view.size)) for view in views])
+    left, top = np.rint(outline.min(axis=0))
+    width, height = np.rint(np.ptp(outline, axis=0)).astype(int) + 1
+    if rig.turn_px and width >= rig.turn_px:
+        turn_px = 2 * round(rig.turn_px / 2)  # A whole number of pixels, so that the ends meet.
+        zoom = turn_px / rig.turn_px
+        return rig.reframed(zoom, (-(turn_px - 1) / 2, top * zoom), (turn_px, round(height * zoom)))
+    return rig.reframed(1, (left, top), (int(width), int(height)))

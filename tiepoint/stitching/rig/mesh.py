@@ -2,16 +2,19 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu
 
-from tiepoint.stitching.rig.adjustment import Links
-from tiepoint.stitching.rig.rig import Mesh
+from tiepoint.stitching.rig.links import Links
+from tiepoint.stitching.rig.rig import Mesh, bilinear
 
 CELLS = 16  # Along a typical view's longer side.
-STIFFNESS, TENSION, ANCHOR = 1.0, 0.25, 0.03
+STIFFNESS = 1.0
+TENSION = 0.25
+ANCHOR = 0.03
+MOST_GAP_CELLS = 3
 
 
-def fit_meshes(outlines: list[np.ndarray], links: Links) -> list[Mesh]:
+def fit_meshes(outlines: list[np.ndarray], links: Links, turn_px: float | None) -> list[Mesh]:
     """`outlines` (N, 2) and `links` are in the panorama's pixels, as the cameras alone put them."""
     step_px = float(np.median([np.ptp(outline, axis=0).max() for outline in outlines]) / CELLS)
     origins = [outline.min(axis=0) - step_px for outline in outlines]
@@ -19,30 +22,35 @@ def fit_meshes(outlines: list[np.ndarray], links: Links) -> list[Mesh]:
     starts = np.cumsum([0, *(shape.prod() for shape in shapes)])
 
     def weights_at(view: int, xy: np.ndarray) -> sparse.csr_array:
-        cells = ((xy - origins[view]) / step_px)[:, ::-1].clip(0, shapes[view] - 1.001)
-        steps = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
-        shares = np.where(steps, cells[:, None] % 1, 1 - cells[:, None] % 1).prod(axis=2)
-        nodes = starts[view] + (cells.astype(int)[:, None] + steps) @ [shapes[view][1], 1]
-        return sparse.csr_array(
-            (shares.ravel(), (np.arange(nodes.size) // 4, nodes.ravel())), (len(xy), starts[-1])
-        )
+        nodes, shares = bilinear((xy - origins[view]) / step_px, shapes[view])
+        rows = np.tile(np.arange(len(xy)), 4)
+        return sparse.csr_array((shares.ravel(), (rows, starts[view] + nodes.ravel())), (len(xy), starts[-1]))
 
+    link_gaps = [ends[1] - ends[0] for ends in links.values()]
+    for own in link_gaps if turn_px else ():
+        own[:, 0] -= np.rint(own[:, 0] / turn_px) * turn_px  # Views may meet across the cut of a full turn.
     meets = sparse.vstack(
-        [weights_at(a, ends.mean(0)) - weights_at(b, ends.mean(0)) for (a, b), ends in links.items()]
+        [
+            weights_at(a, ends[0] + own / 2) - weights_at(b, ends[1] - own / 2)
+            for ((a, b), ends), own in zip(links.items(), link_gaps, strict=True)
+        ]
     )
-    gaps = np.vstack([ends[1] - ends[0] for ends in links.values()])
+    gaps = np.vstack(link_gaps)
     smooth = sparse.block_diag([_smoothness(*shape) for shape in shapes])
-    trust = 1.0 * (
-        np.linalg.norm(gaps, axis=1) < 3 * step_px
-    )  # A match across a full circle's cut is no parallax.
+    trust = 1.0 * (np.linalg.norm(gaps, axis=1) < MOST_GAP_CELLS * step_px)
     for _ in range(3):
         weighted = meets.T @ sparse.diags_array(trust)
-        shifts = spsolve((weighted @ meets + smooth).tocsc(), weighted @ gaps)
+        shifts = _solve_symmetric(weighted @ meets + smooth, weighted @ gaps)
         trust = (trust > 0) / (1 + np.square((meets @ shifts - gaps) / (0.05 * step_px)).sum(axis=1))
     return [
         Mesh(origin=origin.tolist(), step_px=step_px, shifts=own.T.reshape(2, *shape).round(2).tolist())
         for origin, shape, own in zip(origins, shapes, np.split(shifts, starts[1:-1]), strict=True)
     ]
+
+
+def _solve_symmetric(matrix: sparse.sparray, values: np.ndarray) -> np.ndarray:
+    factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return factors.solve(values)
 
 
 def _smoothness(rows: int, columns: int) -> sparse.csr_array:

@@ -7,15 +7,15 @@ from tiepoint.core.homography import Size, corners, project, size_of
 from tiepoint.stitching.registration.pairs import Registration
 
 WINDOW_PX = 21
-LEAST_LIKENESS = 0.6
+LEAST_NCC = 0.6
 ROUNDS = 3
 INDEPENDENT_MATCHES = 100  # Neighbours share their errors, so more matches than this add no certainty.
 
 
-def confirm(
+def refine(
     greys: list[np.ndarray], xy: list[np.ndarray], guess: Registration, inlier_px: float
 ) -> Registration:
-    """Warp the finer image onto the coarser, follow that one's keypoints `xy` into it, and fit again."""
+    """Warp the finer image onto the coarser, track that one's keypoints `xy` into it, and fit again."""
     homography = guess.second_from_first
     zoom = (
         np.median(np.linalg.det(homography) / (guess.first_xy @ homography[2, :2] + homography[2, 2]) ** 3)
@@ -24,7 +24,8 @@ def confirm(
     coarse, fine = (1, 0) if zoom < 1 else (0, 1)
     fine_from_coarse = np.linalg.inv(homography) if zoom < 1 else homography
     blurred = cv2.GaussianBlur(greys[fine], (0, 0), 0.5 * max(zoom**2 - 1, zoom**-2 - 1, 0.1) ** 0.5)
-    own, points = _flatten(greys[coarse]), np.unique(xy[coarse], axis=0).astype(np.float32)
+    own = normalised(greys[coarse])
+    points = np.unique(xy[coarse], axis=0).astype(np.float32)
     for _ in range(ROUNDS):
         there = project(fine_from_coarse, points)
         start = points[((there >= 0) & (there < size_of(blurred))).all(axis=1)]
@@ -32,7 +33,7 @@ def confirm(
         warped = cv2.warpPerspective(
             blurred, fine_from_coarse, size_of(own), flags=flags, borderMode=cv2.BORDER_REPLICATE
         )
-        start, end = _follow(own, _flatten(warped), start)
+        start, end = klt(own, normalised(warped), start, start, levels=1, least_ncc=LEAST_NCC)
         correction = (
             cv2.findHomography(start, end, cv2.USAC_MAGSAC, inlier_px / 2)[0] if len(start) > 7 else None
         )
@@ -49,7 +50,9 @@ def doubt_px(found: Registration, size: Size) -> float:
     """How far the first image's corners may be off in the second, from its matches' spread and scatter."""
 
     def slopes(xy: np.ndarray) -> np.ndarray:
-        own, there = np.column_stack([xy / max(size), np.ones(len(xy))]), project(homography, xy) / max(size)
+        """(N, 2, 9): how the points' images move with the homography's entries."""
+        own = np.column_stack([xy / max(size), np.ones(len(xy))])
+        there = project(homography, xy) / max(size)
         own = own / (xy @ homography[2, :2] + homography[2, 2])[:, None]
         return np.stack(
             [np.hstack([own, 0 * own, -there[:, :1] * own]), np.hstack([0 * own, own, -there[:, 1:] * own])],
@@ -66,7 +69,7 @@ def doubt_px(found: Registration, size: Size) -> float:
     )
 
 
-def _flatten(grey: np.ndarray) -> np.ndarray:
+def normalised(grey: np.ndarray) -> np.ndarray:
     """With the same mean and contrast everywhere, whatever the light was."""
     detail = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.8)
     detail -= cv2.blur(detail, (WINDOW_PX, WINDOW_PX))
@@ -77,11 +80,22 @@ def _flatten(grey: np.ndarray) -> np.ndarray:
     )
 
 
-def _follow(own: np.ndarray, other: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Both ends of the points whose patches are found, and look alike there."""
+def klt(
+    own: np.ndarray, other: np.ndarray, start: np.ndarray, guess: np.ndarray, levels: int, least_ncc: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both ends of the points whose patches are found, and look alike there. The images are `normalised`."""
     if not len(start):
         return start, start
-    end, is_found, _ = cv2.calcOpticalFlowPyrLK(own, other, start, None, winSize=(WINDOW_PX,) * 2, maxLevel=1)
+    window = (WINDOW_PX, WINDOW_PX)
+    end, is_found, _ = cv2.calcOpticalFlowPyrLK(
+        own,
+        other,
+        start,
+        guess.astype(np.float32),
+        winSize=window,
+        maxLevel=levels,
+        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+    )
     offsets = (np.indices((WINDOW_PX,) * 2).reshape(2, -1).T[::2] - WINDOW_PX // 2).astype(np.float32)
     first, second = (
         np.vstack(
@@ -90,11 +104,9 @@ def _follow(own: np.ndarray, other: np.ndarray, start: np.ndarray) -> tuple[np.n
                 for part in np.array_split(xy, len(xy) // 30_000 + 1)
             ]
         )
-        - 128.0
+        - np.float32(128)
         for image, xy in ((own, start), (other, end))
     )
-    likeness = (first * second).sum(axis=1) / (
-        np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1) + 1
-    )
-    sound = (is_found.ravel() > 0) & (likeness > LEAST_LIKENESS)
+    ncc = (first * second).sum(axis=1) / (np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1) + 1)
+    sound = (is_found.ravel() > 0) & (ncc > least_ncc)
     return start[sound], end[sound]
