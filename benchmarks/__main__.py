@@ -61,7 +61,8 @@ def main(
 def _beside_peers(names: list[str], rounds: int, samples: Path, scratch: Path) -> None:
     _header("Case", "Speed-up", "Frames a second", "Start-up (s)", "Peak (MB)", "Accuracy")
     for name in names:
-        case, source = CASES[name], prepare(CASES[name].source, samples, scratch)
+        case = CASES[name]
+        source = prepare(CASES[name].source, samples, scratch)
         turns = [
             [_run(side, getattr(case, side), source, scratch) for side in PYTHONS] for _ in range(rounds)
         ]

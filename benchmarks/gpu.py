@@ -25,7 +25,6 @@ from tiepoint.features import sift
 from tiepoint.features.hardnet import load_hardnet
 from tiepoint.features.patch_network import PatchNetwork
 from tiepoint.features.patches import cut_patches
-from tiepoint.features.unit_matching import match_units
 from tiepoint.lab.demo.render import photo
 from tiepoint.lab.training.deepca.batches import list_windows
 from tiepoint.lab.training.deepca.clips import Clip
@@ -63,6 +62,7 @@ def detection(device: torch.device, is_reference: bool) -> Work:
 
 def detr(device: torch.device, is_reference: bool) -> Work:
     """The default detector's architecture with random weights: its boxes, as shares of the image."""
+    transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
     backbone = transformers.ResNetConfig(out_features=["stage4"])
     config = transformers.DetrConfig(backbone_config=backbone, use_timm_backbone=False, num_labels=2)
@@ -78,14 +78,6 @@ def description(device: torch.device, is_reference: bool) -> Work:
     torch.manual_seed(0)
     networks = load_hardnet(None, str(device)), PatchNetwork([16, 32, 64], 128, 128).to(device)
     return lambda: np.hstack([network.describe(PATCHES) for network in networks])
-
-
-def matching(device: torch.device, is_reference: bool) -> Work:
-    first, noise = np.random.default_rng(0).normal(size=(2, 4000, 128)).astype(np.float32)
-    units = [
-        each / np.linalg.norm(each, axis=1, keepdims=True) for each in (first, (first + noise / 2)[::-1])
-    ]
-    return lambda: np.column_stack(match_units(units[0], units[1], device))
 
 
 def panorama(device: torch.device, is_reference: bool) -> Work:
@@ -135,7 +127,6 @@ TOLERANCES = {
     detection: 0.01,
     detr: 0.01,
     description: 0.01,
-    matching: 0.001,
     panorama: 0.02,
     odometry: 0.02,
     descriptor_training: 0.05,
@@ -149,7 +140,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     try:
-        device, failed = torch_device(options.device), []
+        device = torch_device(options.device)
+        failed = []
     except TiepointError as error:
         sys.exit(str(error))
     print(f"| Path | Difference | Tolerance | CPU (ms) | {device} (ms) |\n| --- | --- | --- | --- | --- |")

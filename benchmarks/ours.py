@@ -24,26 +24,11 @@ def cull_detr(source: Path, output: Path, limit: int | None) -> int:
 
 def match(source: Path, output: Path, limit: int | None) -> int:
     """With the detections in the folder's `detections.parquet`."""
-    from tiepoint.commands.match_run import match_pairs
+    from tiepoint.commands.match import match as run
+    from tiepoint.io.detections import recorded_detections
 
-    from tiepoint.io.detections import to_detections
-    from tiepoint.io.tables import FrameReader
-    from tiepoint.sources.footage import Frame
-    from tiepoint.sources.layouts import open_footage
-    from tiepoint.stereo.results import View
-    from tiepoint.stereo.settings import StereoSettings
-
-    footage, found = (
-        open_footage(source, _span(limit)),
-        FrameReader(source / "detections.parquet", "detections"),
-    )
-
-    def view(frame: Frame, number: int) -> View:
-        return View(frame.views[number], to_detections(found.take(frame.index, number)))
-
-    pairs = ((frame.index, view(frame, 0), view(frame, 1)) for frame in footage.frames())
-    match_pairs(footage, pairs, output, method="default", settings=StereoSettings(), detector="given")
-    return footage.count or 0
+    detector = recorded_detections(source / "detections.parquet")
+    return int(run(source, None, output, detector=detector, frames=_span(limit))["scores"]["pairs"])
 
 
 def stitch(source: Path, output: Path, limit: int | None) -> int:

@@ -20,10 +20,14 @@ def cull(source: Path, output: Path, limit: int | None) -> int:
     network = onnxruntime.InferenceSession(
         Path(os.environ["TIEPOINT_DATA"], "models/yolox-nano/yolox_nano.onnx")
     )
-    orb, matcher = cv2.ORB_create(1000), cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True)
+    orb = cv2.ORB_create(1000)
+    matcher = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True)
     depth_files = _files(source / "depth")
     depth_times = np.array([float(file.stem) for file in depth_files])
-    poses, pose, points, known = [], np.eye(4), np.empty((0, 3)), None
+    poses = []
+    pose = np.eye(4)
+    points = np.empty((0, 3))
+    known = None
     for file in _files(source / "rgb")[:limit]:
         image = cv2.imread(file)
         depth_m = (
@@ -31,7 +35,8 @@ def cull(source: Path, output: Path, limit: int | None) -> int:
             / 5000
         )
         found, descriptors = orb.detectAndCompute(image, None)
-        xy, people = cv2.KeyPoint.convert(found), _people(network, image)
+        xy = cv2.KeyPoint.convert(found)
+        people = _people(network, image)
         depths_m = depth_m[tuple(xy.astype(int).T[::-1])]
         in_box = (
             ((xy[:, None] >= people[:, :2]) & (xy[:, None] <= people[:, :2] + people[:, 2:])).all(2).any(1)
@@ -47,7 +52,8 @@ def cull(source: Path, output: Path, limit: int | None) -> int:
             pose = np.linalg.inv(_pose(cv2.Rodrigues(turn)[0], shift)) if agreeing >= 15 else pose
         if agreeing < 80 and len(xy) > 30:
             rays = np.column_stack([xy, np.ones(len(xy))]) @ np.linalg.inv(BONN).T
-            points, known = (rays * depths_m[:, None]) @ pose[:3, :3].T + pose[:3, 3], descriptors
+            points = (rays * depths_m[:, None]) @ pose[:3, :3].T + pose[:3, 3]
+            known = descriptors
         poses.append(pose)
     return _save_poses(output, poses)
 
@@ -89,7 +95,8 @@ def odometry(source: Path, output: Path, limit: int | None) -> int:
     """Corners, optical flow and the essential matrix, with steps of unit length."""
     camera = np.loadtxt(source / "calib.txt", usecols=range(1, 13), max_rows=1).reshape(3, 4)[:, :3].copy()
     images = (cv2.imread(file, cv2.IMREAD_GRAYSCALE) for file in _files(source / "image_0")[:limit])
-    old, poses = next(images), [np.eye(4)]
+    old = next(images)
+    poses = [np.eye(4)]
     for new in images:
         start = cv2.goodFeaturesToTrack(old, 1500, 0.005, 10).reshape(-1, 2)
         end = cv2.calcOpticalFlowPyrLK(old, new, start, None, maxLevel=4)[0]
@@ -108,7 +115,8 @@ def track(source: Path, output: Path, limit: int | None) -> int:
     count = 0
     for sequence in _files(source):
         images = (cv2.imread(file) for file in _files(sequence / "img")[:limit])
-        tracker, boxes = cv2.TrackerCSRT.create(), [np.loadtxt(sequence / "start.txt", int)]
+        tracker = cv2.TrackerCSRT.create()
+        boxes = [np.loadtxt(sequence / "start.txt", int)]
         tracker.init(next(images), boxes[0].tolist())
         for image in images:
             is_found, box = tracker.update(image)
@@ -139,7 +147,8 @@ def _people(network: onnxruntime.InferenceSession, image: np.ndarray) -> np.ndar
             for side in (52, 26, 13)
         ]
     ).T
-    sizes, scores = np.exp(raw[:, 2:4]) * cells[:, :1], raw[:, 4] * raw[:, 5]
+    sizes = np.exp(raw[:, 2:4]) * cells[:, :1]
+    scores = raw[:, 4] * raw[:, 5]
     boxes = np.hstack([(raw[:, :2] + cells[:, :0:-1]) * cells[:, :1] - sizes / 2, sizes]) / 0.65
     return boxes[list(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0.3, 0.45))]
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from tiepoint.commands.stitch import stitch
+from tiepoint.core.times import nearest_in_time
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.detectors.registry import load_detector
 from tiepoint.evaluation.true_boxes import find_true_boxes
@@ -14,9 +15,11 @@ from tiepoint.io.detections import detection_rows
 from tiepoint.io.images import list_images
 from tiepoint.io.tables import TableWriter
 from tiepoint.io.video import read_video, write_video
-from tiepoint.sources.layouts import open_footage
+from tiepoint.sources.factory import open_source
 
-CROWD, DRIVE, PAIRS = "tum/rgbd_bonn_crowd", "kitti-odometry/sequences/09", "kitti-stereo/training"
+CROWD = "tum/rgbd_bonn_crowd"
+DRIVE = "kitti-odometry/sequences/09"
+PAIRS = "kitti-stereo/training"
 OFFICE_FRAMES = 150
 
 Item = TypeVar("Item")
@@ -33,12 +36,11 @@ def prepare(name: str, samples: Path, scratch: Path, times: int = 1) -> Path:
         return folder
     folder.mkdir(parents=True)
     if name == "cull":
-        shots = _longer(list(open_footage(samples / CROWD).shots or ()), times)
-        stamps = [f"{shots[0].time + number / 30:.6f}" for number in range(len(shots))]
-        for kind, files in (
-            ("rgb", [s.image for s in shots]),
-            ("depth", [s.depth or s.image for s in shots]),
-        ):
+        images, depths = (list_images(samples / CROWD / kind) for kind in ("rgb", "depth"))
+        image_times, depth_times = (np.array([float(f.stem) for f in files]) for files in (images, depths))
+        depths = [depths[row] for row in nearest_in_time(image_times, depth_times, np.inf)]
+        stamps = [f"{image_times[0] + number / 30:.6f}" for number in range(times * len(images))]
+        for kind, files in (("rgb", _longer(images, times)), ("depth", _longer(depths, times))):
             names = _link(folder / kind, files, stamps)
             (folder / f"{kind}.txt").write_text(
                 "".join(f"{t} {kind}/{n}\n" for t, n in zip(stamps, names, strict=True))
@@ -51,7 +53,7 @@ def prepare(name: str, samples: Path, scratch: Path, times: int = 1) -> Path:
         for sequence in birds(samples):
             _link(
                 folder / sequence.name / "img",
-                _longer([s.image for s in open_footage(sequence).shots or ()], times),
+                _longer(list_images(next(sequence.glob("img"), sequence)), times),
             )
             np.savetxt(folder / sequence.name / "start.txt", np.asarray(find_true_boxes(sequence))[0], "%d")
     elif name == "surf":
@@ -65,10 +67,10 @@ def prepare(name: str, samples: Path, scratch: Path, times: int = 1) -> Path:
 
 def _prepare_pairs(samples: Path, folder: Path, times: int) -> None:
     detector = load_detector(DetectorSettings(model=str(samples / "models/yolo-fastest")))
-    found = _longer([detector(frame.views) for frame in open_footage(samples / PAIRS).frames()], times)
+    found = _longer([detector(frame.views) for frame in open_source(samples / PAIRS)], times)
     for side in ("image_2", "image_3"):
         _link(folder / side, _longer(list_images(samples / PAIRS / side), times))
-    with TableWriter(folder / "detections.parquet", "detections", {}) as table:
+    with TableWriter(folder / "detections.parquet", "detections", {"detector": "given"}) as table:
         for frame, views in enumerate(found):
             for view, own in enumerate(views):
                 table.add(frame=frame, view=view, **detection_rows(own))

@@ -17,7 +17,8 @@ Contender = Callable[[Path, Path, int | None], int]
 def measure(contenders: Mapping[str, Contender]) -> None:
     """A first short run shows the start-up. A second shows the fixed cost, to take off the full one."""
     name, source, output, started = sys.argv[1:]
-    ends, frames = [float(started)], []
+    ends = [float(started)]
+    frames = []
     for number, limit in enumerate((WARM_UP_FRAMES, WARM_UP_FRAMES, None)):
         folder = Path(output) / str(number)
         folder.mkdir(parents=True)

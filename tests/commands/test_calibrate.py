@@ -44,10 +44,12 @@ def test_a_pair_of_known_cameras_is_recovered(tmp_path, camera, distance_m):
     )
     found = read_calibration(tmp_path / "out/camera.yaml")
     assert result["scores"]["error_px"] < 0.2
-    for own in (found.camera, found.right):
+    for own in (found.camera, found.camera.right):
         assert own.matrix == pytest.approx(camera.matrix, abs=3)
         assert (own.fisheye, own.size) == (camera.fisheye, (640, 480))
-    assert [*found.right.translation_m, *found.right.rotation] == pytest.approx(right_from_left, abs=0.006)
+    assert [*found.camera.right.translation_m, *found.camera.right.rotation] == pytest.approx(
+        right_from_left, abs=0.006
+    )
     assert result["scores"]["baseline_m"] == pytest.approx(0.06, rel=0.01)
 
     with pytest.raises(TiepointError, match="whole in 0 of 2 views"):

@@ -133,3 +133,16 @@ def test_kittis_inertial_unit_becomes_the_cameras_path_in_metres(tmp_path):
     (tmp_path / "calib_cam_to_cam.txt").write_text("R_rect_00: 1 0 0 0 1 0 0 0 1\n")
     first, second = find_true_poses(tmp_path / "drive").world_from_camera
     assert np.linalg.solve(first, second)[:3, 3] == pytest.approx([0, 0, 111.32], abs=0.01)
+
+
+def test_an_estimate_that_turns_the_wrong_way_by_too_little_keeps_its_rotation_error(score):
+    true, poor = (from_vector(np.outer(np.arange(200), [0, 0, 0.5, 0, yaw, 0])) for yaw in (0.005, -0.001))
+    assert score(tum(poor), tum(true))["step_error_deg"] == pytest.approx(np.degrees(0.006), rel=0.01)
+
+
+def test_box_files_are_told_from_poses(samples, tmp_path):
+    otb = samples / "otb/Deer/groundtruth_rect.txt"
+    assert evaluate(otb, otb, tmp_path / "otb")["scores"]["mean_overlap"] == 1
+    mot = tmp_path / "mot.txt"
+    mot.write_text("".join(f"{frame},7,10,20,30,40,1,-1,-1,-1\n" for frame in range(1, 5)))
+    assert evaluate(mot, mot, tmp_path / "mot")["scores"]["idf1"] == 1

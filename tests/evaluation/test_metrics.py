@@ -9,8 +9,8 @@ from tiepoint.api import evaluate
 from tiepoint.core.poses import Trajectory, from_vector
 from tiepoint.evaluation.matches import judge_stereo
 from tiepoint.evaluation.tracking import score_boxes
+from tiepoint.io.boxes import read_boxes
 from tiepoint.io.trajectories import write_kitti, write_tum
-from tiepoint.sources.otb import read_boxes
 
 
 def test_ate_reproduces_the_published_answer(samples, tmp_path):

@@ -18,6 +18,7 @@ from tiepoint.sources.base import Source
 Step = TypeVar("Step")
 Final = TypeVar("Final")
 Value = TypeVar("Value")
+MOST_FAULTS_NAMED = 3
 PERCEIVED_AHEAD = 16  # Frames: enough for the job to go on while the detector takes its next batch.
 
 
@@ -46,6 +47,7 @@ class Run:
                 closing(prefetch(job.perception.stream(readable, source.is_live), ahead))
             )
             steps = stack.enter_context(closing(prefetch(((f, job.step(f)) for f in frames), min(ahead, 4))))
+            stack.callback(source.close)  # First of all, or a camera that is down would hold the threads.
             count = 0
             with suppress(KeyboardInterrupt) if source.is_live else nullcontext():
                 for frame, result in progress(steps, source.name, source.count):
@@ -66,7 +68,7 @@ class Run:
 
     def report(self, scores: Scores, about: Mapping[str, Any], notes: Iterable[str] = ()) -> dict[str, Any]:
         """Write `metrics.json`, and return its content."""
-        lines = [*notes, *self.faults]
+        lines = [*notes, *dict.fromkeys(self.faults)]
         return write_metrics(self.folder, scores, {**about, **({"notes": lines} if lines else {})})
 
     def _until_damaged(self, source: Source) -> Iterator[Frame]:
@@ -91,5 +93,5 @@ def running(output: str | Path, job: str, inputs: Iterable[Path], writes: Iterab
         refuse_to_replace(Path(output), [*writes, "metrics.json"], inputs)
         run = Run(folder, Path(output))
         yield run
-    if run.faults:
-        raise TiepointError(f"{'; '.join(run.faults)}; what was good is in {output}")
+    if faults := list(dict.fromkeys(run.faults))[:MOST_FAULTS_NAMED]:
+        raise TiepointError(f"{'; '.join(faults)}; what was good is in {output}")

@@ -14,7 +14,8 @@ SEGMENT_LENGTHS_M = np.arange(100, 900, 100)
 SEGMENT_STRIDE = 10
 KITTI_FRAME_S = 0.1
 LEAST_TURN_RAD = np.radians(2)
-OTHER_AXES_RAD = np.radians(10)
+OTHER_AXES_RAD = np.radians([30, 10])  # As the translations show it, and as the rotations do.
+SAME_ROTATIONS = 0.4  # The share of the rotations that may stay unexplained.
 MOTIONS_COMPARED = 50
 
 
@@ -155,7 +156,10 @@ def _have_other_axes(estimate: np.ndarray, truth: np.ndarray) -> bool:
     before = np.array([np.linalg.norm(a - b) for a, b in parts])
     after = np.array([np.linalg.norm(a @ true_from_own.T - b) for a, b in parts])
     is_explained = (before > OTHER_AXES_RAD) & (after < before / 2)
-    return len(first) > 3 and bool(is_explained.any() and (after < before + OTHER_AXES_RAD).all())
+    # Other axes leave the angles as they are, which a poor estimate does not.
+    unexplained = np.linalg.norm(own[:, 3:] @ true_from_own.T - true[:, 3:], axis=1)
+    bound = SAME_ROTATIONS * _rms(np.linalg.norm(true[:, 3:], axis=1)) + LEAST_TURN_RAD / 4
+    return len(first) > 3 and bool(is_explained.any() and _rms(unexplained) < bound)
 
 
 def _unit_sum(vectors: np.ndarray) -> np.ndarray:

@@ -74,6 +74,7 @@ class StereoMatcher:
         self.about: dict[str, Any] = {
             "method": method,
             **self.perception.about,
+            **({"camera": camera.model_dump()} if camera else {}),
             "settings": settings.model_dump(exclude={"detector": {"model"}}),
         }
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from tiepoint.core import camera as cameras
 from tiepoint.detectors.registry import describe_detectors
 
 Output = Annotated[Path, Option("-o", "--output", help="The folder to write into.")]
@@ -47,6 +48,9 @@ def one_of(table: Iterable[str]) -> Any:
 
 def sum_up(metrics: dict[str, Any], output: Path) -> None:
     print(", ".join(f"{name} {value}" for name, value in metrics["scores"].items() if value is not None))
+    if used := metrics.get("camera"):
+        lens = {key: value for key, value in used.items() if key in cameras.Camera.model_fields}
+        print(cameras.Camera(**lens).describe())
     for note in metrics.get("notes", ()):
         print(note)
     print(f"wrote {output}")

@@ -35,9 +35,12 @@ def study_runs(runs: Mapping[tuple[str, int], Path], source: Source) -> Study:
     }
     study = Study({}, about, long_form(curves))
     shown = min(counts, key=lambda count: abs(count - PICTURED_KEYPOINTS))
+    # Methods count objects differently, and all must be compared on the same pairs.
+    groups = [_group(pair) for pair in judged["paper" if "paper" in methods else methods[0], shown]]
     for group in (*GROUPS, ALL_PAIRS):
         members = {
-            key: [p for p in pairs if group in (ALL_PAIRS, _group(p))] for key, pairs in judged.items()
+            key: [pair for pair, own in zip(pairs, groups, strict=True) if group in (ALL_PAIRS, own)]
+            for key, pairs in judged.items()
         }
         if not members[methods[0], shown]:
             continue
