@@ -18,28 +18,43 @@ def ask_colmap(expression):
     )
 
 
-def test_colmap_reads_the_poses_and_the_static_keypoints(room, models, tmp_path):
-    cull(
-        room,
-        tmp_path / "cull",
-        frames="2:6",
-        settings=CullSettings().changed(detector={"model": models["yolox"]}),
-    )
+def test_colmap_reads_the_poses_the_masks_and_the_static_keypoints(room, models, tmp_path):
+    settings = CullSettings().changed(detector={"model": models["yolox"]})
+    cull(room, tmp_path / "cull", frames="2:6", settings=settings)
     export(tmp_path / "cull", room, tmp_path / "colmap")
-    name, centre, first, count, pixel = ask_colmap(
+    name, centre, first, pixel = ask_colmap(
         f"image = pycolmap.Reconstruction({str(tmp_path / 'colmap/sparse')!r}).images[6]\n"
         "print([image.name, image.projection_center().tolist(), image.points2D[0].xy.tolist(),"
-        " image.num_points2D(), image.camera.img_from_cam([[0.0, 0, 1]])[0].tolist()])"
+        " image.camera.img_from_cam([[0.0, 0, 1]])[0].tolist()])"
     )
     rows = read_table(tmp_path / "cull/keypoints.parquet", "keypoints")
     static = stack(rows, "x", "y")[(rows["frame"] == 5) & ~rows["dynamic"]]
     assert (tmp_path / "colmap/images" / name).is_file()
+    assert (tmp_path / f"colmap/masks/{name}.png").is_file()
     assert centre == pytest.approx(read_trajectory(tmp_path / "cull/trajectory.txt").positions[-1], abs=1e-7)
-    assert (first, count, pixel) == (pytest.approx(static[0] + 0.5, abs=1e-3), len(static), [320, 240])
+    assert (first, pixel) == (pytest.approx(static[0] + 0.5, abs=1e-3), [320, 240])
 
     odometry(room, tmp_path / "cull", frames="0:3")
-    assert export(tmp_path / "cull", room, tmp_path / "colmap")["scores"] == {"images": 3, "keypoints": 0}
+    assert export(tmp_path / "cull", room, tmp_path / "colmap")["scores"]["images"] == 3
     assert len(list((tmp_path / "colmap/images").iterdir())) == 3
+    assert not list((tmp_path / "colmap").glob("masks/*"))
+
+
+def test_a_distorted_cameras_keyframes_become_a_pinhole_model_with_points(samples, tmp_path):
+    source = samples / "tum/rgbd_dataset_freiburg1_rpy"
+    odometry(source, tmp_path / "run", frames=":30")
+    images = export(tmp_path / "run", source, tmp_path / "colmap", keyframes=True)["scores"]["images"]
+    model, points, track_length, error_px = ask_colmap(
+        f"model = pycolmap.Reconstruction({str(tmp_path / 'colmap/sparse')!r})\n"
+        "model.update_point_3d_errors()\n"
+        "print([model.cameras[1].model.name, model.num_points3D(), model.compute_mean_track_length(),"
+        " model.compute_mean_reprojection_error()])"
+    )
+    assert model == "PINHOLE"
+    assert 2 < images < 20
+    assert points > 50
+    assert track_length >= 2
+    assert error_px < 1
 
 
 def test_colmap_reads_the_matches(tmp_path):

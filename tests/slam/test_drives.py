@@ -31,7 +31,7 @@ AHEAD, STILL, TURN = [0, 0, 0.7, 0, 0.002, 0], [0] * 6, [0, 0, 0, 0, 0.03, 0]
 
 
 def drive(steps, *, baseline_m=None, blank=(), traffic=False, height_m=HEIGHT_M):
-    """The true and the estimated poses, and which were tracked."""
+    """The true and the estimated poses, and their states."""
     truth, random = [np.eye(4)], np.random.default_rng(0)
     for step in steps:
         truth.append(truth[-1] @ from_vector(step))
@@ -50,7 +50,7 @@ def drive(steps, *, baseline_m=None, blank=(), traffic=False, height_m=HEIGHT_M)
             views.append(cv2.add(grey, random.integers(0, 3, grey.shape, np.uint8)))
         slam.step(Frame(number / 10, views))
     path = slam.finish()
-    return np.array(truth), path.world_from_camera, path.tracked
+    return np.array(truth), path.world_from_camera, path.states
 
 
 def end_error(truth, estimate):
@@ -64,14 +64,14 @@ def end_error(truth, estimate):
 
 @pytest.mark.parametrize(("baseline_m", "most"), [(None, 0.03), (0.5, 0.01)])
 def test_a_van_that_crosses_the_view_does_not_drag_the_path(baseline_m, most):
-    truth, estimate, tracked = drive([AHEAD] * 24, baseline_m=baseline_m, traffic=True)
-    assert tracked.all()
+    truth, estimate, states = drive([AHEAD] * 24, baseline_m=baseline_m, traffic=True)
+    assert set(states) == {"tracked"}
     assert np.less(end_error(truth, estimate), [most, 0.4]).all()
 
 
 def test_a_stopped_vehicle_stays_where_it_is():
-    truth, estimate, tracked = drive([STILL] * 4 + [AHEAD] * 10 + [STILL] * 10 + [AHEAD] * 10)
-    assert tracked.all()
+    truth, estimate, states = drive([STILL] * 4 + [AHEAD] * 10 + [STILL] * 10 + [AHEAD] * 10)
+    assert set(states) == {"tracked"}
     assert np.ptp(estimate[:5, :3, 3], axis=0).max() < 0.03
     assert np.ptp(estimate[14:25, :3, 3], axis=0).max() < 0.03
     assert np.less(end_error(truth, estimate), [0.03, 0.4]).all()
@@ -84,10 +84,10 @@ def test_a_turn_on_the_spot_is_no_journey():
 
 
 @pytest.mark.parametrize("blank", [range(12, 13), range(12, 20)])
-def test_a_lost_stretch_is_flagged_and_bridged(blank):
-    truth, estimate, tracked = drive([AHEAD] * 32, blank=blank)
-    assert not tracked[list(blank)].any()
-    assert tracked[blank[-1] + 4 :].all()
+def test_a_gap_is_flagged_and_bridged(blank):
+    truth, estimate, states = drive([AHEAD] * 32, blank=blank)
+    assert set(states[list(blank)]) == {"lost"}
+    assert set(states[blank[-1] + 4 :]) == {"tracked"}
     assert np.less(end_error(truth, estimate), [0.04, 1]).all()
 
 
@@ -120,8 +120,6 @@ def test_a_users_video_is_metric_with_a_height_and_says_so_without(street, tmp_p
 
     unknown = odometry(tmp_path / "drive.mp4", tmp_path / "b", camera="360,360,319.5,95.5")
     assert "arbitrary" in unknown["notes"][0]
-    with pytest.raises(TiepointError, match="intrinsics are unknown"):
-        odometry(tmp_path / "drive.mp4", tmp_path / "c")
 
 
 def test_registered_depth_is_used(room, tmp_path):
@@ -157,3 +155,64 @@ def test_swapped_cameras_are_refused_and_not_called_metric(samples, tmp_path):
         odometry(
             drive / "image_1", tmp_path, right=drive / "image_0", camera=drive / "calib.txt", frames=":6"
         )
+
+
+@pytest.fixture(scope="module")
+def road(samples):
+    """KITTI's camera, 20 of its frames, and where the last one truly is."""
+    source = open_source(samples / "kitti-odometry/sequences/09", frames="100:120")
+    truth = find_true_poses(source.paths[0]).world_from_camera
+    return source.camera, [frame.image for frame in source], relative(truth[100], truth[119])[:3, 3]
+
+
+def along(camera, images):
+    slam = Slam(camera, camera_height=1.65)
+    steps = [slam.step(Frame(number / 10, [image])) for number, image in enumerate(images)]
+    return steps, slam.finish()
+
+
+def test_the_live_pose_says_when_it_becomes_metric_and_then_is(road):
+    camera, images, end = road
+    steps, _ = along(camera, images)
+    assert [steps[1].is_metric, steps[8].is_metric] == [False, True]
+    assert steps[-1].world_from_camera[:3, 3] == pytest.approx(end, abs=0.8)
+
+
+def test_a_camera_on_its_head_finds_the_road(road):
+    camera, images, end = road
+    height, width = images[0].shape[:2]
+    turned = camera.changed(cx=width - 1 - camera.cx, cy=height - 1 - camera.cy)
+    _, path = along(turned, [image[::-1, ::-1] for image in images])
+    assert path.world_from_camera[-1, :3, 3] == pytest.approx(end * [-1, -1, 1], abs=0.8)
+
+
+def test_a_bonnet_is_left_out_and_no_metres_are_claimed_for_the_road_that_it_hides(road):
+    camera, images, end = road
+    bonnet = cv2.resize(photo("gravel"), (images[0].shape[1], 110))
+    steps, path = along(camera, [np.vstack([image[:-110], bonnet]) for image in images])
+    assert path.scale == "arbitrary"
+    assert (steps[-1].landmarks_xy[:, 1] > len(images[0]) - 100).mean() < 0.02
+    position = path.world_from_camera[-1, :3, 3]
+    assert position / position[2] == pytest.approx(end / end[2], abs=0.03)
+
+
+def test_a_queue_of_cars_is_not_taken_for_the_road(samples, tmp_path):
+    day = samples / "kitti-raw/2011_09_26"
+    result = odometry(
+        day / "queue/image_02/data", tmp_path, camera=day / "calib_cam_to_cam.txt", camera_height=1.65
+    )
+    assert result["scale"] == "arbitrary"
+
+
+def test_the_readout_time_is_estimated_and_a_projectors_dots_are_left_out(samples):
+    source = open_source(samples / "tum/rgbd_dataset_freiburg1_rpy", frames=":30")
+    dots = cv2.GaussianBlur(np.float32(np.random.default_rng(0).random((480, 640)) < 0.01), (0, 0), 1) * 400
+    paths = []
+    for light in (0, dots):
+        slam = Slam(source.camera.changed(readout_s=0))
+        for frame in source:
+            grey = (frame.image[..., 1] * 0.7 + light).clip(0, 255).astype(np.uint8)
+            slam.step(Frame(frame.time_s, [grey], frame.depth_m))
+        paths.append(slam.finish())
+    assert 0.015 < paths[0].camera.readout_s < 0.04
+    assert np.degrees(angle_rad(relative(*(path.world_from_camera[-1] for path in paths)))) < 2

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from tiepoint.commands.odometry import PATH_FILES, Truth, load_truth, locate_camera, path_notes
+from tiepoint.commands.odometry import PATH_FILES, Truth, inputs, load_truth, locate_camera, path_notes
 from tiepoint.commands.runner import running
 from tiepoint.commands.sinks import Collector, Sampler, Sink, TableSink
 from tiepoint.core.camera import Camera
@@ -18,6 +18,7 @@ from tiepoint.evaluation.cull_scores import JudgedFrame, MotionMasks, judge_fram
 from tiepoint.evaluation.odometry_scores import alignment_for
 from tiepoint.io.detections import detection_rows
 from tiepoint.io.images import write_image
+from tiepoint.io.maps import read_map
 from tiepoint.io.slam import keypoint_rows, mask_name
 from tiepoint.masking.masker import Masker
 from tiepoint.masking.methods import METHODS
@@ -28,6 +29,7 @@ from tiepoint.slam.verdicts import Culled
 from tiepoint.sources.base import SourceOptions
 from tiepoint.sources.factory import open_source
 from tiepoint.viz.cull import before_and_after, typical
+from tiepoint.viz.drawing import panels
 
 WRITES = (*PATH_FILES, "keypoints.parquet", "detections.parquet", "preview.jpg")
 
@@ -42,6 +44,7 @@ def cull(
     camera_height: float | None = None,
     right: str | Path | None = None,
     depth_scale: float | None = None,
+    map: str | Path | None = None,
     device: str = "auto",
     video: bool = False,
     detector: AnyDetector | None = None,
@@ -56,13 +59,14 @@ def cull(
     check_name(method, METHODS, "method")
     settings = settings or CullSettings()
     source = open_source(sequence, right, camera=camera, depth_scale=depth_scale, **reading)
-    if not source.has_depth:
-        raise TiepointError(f"{source.name}: has no registered depth; it needs folders rgb and depth")
+    if method == "paper" and not source.has_depth:
+        raise TiepointError(f"{source.name}: has no registered depth, which --method paper clusters")
+    saved = read_map(map) if map else None
     camera_height = source.camera_height_m if camera_height is None else camera_height
-    with running(output, "cull", source.paths, [*WRITES, *["annotated.mp4"] * video]) as run:
+    with running(output, "cull", inputs(source, map), [*WRITES, *["annotated.mp4"] * video]) as run:
         detector = detector or load_detector(settings.detector, device)
         masker = Masker(detector, method=method, settings=settings, extractor=extractor)
-        slam = Slam(source.camera, masker, camera_height=camera_height)
+        slam = Slam(source.camera, masker, camera_height=camera_height, map=saved)
         masks = run.optional(lambda: MotionMasks(source))
         judged = Collector[PoseEstimate, JudgedFrame](
             lambda frame, result: (
@@ -85,12 +89,12 @@ def cull(
         ]
         path, estimate = locate_camera(run, source, slam, sinks, video)
         frame, result = shown.samples[typical([_culled(each).dynamic.sum() for _, each in shown.samples])]
-        write_image(run.folder / "preview.jpg", before_and_after(frame, _culled(result)))
+        write_image(run.folder / "preview.jpg", panels(before_and_after(frame, _culled(result)), 1920))
         alignment = alignment_for(path.scale, "rigid")
         scores = score_culling(
-            judged.values, estimate, path.tracked, load_truth(run, source, truth), alignment
+            judged.values, estimate, path.tracked, load_truth(run, source, truth, estimate), alignment
         )
-        return run.report(scores, slam.about | path.about, path_notes(path, camera_height))
+        return run.report(scores | path.counts, slam.about | path.about, path_notes(path, camera_height))
 
 
 class MaskSink(Sink[PoseEstimate]):

@@ -1,34 +1,32 @@
-"""`tiepoint export` as a function: results in COLMAP's formats, whose first pixel's centre is (0.5, 0.5)."""
+"""`tiepoint export` as a function: results in COLMAP's formats."""
 
-import sqlite3
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from tiepoint.commands.runner import running
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
+from tiepoint.core.frame import Frame
 from tiepoint.core.homography import Size, size_of
+from tiepoint.core.poses import transform
 from tiepoint.core.scores import Scores
-from tiepoint.io.images import read_image, write_image
-from tiepoint.io.outputs import atomic_directory, write_metrics
+from tiepoint.io.colmap import NO_POINT, MatchedView, ModelImage, write_database, write_model
+from tiepoint.io.images import decode_image, is_image, write_image
+from tiepoint.io.maps import MAP_FILE, read_map
+from tiepoint.io.slam import mask_name
 from tiepoint.io.tables import FrameReader, read_about, read_table, stack
-from tiepoint.sources.checks import require_camera
-from tiepoint.sources.footage import Footage
-from tiepoint.sources.layouts import open_footage
+from tiepoint.slam.map import NO_FRAME
+from tiepoint.slam.saved import SavedMap
+from tiepoint.sources.base import Source, SourceOptions
+from tiepoint.sources.factory import open_source
 
-MODEL_IDS = {"SIMPLE_RADIAL": 2, "OPENCV_FISHEYE": 5, "FULL_OPENCV": 6}
-_TABLES = """
-CREATE TABLE cameras (camera_id INTEGER PRIMARY KEY AUTOINCREMENT, model INTEGER, width INTEGER,
-    height INTEGER, params BLOB, prior_focal_length INTEGER);
-CREATE TABLE images (image_id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, camera_id INTEGER);
-CREATE TABLE keypoints (image_id INTEGER PRIMARY KEY, rows INTEGER, cols INTEGER, data BLOB);
-CREATE TABLE matches (pair_id INTEGER PRIMARY KEY, rows INTEGER, cols INTEGER, data BLOB);
-"""
-_IMAGE_IDS = 2**31 - 1  # A pair's id is the first image's times this, plus the second's.
+MOST_ERROR_PX = 2.0
+Seen = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""One image's pixels, their points' rows and their errors, as `ModelImage` holds them."""
 
 
 def export(
@@ -37,124 +35,146 @@ def export(
     output: str | Path,
     *,
     right: str | Path | None = None,
-    camera: str | Path | None = None,
+    camera: str | Path | Camera | None = None,
+    keyframes: bool = False,
+    **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
-    """Write a result's poses and static keypoints as a text model, or its matches as `database.db`.
+    """Write a result's poses and map as a text model, or its matches as `database.db`.
 
-    `sequence`, `right` and `camera` are what the job was given. Its frames go into `images`.
+    `sequence`, `right`, `camera` and `reading` are what the job was given. Its frames go into `images`:
+    all that were tracked, or only the `keyframes`.
     """
-    result, footage = Path(result), open_footage(sequence, camera=camera, right=right)
+    result = Path(result)
     if Path(output).resolve() == result.resolve():
         raise TiepointError(f"{output}: choose a folder other than the result's own")
     has_poses, has_matches = ((result / f"{name}.parquet").is_file() for name in ("poses", "matches"))
     if has_poses and has_matches:
         raise TiepointError(f"{result}: holds both poses and matches; give each job a folder of its own")
-    with atomic_directory(output, "export") as run:
+    if right and not camera and is_image(Path(right)):
+        source = open_source(
+            [sequence, right]
+        )  # Two photos may differ in size, which a stereo frame may not.
+    else:
+        source = open_source(sequence, right, camera=camera, reads_depth=False, **reading)
+    if not has_poses and not (has_matches and len(source.view_names) == 2):
+        raise TiepointError(f"{result}: holds neither poses, nor matches of two inputs that were both given")
+    writes = (
+        ["sparse/cameras.txt", "sparse/images.txt", "sparse/points3D.txt"] if has_poses else ["database.db"]
+    )
+    with running(output, "export", [result, *source.paths], writes) as run:
         if has_poses:
-            scores = _write_model(result, footage, run)
-        elif has_matches and footage.is_stereo:
-            scores = _write_database(result, footage, run)
+            scores = _export_poses(result, source, run.folder, keyframes)
         else:
-            raise TiepointError(
-                f"{result}: holds neither poses, nor matches of two inputs that were both given"
-            )
-        return write_metrics(run, scores, {"format": "COLMAP"})
+            scores = _export_matches(result, source, run.folder)
+        return run.report(scores, {"format": "COLMAP"})
 
 
-def _write_model(result: Path, footage: Footage, folder: Path) -> Scores:
-    """A lost frame's pose is a guess, so it is left out."""
-    poses, camera = read_table(result / "poses.parquet", "poses"), require_camera(footage)
-    wanted = dict(
-        zip(
-            poses["frame"][poses["tracked"]].tolist(),
-            poses["world_from_camera"][poses["tracked"]],
-            strict=True,
-        )
-    )
+def _export_poses(result: Path, source: Source, folder: Path, keyframes_only: bool) -> Scores:
+    """A pose that is not `tracked` is a guess, so it is left out."""
+    poses = read_table(result / "poses.parquet", "poses")
+    about = read_about(result / "poses.parquet", "poses")
+    # Another job may have put its poses among an earlier one's files.
     table = result / "keypoints.parquet"
-    keypoints, count = FrameReader(table, "keypoints") if table.is_file() else None, 0
-    if keypoints and keypoints.about["settings"] != read_about(result / "poses.parquet", "poses")["settings"]:
-        keypoints = None  # Another job has put its poses into culling's folder.
-    if max(wanted, default=np.inf) >= (footage.count or np.inf):
-        raise TiepointError(f"{footage.path}: does not have the frames that {result} tracked")
-    (folder / "sparse").mkdir()
-    written = 0
-    with (folder / "sparse/images.txt").open("w", encoding="utf-8") as file:
-        for frame in footage.frames_at(wanted):
-            name, camera_from_world = (
-                f"{frame.index:06}.png",
-                np.linalg.inv(wanted[frame.index].reshape(4, 4)),
-            )
-            write_image(folder / "images" / name, frame.image)
-            pose = [
-                *Rotation.from_matrix(camera_from_world[:3, :3]).as_quat(scalar_first=True),
-                *camera_from_world[:3, 3],
-            ]
-            rows = keypoints.take(frame.index) if keypoints else None
-            xy = stack(rows, "x", "y")[~rows["dynamic"]] + 0.5 if rows else []
-            print(frame.index + 1, *pose, 1, name, file=file)
-            print(*(f"{x:.3f} {y:.3f} -1" for x, y in xy), file=file)
-            count, written = count + len(xy), written + 1
-    if written < len(wanted):
-        raise TiepointError(
-            f"{footage.path}: has only {written} of the {len(wanted)} frames that {result} tracked"
-        )
-    model, numbers = _lens(camera, size_of(frame.image))
-    (folder / "sparse/cameras.txt").write_text(
-        " ".join(map(str, [1, model, *size_of(frame.image), *numbers])) + "\n"
+    is_culled = table.is_file() and read_about(table, "keypoints")["settings"] == about["settings"]
+    keypoints = FrameReader(table, "keypoints") if is_culled else None
+    saved = read_map(result) if (result / MAP_FILE).is_file() and "camera" in about else None
+    is_wanted = poses["tracked"]
+    if keyframes_only:
+        if saved is None:
+            raise TiepointError(f"{result}: has no {MAP_FILE}, so it has no keyframes")
+        is_wanted = is_wanted & np.isin(np.arange(len(is_wanted)), saved.arrays["frames"])
+    rows = dict(zip(poses["frame"][is_wanted].tolist(), np.flatnonzero(is_wanted).tolist(), strict=True))
+    size = next(_frames(source, list(rows)[:1], result)).size
+    camera = (
+        Camera.parse(about["camera"], result).fitted(size, source.name) if saved else source.require_camera()
     )
-    (folder / "sparse/points3D.txt").touch()
-    return {"images": len(wanted), "keypoints": count}
+    pinhole = Camera(fx=camera.fx, fy=camera.fy, cx=camera.cx, cy=camera.cy)
+    grid = np.indices(size[::-1])[::-1].reshape(2, -1).T
+    raw_xy = camera.project(pinhole.lift(grid, np.ones(len(grid)))).reshape(*size[::-1], 2).astype(np.float32)
+    by_row = poses["world_from_camera"].reshape(-1, 4, 4)
+    tracks = _tracks(saved, by_row, pinhole, size) if saved else {}
+    counts = []
+
+    def images() -> Iterator[ModelImage]:
+        for frame in _frames(source, list(rows), result):
+            name = f"{frame.index:06}.png"
+            write_image(folder / "images" / name, cv2.remap(frame.image, raw_xy, None, cv2.INTER_LINEAR))
+            if keypoints and (mask := result / "masks" / mask_name(frame)).is_file():
+                usable = cv2.remap(decode_image(mask, cv2.IMREAD_GRAYSCALE), raw_xy, None, cv2.INTER_NEAREST)
+                write_image(folder / "masks" / f"{name}.png", usable)
+            row = rows[frame.index]
+            parts = [tracks.get(row, _no_points(np.empty((0, 2))))]
+            if keypoints:
+                own = keypoints.take(frame.index)
+                xy = camera.undistort(stack(own, "x", "y")[~own["dynamic"]])
+                parts.insert(0, _no_points(xy[_is_shown(xy, size)]))
+            xy, point_rows, errors_px = map(np.concatenate, zip(*parts, strict=True))
+            counts.append(len(xy))
+            yield ModelImage(frame.index + 1, name, by_row[row], xy, point_rows, errors_px)
+
+    points, colours = (saved.arrays[name] if saved else np.empty((0, 3)) for name in ("points", "colours"))
+    written = write_model(folder / "sparse", pinhole, size, images(), points, colours)
+    return {"images": len(rows), "keypoints": sum(counts), "points": written}
 
 
-def _write_database(result: Path, footage: Footage, folder: Path) -> Scores:
-    frames = np.unique(read_table(result / "matches.parquet", "matches", ["frame"])["frame"]).tolist()
-    if max(frames, default=np.inf) >= (footage.count or np.inf):
-        raise TiepointError(f"{result}: has no matches in the frames of {footage.path}")
-    matches, count = FrameReader(result / "matches.parquet", "matches"), 0
-    with closing(sqlite3.connect(folder / "database.db")) as database, database:
-        database.executescript(_TABLES)
-        for frame, views in _pairs(footage, frames):
-            rows = matches.take(frame)
-            for view, (image, camera) in enumerate(zip(views, (footage.camera, footage.right), strict=True)):
-                number, name, size = 2 * frame + view + 1, f"{frame:06}-{view}.png", size_of(image)
-                write_image(folder / "images" / name, image)
-                model, numbers = _lens(camera and camera.fitted(size, footage.path), size)
-                lens = (
-                    view + 1,
-                    MODEL_IDS[model],
-                    *size,
-                    np.array(numbers, "<f8").tobytes(),
-                    camera is not None,
-                )
-                database.execute("INSERT OR IGNORE INTO cameras VALUES (?, ?, ?, ?, ?, ?)", lens)
-                database.execute("INSERT INTO images VALUES (?, ?, ?)", (number, name, view + 1))
-                xy = (stack(rows, f"x{view}", f"y{view}") + 0.5).astype("<f4")
-                database.execute("INSERT INTO keypoints VALUES (?, ?, 2, ?)", (number, len(xy), xy.tobytes()))
-            indices = np.arange(len(xy), dtype="<u4").repeat(2).tobytes()
-            database.execute(
-                "INSERT INTO matches VALUES (?, ?, 2, ?)",
-                ((number - 1) * _IMAGE_IDS + number, len(xy), indices),
-            )
-            count += len(xy)
-        if database.execute("SELECT count(*) FROM matches").fetchone()[0] < len(frames):
-            raise TiepointError(f"{footage.path}: ends before the matches in {result} do")
-    return {"images": 2 * len(frames), "matches": count}
+def _no_points(xy: np.ndarray) -> Seen:
+    return xy, np.full(len(xy), NO_POINT), np.zeros(len(xy))
 
 
-def _pairs(footage: Footage, frames: list[int]) -> Iterable[tuple[int, list[np.ndarray]]]:
-    """Two photos may differ in size, which a stereo frame may not."""
-    if footage.shots:
-        return (
-            (n, [read_image(p) for p in (footage.shots[n].image, footage.shots[n].right) if p])
-            for n in frames
+def _is_shown(xy: np.ndarray, size: Size) -> np.ndarray:
+    return np.minimum(xy, np.subtract(size, 1) - xy).min(axis=1) >= 0
+
+
+def _tracks(saved: SavedMap, world_from_camera: np.ndarray, pinhole: Camera, size: Size) -> dict[int, Seen]:
+    """For each keyframe's row among the poses, the landmarks that a pinhole explains there and in another."""
+    arrays = saved.arrays
+    starts = np.searchsorted(arrays["seen_by"], np.arange(len(arrays["frames"]) + 1))
+    tracks = {}
+    counts = np.zeros(len(arrays["points"]), int)
+    for number in np.flatnonzero(arrays["frames"] != NO_FRAME):
+        row = int(arrays["frames"][number])
+        ids, measured = (
+            arrays[name][starts[number] : starts[number + 1]] for name in ("seen_ids", "measured")
         )
-    return ((frame.index, frame.views) for frame in footage.frames_at(frames))
+        camera_from_world = np.linalg.inv(world_from_camera[row])
+        camera_from_keyframe = (
+            camera_from_world @ arrays["world_from_camera"][number]
+        )  # A pair's is rectified.
+        xy = pinhole.project(
+            saved.camera.lift(measured[:, :2], np.ones(len(ids))) @ camera_from_keyframe[:3, :3].T
+        )
+        errors_px = np.linalg.norm(
+            xy - pinhole.project(transform(camera_from_world, arrays["points"][ids])), axis=1
+        )
+        fits = (errors_px < MOST_ERROR_PX) & _is_shown(xy, size)
+        tracks[row] = xy[fits], ids[fits], errors_px[fits]
+        counts[ids[fits]] += 1
+    return {row: (xy, np.where(counts[ids] > 1, ids, NO_POINT), px) for row, (xy, ids, px) in tracks.items()}
 
 
-def _lens(camera: Camera | None, size: Size) -> tuple[str, list[float]]:
-    """An unknown camera gets COLMAP's own first guess."""
-    if camera is None:
-        return "SIMPLE_RADIAL", [1.2 * max(size), size[0] / 2, size[1] / 2, 0]
-    numbers = [camera.fx, camera.fy, camera.cx + 0.5, camera.cy + 0.5, *camera.distortion, *[0] * 8]
-    return ("OPENCV_FISHEYE", numbers[:8]) if camera.fisheye else ("FULL_OPENCV", numbers[:12])
+def _export_matches(result: Path, source: Source, folder: Path) -> Scores:
+    numbers = read_table(result / "matches.parquet", "matches", ["frame"])["frame"]
+    frames = np.unique(numbers).tolist()
+    matches = FrameReader(result / "matches.parquet", "matches")
+
+    def views(frame: Frame) -> Iterator[MatchedView]:
+        rows = matches.take(frame.index)
+        left = source.camera or frame.camera
+        for view, (image, camera) in enumerate(zip(frame.views, (left, left and left.right), strict=True)):
+            name = f"{frame.index:06}-{view}.png"
+            write_image(folder / "images" / name, image)
+            yield MatchedView(name, size_of(image), camera, stack(rows, f"x{view}", f"y{view}"))
+
+    write_database(folder / "database.db", (list(views(frame)) for frame in _frames(source, frames, result)))
+    return {"images": 2 * len(frames), "matches": len(numbers)}
+
+
+def _frames(source: Source, indices: list[int], result: Path) -> Iterator[Frame]:
+    if not indices:
+        raise TiepointError(f"{result}: has no tracked pose or match to export")
+    last = None
+    for frame in source.frames_at(set(indices)):
+        last = frame.index
+        yield frame
+    if last != indices[-1]:
+        raise TiepointError(f"{source.name}: does not have the frames that {result} is of")

@@ -1,6 +1,7 @@
 """`tiepoint odometry` as a function, and what `cull` shares with it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,18 +13,20 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.poses import Trajectory
 from tiepoint.evaluation.odometry_scores import alignment_for, score_path
+from tiepoint.evaluation.trajectory import compare
 from tiepoint.evaluation.trajectory_charts import paths_chart
 from tiepoint.evaluation.truth import find_true_poses, read_true_poses
+from tiepoint.io.maps import MAP_FILE, read_map
 from tiepoint.io.slam import write_path
 from tiepoint.slam.odometry_settings import OdometrySettings
-from tiepoint.slam.results import ARBITRARY, LOST, CameraPath, PoseEstimate
+from tiepoint.slam.results import ARBITRARY, DETACHED, LOST, CameraPath, PoseEstimate
 from tiepoint.slam.slam import METHODS, Slam
 from tiepoint.sources.base import Source, SourceOptions
 from tiepoint.sources.factory import open_source
 from tiepoint.viz.charts import save_plots
 from tiepoint.viz.slam import LivePicture
 
-PATH_FILES = ("poses.parquet", "poses.txt", "trajectory.txt", "map.ply")
+PATH_FILES = ("poses.parquet", "poses.txt", "trajectory.txt", "map.ply", MAP_FILE)
 Truth = str | Path | Trajectory | None
 
 
@@ -37,6 +40,7 @@ def odometry(
     camera_height: float | None = None,
     right: str | Path | None = None,
     depth_scale: float | None = None,
+    map: str | Path | None = None,
     weights: str | Path | None = None,
     device: str = "auto",
     video: bool = False,
@@ -46,8 +50,9 @@ def odometry(
     """Estimate a camera's trajectory through any source. Returns the content of `metrics.json`.
 
     `camera` is a calibration file or "FX,FY,CX,CY", `camera_height` is over the road in metres, `right` is a
-    second camera's footage, and `depth_scale` the depth images' units per metre. `truth` is for scoring,
-    where it does not lie beside the sequence.
+    second camera's footage, and `depth_scale` the depth images' units per metre. `map` is an earlier run's
+    folder or map file, in whose world the poses then lie. `truth` is for scoring, where it does not lie
+    beside the sequence.
     """
     is_geometric = METHODS.takes(method, "camera_height")
     source = open_source(
@@ -60,19 +65,21 @@ def odometry(
         method=method,
         settings=settings,
         camera_height=camera_height,
+        map=read_map(map) if map else None,
         weights=weights,
         device=device,
     )
     writes = [*PATH_FILES, "preview.png", *["annotated.mp4"] * video]
-    with running(output, "odometry", source.paths, writes) as run:
+    with running(output, "odometry", inputs(source, map), writes) as run:
         path, estimate = locate_camera(run, source, slam, [], video)
-        true_path = load_truth(run, source, truth)
+        true_path = load_truth(run, source, truth, estimate)
         alignment = alignment_for(path.scale)
+        alignment = compare(estimate, true_path).possible(alignment) if true_path else alignment
         unit = "arbitrary unit" if path.scale == ARBITRARY and not true_path else "m"
         save_plots(run.folder / "preview.png", paths_chart({method: estimate}, true_path, alignment, unit))
         scores = score_path(estimate, path.tracked, true_path, alignment)
         about = slam.about | path.about | {"alignment": alignment}
-        return run.report(scores, about, path_notes(path, camera_height))
+        return run.report(scores | path.counts, about, path_notes(path, camera_height))
 
 
 def locate_camera(
@@ -84,15 +91,27 @@ def locate_camera(
     path = run.feed(source, slam, [*sinks, numbers, *film])
     if len(path.states) > 1 and (path.states[1:] == LOST).all() and not sinks:
         raise TiepointError(f"{source.name}: no frame could be tracked; the images hold too few corners")
-    return path, write_path(run.folder, path, np.array(numbers.values), slam.about | path.about)
+    estimate = write_path(run.folder, path, np.array(numbers.values), slam.about | path.about)
+    return path, estimate if source.is_timed else replace(estimate, times=None)
 
 
-def load_truth(run: Run, source: Source, truth: Truth) -> Trajectory | None:
-    if isinstance(truth, Trajectory):
-        return truth
-    if truth is not None:
-        return run.optional(lambda: read_true_poses(Path(truth)))
-    return run.optional(lambda: find_true_poses(source.paths[0])) if source.paths else None
+def inputs(source: Source, map: str | Path | None) -> list[Path]:
+    """What the run must not replace."""
+    saved = [Path(map) / MAP_FILE if Path(map).is_dir() else Path(map)] if map else []
+    return [*source.paths, *saved]
+
+
+def load_truth(run: Run, source: Source, truth: Truth, estimate: Trajectory) -> Trajectory | None:
+    """None also for a truth that is broken, or that cannot be paired with the estimate."""
+
+    def read() -> Trajectory | None:
+        if truth is None:
+            found = find_true_poses(source.paths[0]) if source.paths else None
+        else:
+            found = truth if isinstance(truth, Trajectory) else read_true_poses(Path(truth))
+        return compare(estimate, found).truth if found else None
+
+    return run.optional(read)
 
 
 def path_notes(path: CameraPath, camera_height: float | None) -> list[str]:
@@ -100,4 +119,6 @@ def path_notes(path: CameraPath, camera_height: float | None) -> list[str]:
     if path.scale == ARBITRARY:
         cause = "too little road was seen" if camera_height else "--camera-height would give metres"
         notes.append(f"the scale is arbitrary: {cause}")
+    if detached := np.count_nonzero(path.states == DETACHED):
+        notes.append(f"{detached} poses lie in later maps, whose place in the first is a guess")
     return notes

@@ -5,6 +5,8 @@ import numpy as np
 
 from tiepoint.core.poses import rigid
 
+PLANE_HANDICAP = 0.97  # In a near tie, the essential matrix has used more of the points.
+
 
 def rotation_between(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, float]:
     """The `old_from_new` rotation that best explains the rays, and the median angle that it leaves."""
@@ -20,15 +22,28 @@ def rotation_between(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, floa
 def step_between(
     old: np.ndarray, new: np.ndarray, tolerance_rad: float
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """`old_from_new` with a translation of length 1, by the essential matrix, and which rays agree."""
+    """`old_from_new` with a translation of length 1, and which rays agree.
+
+    A plane fits two essential matrices, so a homography's steps compete: most points must lie in front.
+    """
     first, second = (np.ascontiguousarray(rays[:, :2] / rays[:, 2:]) for rays in (new, old))
-    essential, agree = cv2.findEssentialMat(first, second, np.eye(3), cv2.USAC_ACCURATE, 0.999, tolerance_rad)
-    if essential is None:
-        return None
-    _, rotation, translation, agree, _ = cv2.recoverPose(
-        essential[:3], first, second, np.eye(3), distanceThresh=1e4, mask=agree
-    )
-    return rigid(rotation, translation.ravel()), agree.ravel() > 0
+    candidates = []
+    essential, _ = cv2.findEssentialMat(first, second, np.eye(3), cv2.USAC_ACCURATE, 0.999, tolerance_rad)
+    if essential is not None:
+        *rotations, direction = cv2.decomposeEssentialMat(essential[:3])
+        candidates += [(rotation, sign * direction, 1.0) for rotation in rotations for sign in (1, -1)]
+    homography, _ = cv2.findHomography(first, second, cv2.USAC_ACCURATE, 2 * tolerance_rad)
+    if homography is not None:
+        _, rotations, directions, _ = cv2.decomposeHomographyMat(homography, np.eye(3))
+        candidates += [(*each, PLANE_HANDICAP) for each in zip(rotations, directions, strict=True)]
+    best, most = None, 0.0
+    for rotation, direction, handicap in candidates:
+        step = rigid(rotation, direction.ravel() / (np.linalg.norm(direction) + 1e-12))
+        points, parallax, miss = triangulate(np.eye(4), old, step, new)
+        agree = (miss < 1.5 * tolerance_rad) & (parallax > 0) & ((points * old).sum(axis=1) > 0)
+        if handicap * agree.sum() > most:
+            best, most = (step, agree), handicap * agree.sum()
+    return best
 
 
 def triangulate(
@@ -43,6 +58,3 @@ def triangulate(
     parallax = np.einsum("ij,ij->i", np.cross(old, new), normals)
     points = world_from_new[:3, 3] + new * (spans / np.maximum(parallax, 1e-4))[:, None]
     return points, parallax, np.abs(np.einsum("ij,ij->i", new, normals))
-
-
-turn_between = rotation_between

@@ -24,11 +24,11 @@ STATIC = 0
 
 
 class MotionMasks:
-    """A sequence's `moving/TIME.png`, if it has any: 255 moving, 0 static, else unknown."""
+    """A sequence's `moving/TIME.png`, or those in `folder`: 255 moving, 0 static, else unknown."""
 
-    def __init__(self, source: Source) -> None:
-        folders = [path / "moving" for path in source.paths[:1] if (path / "moving").is_dir()]
-        self._files = [file for folder in folders for file in list_images(folder)]
+    def __init__(self, source: Source, folder: Path | None = None) -> None:
+        beside = [path / "moving" for path in source.paths[:1] if (path / "moving").is_dir()]
+        self._files = [file for each in ([folder] if folder else beside) for file in list_images(each)]
         self._times_s = np.array([_time_s(file) for file in self._files])
 
     def at(self, time_s: float) -> np.ndarray | None:

@@ -9,6 +9,7 @@ import numpy as np
 from tiepoint.core.frame import Frame
 from tiepoint.core.poses import Trajectory
 from tiepoint.io.detections import to_detections
+from tiepoint.io.maps import MAP_FILE, write_map
 from tiepoint.io.ply import write_ply
 from tiepoint.io.tables import Columns, FrameReader, TableWriter, stack, unstack
 from tiepoint.io.trajectories import write_kitti, write_tum
@@ -33,6 +34,8 @@ def write_path(folder: Path, path: CameraPath, frames: np.ndarray, about: Mappin
     write_tum(folder / "trajectory.txt", trajectory)
     if path.points is not None and path.colours is not None:
         write_ply(folder / "map.ply", path.points, path.colours)
+    if path.map:
+        write_map(folder / MAP_FILE, path.map)
     return trajectory
 
 
@@ -48,11 +51,7 @@ def keypoint_rows(culled: Culled) -> Columns:
 
 def mask_name(frame: Frame) -> str:
     """As COLMAP looks for the mask of the frame's image."""
-    return f"{image_name(frame)}.png"
-
-
-def image_name(frame: Frame) -> str:
-    return frame.name or f"{frame.index:06}.png"
+    return f"{frame.name or f'{frame.index:06}.png'}.png"
 
 
 def read_culled(run: Path, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Culled]]:

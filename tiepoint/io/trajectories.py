@@ -1,16 +1,14 @@
 """Trajectory files: TUM and KITTI text, and the poses table."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.poses import Trajectory, rigid
-from tiepoint.io.tables import TableWriter, read_table
+from tiepoint.io.tables import read_table
 from tiepoint.io.text import read_numbers, read_text, to_seconds
 
 _UNITS_S = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
@@ -103,17 +101,6 @@ def write_tum(path: Path, trajectory: Trajectory) -> None:
 
 def write_kitti(path: Path, trajectory: Trajectory) -> None:
     np.savetxt(path, trajectory.world_from_camera[:, :3].reshape(-1, 12), "%.9e")
-
-
-def write_trajectory(
-    folder: Path, trajectory: Trajectory, tracked: np.ndarray | bool, about: Mapping[str, Any]
-) -> None:
-    """As the poses table, and in both text formats."""
-    with TableWriter(folder / "poses.parquet", "poses", about) as table:
-        poses = trajectory.world_from_camera
-        table.add(frame=trajectory.frames, time=trajectory.times, world_from_camera=poses, tracked=tracked)
-    write_kitti(folder / "poses.txt", trajectory)
-    write_tum(folder / "trajectory.txt", trajectory)
 
 
 def read_poses(path: Path) -> Trajectory:

@@ -9,7 +9,7 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.detections import Detections
 from tiepoint.core.homography import Size, size_of
 from tiepoint.core.pixels import sample
-from tiepoint.core.poses import relative
+from tiepoint.core.poses import relative, transform
 from tiepoint.features.corners import cell_side_px, one_per_cell
 from tiepoint.masking.low_resolution import Reducer, grow
 from tiepoint.masking.motion import BackgroundModel
@@ -21,6 +21,8 @@ from tiepoint.slam.verdicts import CODES
 from tiepoint.slam.view import View
 
 FRAMES_WITHOUT_MAP = 20
+NEIGHBOURS = 2
+REMEMBERED = 24  # Keyframes.
 
 
 class DepthMasker:
@@ -29,6 +31,7 @@ class DepthMasker:
         self._reducer = Reducer(camera, size)
         self._segmenter = Segmenter(self._reducer)
         self._backgrounds: dict[Keyframe, BackgroundModel] = {}
+        self._samples: dict[Keyframe, np.ndarray] = {}
         self._last_pose: np.ndarray | None = None
         self._frames = 0
 
@@ -36,15 +39,12 @@ class DepthMasker:
         self, view: View, located: TrackingResult, found: Detections | None
     ) -> tuple[np.ndarray, Detections]:
         """Each pixel's reason, and the movable objects."""
-        assert view.depth_m is not None
-        small, flowed = self._segmenter.prepare(view.grey, view.depth_m)
+        small, flowed = self._segmenter.prepare(view.grey, view.depth_or_zeros())
         pose = located.world_from_camera
         if found is not None:
             found = replace(found, boxes=(found.boxes + 0.5) * self._reducer.scale - 0.5)
         backgrounds = [
-            (self._backgrounds[keyframe], relative(keyframe.world_from_camera, pose))
-            for keyframe in located.neighbours
-            if keyframe in self._backgrounds
+            (self._backgrounds[k], relative(k.world_from_camera, pose)) for k in self._neighbours(pose)
         ]
         motion = (
             relative(self._last_pose, pose) if located.is_measured and self._last_pose is not None else None
@@ -64,8 +64,34 @@ class DepthMasker:
         self._frames += 1
         self._last_pose = kept.world_from_camera if kept.is_measured else None
         if kept.keyframe:
-            self._backgrounds = {k: seen for k, seen in self._backgrounds.items() if k.image is not None}
             self._backgrounds[kept.keyframe] = self._background
+            self._samples[kept.keyframe] = self._reducer.samples(
+                self._background.frame, self._background.static
+            )
+            self._samples = {k: own for k, own in self._samples.items() if k.map == kept.keyframe.map}
+            self._samples = dict(list(self._samples.items())[-REMEMBERED:])
+            self._backgrounds = {keyframe: self._backgrounds[keyframe] for keyframe in self._samples}
+
+    def _neighbours(self, pose: np.ndarray) -> list[Keyframe]:
+        """One by one, the keyframe whose static surfaces cover most more of the view, and the newest.
+
+        An older one wins a near tie, since whatever entered since then stands out against it.
+        """
+        keyframes = sorted(self._backgrounds, key=lambda keyframe: keyframe.number)
+        camera_from_world = np.linalg.inv(pose)
+        covers = [
+            self._reducer.cells_seen(transform(camera_from_world @ k.world_from_camera, self._samples[k]))
+            for k in keyframes
+        ]
+        chosen: list[Keyframe] = []
+        while len(chosen) < NEIGHBOURS and (most := max(map(len, covers), default=0)):
+            row = next(row for row, cover in enumerate(covers) if len(cover) >= 0.8 * most)
+            chosen.append(keyframes[row])
+            covers = [cover - covers[row] for cover in covers]
+        chosen += keyframes[-1:] if covers and covers[-1] else []
+        for keyframe in chosen:  # The last in use are the last to be let go.
+            self._samples[keyframe] = self._samples.pop(keyframe)
+        return chosen
 
     def _has_little_left(self, view: View, located: TrackingResult, reasons: np.ndarray) -> bool:
         """Optical flow is not counted: it would blame the room if the pose were following an object."""

@@ -2,27 +2,30 @@
 
 import numpy as np
 
-from tiepoint.core.camera import Camera
 from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
 from tiepoint.masking.by_depth import DepthMasker
+from tiepoint.masking.by_tracks import TrackMasker
 from tiepoint.masking.settings import CullSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.view import View
+from tiepoint.slam.viewer import Viewer
 
 
 class MotionMasker:
     def __init__(self, settings: CullSettings) -> None:
         self.detect_every = settings.detect_every
         self._settings = settings
-        self._by_depth: DepthMasker | None = None
+        self._masker: DepthMasker | TrackMasker | None = None
 
     def judge(
-        self, frame: Frame, view: View, camera: Camera, located: TrackingResult
+        self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult
     ) -> tuple[np.ndarray, Detections]:
-        self._by_depth = self._by_depth or DepthMasker(camera, frame.size, self._settings)
-        return self._by_depth.judge(view, located, frame.detections[0] if frame.detections else None)
+        if view.depth_m is not None and not isinstance(self._masker, DepthMasker):
+            self._masker = DepthMasker(viewer.sensor.camera, frame.size, self._settings)
+        self._masker = self._masker or TrackMasker(viewer)
+        return self._masker.judge(view, located, frame.detections[0] if frame.detections else None)
 
     def keep(self, kept: TrackingResult) -> None:
-        if self._by_depth:
-            self._by_depth.keep(kept)
+        if self._masker:
+            self._masker.keep(kept)

@@ -10,8 +10,10 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.compiled import compiled
 from tiepoint.core.homography import Size
 from tiepoint.core.pixels import disc
+from tiepoint.features.corners import cells
 
 WIDTH = 213
+CELL_PX = 12
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Reducer:
         self.grid = np.indices(self.size[::-1], np.float32)[::-1].transpose(1, 2, 0).copy()
         ideal = camera.undistort((self.grid.reshape(-1, 2) + 0.5) / self.scale - 0.5)
         self.rays = camera.lift(ideal, np.ones(len(ideal))).reshape(*self.size[::-1], 3).astype(np.float32)
-        self._camera = camera.resized(size, self.size)
+        self.camera = camera.resized(size, self.size)
 
     def reduce(self, grey: np.ndarray, depth_m: np.ndarray) -> LowResFrame:
         depth_m = cv2.resize(
@@ -55,12 +57,22 @@ class Reducer:
             cv2.resize(grey, self.size, interpolation=cv2.INTER_AREA), depth_m, filled_m, gap_px, nearest
         )
 
+    def samples(self, frame: LowResFrame, chosen: np.ndarray) -> np.ndarray:
+        """The chosen pixels of a coarse grid, as points (N, 3) in the camera's frame."""
+        grid = np.s_[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX]
+        return (self.rays[grid] * frame.filled_m[grid][..., None])[chosen[grid]]
+
+    def cells_seen(self, points: np.ndarray) -> set[int]:
+        """The cells of that grid in which points appear."""
+        xy = self.camera.project(points)
+        return set(cells(xy[((xy >= 0) & (xy < self.size)).all(axis=1)], CELL_PX).tolist())
+
     def carry(self, frame: LowResFrame, other_from_camera: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """If nothing moved: each pixel's place (H, W, 2) and depth in another camera's image."""
         points, depths_m = _moved(
             self.rays.ravel(), frame.filled_m.ravel(), other_from_camera.astype(np.float32)
         )
-        return self._camera.project(points.reshape(self.rays.shape)), depths_m.reshape(frame.grey.shape)
+        return self.camera.project(points.reshape(self.rays.shape)), depths_m.reshape(frame.grey.shape)
 
 
 @compiled()

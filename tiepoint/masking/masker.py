@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from tiepoint.core.camera import Camera
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector, AnyExtractor, Perception
 from tiepoint.core.pixels import sample
@@ -16,6 +15,7 @@ from tiepoint.masking.settings import CullSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import Culled, is_moving
 from tiepoint.slam.view import View
+from tiepoint.slam.viewer import Viewer
 
 
 class Masker:
@@ -32,7 +32,7 @@ class Masker:
 
     Example:
         >>> import cv2
-        >>> from tiepoint import Detections, Slam
+        >>> from tiepoint import Camera, Detections, Slam
         >>> wall = cv2.resize(np.random.default_rng(0).integers(0, 256, (60, 80), np.uint8), (320, 240))
         >>> depth_m = np.full((240, 320), 3.0)
         >>> depth_m[60:200, 100:160] = 1.5
@@ -70,12 +70,12 @@ class Masker:
             "settings": settings.model_dump(exclude={"detector": {"model"}}),
         }
 
-    def judge(self, frame: Frame, view: View, camera: Camera, located: TrackingResult) -> np.ndarray:
+    def judge(self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult) -> np.ndarray:
         """`Slam` calls this once it has a rough pose, for a mask of what moves."""
         if frame.detections:
             found = frame.detections[0]
             frame = replace(frame, detections=[found[np.isin(found.labels, self._classes)]])
-        self._reasons, self._movable = self._method.judge(frame, view, camera, located)
+        self._reasons, self._movable = self._method.judge(frame, view, viewer, located)
         self._moving = is_moving(self._reasons)
         return self._moving
 

@@ -4,12 +4,12 @@ from typing import Protocol
 
 import numpy as np
 
-from tiepoint.core.camera import Camera
 from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
 from tiepoint.core.job import MethodTable
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.view import View
+from tiepoint.slam.viewer import Viewer
 
 
 class MaskMethod(Protocol):
@@ -17,7 +17,7 @@ class MaskMethod(Protocol):
     """0 for a method that needs no detector."""
 
     def judge(
-        self, frame: Frame, view: View, camera: Camera, located: TrackingResult
+        self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult
     ) -> tuple[np.ndarray, Detections]:
         """Each pixel's reason (H, W) in the frame's first image, as `CODES`, and the movable objects.
 

@@ -18,6 +18,8 @@ from tiepoint.masking.low_resolution import (
 from tiepoint.slam.sensor import depth_tolerance_m
 
 SAME_GREY = 18.0
+SHADOW_SHARE = 0.35  # Of a surface's brightness.
+NOT_STATIC_M = -9.0  # A depth that agrees with none.
 BORDER_PX = 6
 REACH_PX = 10
 UNCOVERED_M = 0.3
@@ -40,7 +42,7 @@ class BackgroundModel:
             free_m = cv2.erode(seen.filled_m, np.ones((2 * slack_px + 1,) * 2, np.uint8)) * (seen.gap_px <= 3)
             self._layers.clear()
             self._layers[slack_px] = cv2.merge(
-                [free_m, np.where(self.static, seen.filled_m, -9), seen.smooth]
+                [free_m, np.where(self.static, seen.filled_m, NOT_STATIC_M), seen.smooth]
             )
         return self._layers[slack_px]
 
@@ -75,23 +77,36 @@ def _compare(
     intrudes: np.ndarray,
     confirmed: np.ndarray,
 ) -> None:
-    """Add to the two masks what one background says. Grey levels are compared once exposure is taken out."""
+    """Add to the two masks what one background model says.
+
+    Grey levels are compared once exposure is taken out. A shadow may have come or gone in between.
+    """
     height, width = grey.shape
-    differences, total, count = np.full(grey.shape, np.inf, np.float32), 0.0, 1e-9
+    remembered = np.full(grey.shape, np.nan, np.float32)
+    brightening = 0.0
+    count = 1e-9
     for row in range(height):
         for column in range(width):
             x, y = where[row, column, 0], where[row, column, 1]
             if not (-0.5 < x < width - 0.5 and -0.5 < y < height - 0.5):
                 continue
-            own, there = depth_m[row, column], layers[int(y + 0.5), int(x + 0.5)]
-            intrudes[row, column] |= own < there[0] - 1.5 * tolerance_m[row, column]
-            if abs(own - there[1]) < tolerance_m[row, column]:
-                left, top = min(int(x), width - 2), min(int(y), height - 2)
+            own_m = depth_m[row, column]
+            free_m = layers[int(y + 0.5), int(x + 0.5), 0]
+            static_m = layers[int(y + 0.5), int(x + 0.5), 1]
+            intrudes[row, column] |= own_m < free_m - 1.5 * tolerance_m[row, column]
+            if abs(own_m - static_m) < tolerance_m[row, column]:
+                left = min(int(x), width - 2)
+                top = min(int(y), height - 2)
                 upper = layers[top, left, 2] * (left + 1 - x) + layers[top, left + 1, 2] * (x - left)
                 lower = layers[top + 1, left, 2] * (left + 1 - x) + layers[top + 1, left + 1, 2] * (x - left)
-                differences[row, column] = grey[row, column] - upper * (top + 1 - y) - lower * (y - top)
-                total, count = total + differences[row, column], count + 1
-    confirmed |= np.abs(differences - np.float32(total / count)) < np.float32(SAME_GREY)
+                remembered[row, column] = upper * (top + 1 - y) + lower * (y - top)
+                brightening += grey[row, column] - remembered[row, column]
+                count += 1
+    for row in range(height):
+        for column in range(width):
+            expected = remembered[row, column] + brightening / count
+            allowed = max(SAME_GREY, SHADOW_SHARE * max(expected, grey[row, column]))
+            confirmed[row, column] |= abs(grey[row, column] - expected) < allowed
 
 
 def against_previous(

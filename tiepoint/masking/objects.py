@@ -9,13 +9,14 @@ from tiepoint.core.pixels import intersection_over_union
 from tiepoint.masking.low_resolution import LowResFrame
 
 BODY_M = 0.4
+BODY_SHARE = 0.3  # Of its size: a small object is thin too.
 MARGIN = 0.1
 MOST_MISSES = 2
 
 
 @dataclass
 class CarriedObject:
-    """A box (x0, y0, x1, y1) in the small image, and the object's own pixels in the last frame."""
+    """A box (x0, y0, x1, y1), and the indices of its own pixels or corners in the last frame."""
 
     label: str
     score: float
@@ -50,7 +51,7 @@ class Objects:
                 missed.append(old)
         self.tracked = fresh + missed
 
-    def cut_out(self, frame: LowResFrame, confirmed: np.ndarray) -> None:
+    def cut_out(self, frame: LowResFrame, confirmed: np.ndarray, focal_px: float) -> None:
         """An object is what lies at its depth in and just around its box, and is not known background."""
         for each in self.tracked:
             core = box_slices(each.box, -0.2)
@@ -65,7 +66,10 @@ class Objects:
                 )
             each.pixels = np.empty(0, int)
             if each.depth_m is not None:
-                own = (np.abs(frame.filled_m[area] - each.depth_m) < BODY_M) & ~confirmed[area]
+                size_m = max(each.box[2:] - each.box[:2]) * each.depth_m / focal_px
+                own = (
+                    np.abs(frame.filled_m[area] - each.depth_m) < min(BODY_M, BODY_SHARE * size_m)
+                ) & ~confirmed[area]
                 rows, columns = np.nonzero(own)
                 each.pixels = (rows + area[0].start) * frame.grey.shape[1] + columns + area[1].start
                 if own.any():

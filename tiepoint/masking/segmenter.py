@@ -72,7 +72,7 @@ class Segmenter:
 
         if found is not None:
             self.objects.update(found)
-        self.objects.cut_out(frame, confirmed)
+        self.objects.cut_out(frame, confirmed, self._reducer.camera.fx)
         reasons = np.where(confirmed, np.uint8(CODES["background"]), np.uint8(CODES["no evidence"]))
         reasons[lately] = CODES["moved lately"]
         in_motion = (intrudes | strays | lately).ravel()

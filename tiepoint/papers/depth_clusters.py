@@ -43,7 +43,7 @@ def cull_nothing(xy: np.ndarray, depth_m: np.ndarray, boxes: np.ndarray) -> np.n
     return np.zeros(depth_m.shape, bool)
 
 
-paper = partial(RuleMasker, cull_by_depth, needs_depth=True)
+paper = partial(RuleMasker, cull_by_depth)
 box = partial(RuleMasker, cull_boxes)
 none = partial(RuleMasker, cull_nothing)
 assume_static = partial(RuleMasker, cull_nothing, detects=False)

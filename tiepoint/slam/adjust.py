@@ -1,70 +1,197 @@
-"""Robust bundle adjustment, by GTSAM."""
+"""Bundle adjustment: Levenberg-Marquardt under a Cauchy loss, on poses, landmarks and perhaps the lens."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import gtsam
 import numpy as np
-from gtsam import noiseModel
-from gtsam.symbol_shorthand import X
 
 from tiepoint.core.poses import transform
-from tiepoint.slam.map import Keyframe, Map, Observations
-from tiepoint.slam.sensor import ROBUST_SIGMAS, Sensor
+from tiepoint.slam.map import Keyframe, Map
+from tiepoint.slam.reprojection import ROBUST_SIGMAS, small_motion
+from tiepoint.slam.schur import eliminate_points, move_points, squared_errors
+from tiepoint.slam.sensor import Sensor
 
-# GTSAM's stereo measurement, (left x, right x, y), from ours.
-_AS_STEREO = np.array([[1.0, 0, 0], [1, 0, -1], [0, 1, 0]])
+LEAST_LANDMARKS = 10  # A keyframe that sees fewer is held.
+LEAST_DAMPING = 1e-8
+LEAST_GAIN = 2e-3  # Of the cost, for another iteration to be worth its time.
+RETURNS = 2
+DENSE_UP_TO = 16  # Keyframes. A larger dense solve would use threads, and round as their number has it.
+
+
+@dataclass(frozen=True)
+class LensPrior:
+    """For readout time, relative focal length, k1, k2, cx and cy: standard deviations, with 0 for what is
+    known, and how far the present values lie from the expected ones."""
+
+    sigmas: np.ndarray
+    offsets: np.ndarray
+
+
+@dataclass(frozen=True)
+class LensFit:
+    """By how much the same six changed, and their standard deviations."""
+
+    change: np.ndarray
+    sigmas: np.ndarray
+
+
+class _Estimate(NamedTuple):
+    camera_from_world: np.ndarray
+    points: np.ndarray
+    lens_change: np.ndarray
+    cost: float
 
 
 def adjust(
-    world: Map, free: Sequence[Keyframe], held: Sequence[Keyframe], sensor: Sensor, iterations: int
-) -> None:
+    world: Map,
+    free: Sequence[Keyframe],
+    held: Sequence[Keyframe],
+    sensor: Sensor,
+    iterations: int,
+    prior: LensPrior | None = None,
+) -> LensFit | None:
     """Move the `free` keyframes and their landmarks. `held` ones that see those landmarks stay put."""
-    keyframes = [*held, *free]
-    observations = [k.observations[np.isfinite(world.points[k.observations.ids, 0])] for k in keyframes]
-    ids, counts = np.unique(np.concatenate([seen.ids for seen in observations]), return_counts=True)
-    moved = np.intersect1d(np.concatenate([seen.ids for seen in observations[len(held) :]]), ids[counts > 1])
-    if not len(moved):
-        return
-    graph, start, factors = gtsam.NonlinearFactorGraph(), gtsam.Values(), _Factors(sensor)
-    for landmark, point in zip(moved.tolist(), world.points[moved], strict=True):
-        start.insertPoint3(landmark, point)
-    for number, (keyframe, seen) in enumerate(zip(keyframes, observations, strict=True)):
-        pose = gtsam.Pose3(keyframe.world_from_camera)
-        start.insert(X(number), pose)
-        # A free keyframe's loose prior only keeps the problem solvable when it shares few landmarks.
-        sigma = 1e-6 if number < len(held) or keyframe.is_anchor else 0.1
-        graph.add(gtsam.PriorFactorPose3(X(number), pose, noiseModel.Isotropic.Sigma(6, sigma)))
-        factors.add(graph, X(number), seen[np.isin(seen.ids, moved)])
-    options = gtsam.LevenbergMarquardtParams()
-    options.setMaxIterations(iterations)
-    options.setRelativeErrorTol(1e-3)
-    result = gtsam.LevenbergMarquardtOptimizer(graph, start, options).optimize()
-    for number, keyframe in list(enumerate(keyframes))[len(held) :]:
-        pose = result.atPose3(X(number)).matrix()
-        alone = np.setdiff1d(observations[number].ids, moved)
+    problem = _Problem(world, free, held, sensor, prior)
+    if not len(problem.ids):
+        return None
+    poses = np.linalg.inv([keyframe.world_from_camera for keyframe in problem.keyframes])
+    best = _Estimate(poses, world.points[problem.ids], np.zeros(6), np.inf)
+    damping = 10 * LEAST_DAMPING
+    for _ in range(iterations):
+        cost, trial = problem.step(best, damping, moves_lens=True)
+        # Lens and scene trade off along a curved valley, which a good step leaves. These lead back into it.
+        for _ in range(RETURNS if prior else 0):
+            trial = trial if trial.cost < cost else problem.step(trial, damping, moves_lens=False)[1]
+        gain = 1 - trial.cost / (cost + 1e-9)
+        best = trial if gain > 0 else best
+        if abs(gain) < LEAST_GAIN:
+            break
+        damping = max(damping / 10, LEAST_DAMPING) if gain > 0 else damping * 100
+    poses, points, change, _ = best
+
+    for keyframe, pose in zip(free, np.linalg.inv(poses), strict=False):
+        ids = keyframe.observations.ids
+        alone = ids[(world.hosts[ids] == keyframe.number) & (world.latest[ids] == keyframe.number)]
         world.points[alone] = transform(pose @ np.linalg.inv(keyframe.world_from_camera), world.points[alone])
         keyframe.world_from_camera = pose
-    world.points[moved] = gtsam.utilities.extractPoint3(result)  # In the order of their keys.
+    world.points[problem.ids] = points
+    return LensFit(change, problem.lens_sigmas) if prior else None
 
 
-class _Factors:
-    """A stereo factor for a measurement with a disparity, and a projection factor for one without."""
+class _Problem:
+    """The landmarks that a free keyframe and one more have seen, laid out as `schur` takes them."""
 
-    def __init__(self, sensor: Sensor) -> None:
-        camera, loss = sensor.camera, noiseModel.mEstimator.Cauchy.Create(ROBUST_SIGMAS)
-        self._pinhole = gtsam.Cal3_S2(camera.fx, camera.fy, 0, camera.cx, camera.cy)
-        self._pair = gtsam.Cal3_S2Stereo(camera.fx, camera.fy, 0, camera.cx, camera.cy, sensor.baseline_m)
-        covariance = _AS_STEREO @ np.diag(sensor.sigmas**2) @ _AS_STEREO.T
-        self._pair_noise = noiseModel.Robust.Create(loss, noiseModel.Gaussian.Covariance(covariance))
-        self._pixel_noise = noiseModel.Robust.Create(loss, noiseModel.Diagonal.Sigmas(sensor.sigmas[:2]))
+    def __init__(
+        self,
+        world: Map,
+        free: Sequence[Keyframe],
+        held: Sequence[Keyframe],
+        sensor: Sensor,
+        prior: LensPrior | None,
+    ) -> None:
+        self.keyframes = [*free, *held]
+        self.lens_sigmas = np.zeros(6)
+        self._sensor = sensor
+        self._prior = prior
+        seen = [keyframe.observations for keyframe in self.keyframes]
+        ids = np.concatenate([each.ids for each in seen])
+        views = np.repeat(np.arange(len(seen)), [len(each) for each in seen])
+        order = np.argsort(ids, kind="stable")
+        firsts = np.flatnonzero(np.diff(ids[order], prepend=-1))
+        counts = np.diff(firsts, append=len(order))
+        is_used = (counts > 1) & (views[order[firsts]] < len(free)) & world.is_placed(ids[order[firsts]])
+        self.ids = ids[order[firsts[is_used]]]
+        order = order[np.repeat(is_used, counts)]
+        measured = np.concatenate([each.measured for each in seen])[order]
+        self._lens = sensor.lens
+        if prior and prior.sigmas[1:].any():  # The lens's own distortion is fitted to the raw pixels.
+            measured[:, :2] = np.concatenate([each.xy for each in seen])[order]
+            self._lens[4:6] = sensor.camera.distortion[:2]
+        self._observations = np.append(0, counts[is_used].cumsum()), views[order], measured
+        self._twists = np.array([keyframe.twist for keyframe in self.keyframes])
 
-    def add(self, graph: gtsam.NonlinearFactorGraph, pose: int, seen: Observations) -> None:
-        flat, deep = (seen[np.isnan(seen.measured[:, 2]) == is_flat] for is_flat in (True, False))
-        if len(flat):
-            pixels = np.asfortranarray(flat.measured[:, :2].T)
-            gtsam.utilities.insertProjectionFactors(
-                graph, pose, flat.ids, pixels, self._pixel_noise, self._pinhole
+        self._moves = np.bincount(views[order], minlength=len(seen)) >= LEAST_LANDMARKS
+        self._moves &= [number < len(free) and not k.is_fixed for number, k in enumerate(self.keyframes)]
+        self._slots = np.where(self._moves, self._moves.cumsum() - 1, -1)
+        self._size = int(self._moves.sum()) + bool(prior)
+        self._pattern = self._find_pattern()
+
+    def step(self, start: _Estimate, damping: float, moves_lens: bool) -> tuple[float, _Estimate]:
+        """The cost at the start, and the estimate after one step."""
+        poses, points, change, _ = start
+        state = poses, self._twists, points, self._changed(change), self._sensor.sigmas, *self._observations
+        lens_slot = self._size - 1 if self._prior else -1
+        blocks, gradient, inverses, cost = eliminate_points(
+            *state, self._slots, lens_slot, *self._pattern, damping
+        )
+        diagonal = self._pattern[0][:-1, None], np.arange(6), np.arange(6)
+        blocks[diagonal] = blocks[diagonal] * (1 + damping) + 1e-9
+        sides = -gradient.reshape(-1, 1)
+        if self._prior:
+            is_free = (self._prior.sigmas > 0) & moves_lens
+            stiffness = 1 / np.where(is_free, self._prior.sigmas, 1e-12) ** 2
+            blocks[-1] += np.diag(stiffness)
+            sides[-6:, 0] -= stiffness * (self._prior.offsets + change) * is_free
+            # The last six columns of the inverse hold the lens's covariance.
+            sides = np.hstack([sides, np.eye(len(sides), 6, 6 - len(sides))])
+        solved = self._solve(blocks, sides)
+        steps = np.zeros((len(poses) + 1, 6))
+        steps[np.append(self._moves, bool(self._prior))] = solved[:, 0].reshape(-1, 6)
+        if self._prior:
+            steps[-1] *= is_free
+            self.lens_sigmas = np.maximum(self.lens_sigmas, np.sqrt(np.abs(np.diag(solved[-6:, 1:]))))
+        points = move_points(*state, inverses, np.ascontiguousarray(np.linalg.inv(poses)[:, :3, 3]), steps)
+        poses = np.array([small_motion(step) for step in steps[:-1]]) @ poses
+        after = _Estimate(poses, points, change + steps[-1], self.cost(poses, points, change + steps[-1]))
+        return cost + self._prior_cost(change), after
+
+    def cost(self, poses: np.ndarray, points: np.ndarray, change: np.ndarray) -> float:
+        lens = self._changed(change)
+        squared = squared_errors(poses, self._twists, points, lens, self._sensor.sigmas, *self._observations)
+        return np.log1p(squared / ROBUST_SIGMAS**2).sum() + self._prior_cost(change)
+
+    def _prior_cost(self, change: np.ndarray) -> float:
+        if not self._prior:
+            return 0
+        unknown = self._prior.sigmas > 0
+        return np.square(
+            (self._prior.offsets + change)[unknown] / self._prior.sigmas[unknown] / ROBUST_SIGMAS
+        ).sum()
+
+    def _changed(self, change: np.ndarray) -> np.ndarray:
+        readout_s, focal, k1, k2, cx, cy = change
+        return self._lens * np.exp([focal, focal, 0, 0, 0, 0, 0, 0]) + [0, 0, cx, cy, k1, k2, 0, readout_s]
+
+    def _find_pattern(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which blocks of the upper triangle may be filled, as a CSR matrix's row starts and columns."""
+        if self._size <= DENSE_UP_TO:
+            rows, columns = np.triu_indices(self._size)
+        else:
+            from scipy import sparse
+
+            starts, views, _ = self._observations
+            sees = sparse.csr_array(
+                (np.ones(len(views), bool), views, starts), (len(self.ids), len(self._moves))
             )
-        for landmark, (x, y, disparity) in zip(deep.ids.tolist(), deep.measured.tolist(), strict=True):
-            point = gtsam.StereoPoint2(x, x - disparity, y)
-            graph.add(gtsam.GenericStereoFactor3D(point, self._pair_noise, pose, landmark, self._pair))
+            sees = sparse.hstack(
+                [sees[:, self._moves], np.ones((len(self.ids), int(bool(self._prior))), bool)]
+            )
+            rows, columns = sparse.triu(sees.T @ sees, format="csr").sorted_indices().nonzero()
+        return np.searchsorted(rows, np.arange(self._size + 1)), columns.astype(np.int64)
+
+    def _solve(self, blocks: np.ndarray, sides: np.ndarray) -> np.ndarray:
+        row_starts, columns = self._pattern
+        blocks[row_starts[:-1]] /= 2  # The transpose adds the diagonal again.
+        if self._size <= DENSE_UP_TO:
+            grid = np.zeros((self._size, self._size, 6, 6))
+            grid[np.triu_indices(self._size)] = blocks
+            upper = grid.swapaxes(1, 2).reshape(len(sides), len(sides))
+            return np.linalg.solve(upper + upper.T, sides)
+        from scipy import sparse
+        from scipy.sparse.linalg import splu
+
+        upper = sparse.bsr_array((blocks, columns, row_starts), (len(sides), len(sides)))
+        return splu((upper + upper.T).tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve(
+            sides
+        )

@@ -7,14 +7,26 @@ from scipy.ndimage import gaussian_filter1d, median_filter
 from tiepoint.core.camera import Camera
 
 # The road ahead, in camera heights, as patches of samples. Its rows are evenly spaced in the image.
-PATCHES, SIDE = (3, 6), 12
+PATCHES = (3, 6)
+SIDE = 12
 HALF_WIDTH = 1.1
-NEAREST, FARTHEST = 4.0, 8.5
-LEAST_NCC = 0.25
+NEAREST = 4.0
+FARTHEST = 8.5
+LEAST_NCC = 0.3
+LEAST_PATCHES = 6
+LEAST_SHARPNESS = 2.0
+MOST_FIXED_NCC = 0.6
+# The road's right in the camera's frame: upright, and on its head. On its side, a wall would pass for road.
+MOUNTS = np.array([[1, 0, 0], [-1, 0, 0]])
 
 
 def step_in_heights(
-    camera: Camera, old: np.ndarray, new: np.ndarray, old_from_new: np.ndarray, guess: float | None
+    camera: Camera,
+    old: np.ndarray,
+    new: np.ndarray,
+    old_from_new: np.ndarray,
+    guess: float | None,
+    rightward: np.ndarray,
 ) -> float:
     """How many camera heights lie between two grey views; NaN where no road agrees.
 
@@ -25,25 +37,33 @@ def step_in_heights(
     ahead *= np.sign(ahead[2]) / np.linalg.norm(ahead)
     if ahead[2] < 0.7:
         return np.nan
-    down = np.cross(ahead, [1, 0, 0]) / np.hypot(*ahead[1:])
+    down = np.cross(ahead, rightward)
+    down /= np.linalg.norm(down)
     x = np.linspace(-HALF_WIDTH, HALF_WIDTH, PATCHES[1] * SIDE)[:, None]
     z = 1 / np.linspace(1 / FARTHEST, 1 / NEAREST, PATCHES[0] * SIDE)[:, None, None]
     road = (down + x * np.cross(down, ahead) + z * ahead).astype(np.float32)
-    seen, turned = _patches(new, camera.project(road))[0], road @ old_from_new[:3, :3].T.astype(np.float32)
+    turned = road @ old_from_new[:3, :3].T.astype(np.float32)
+    seen, before = (_patches(image, camera.project(road))[0] for image in (new, old))
+    # What looks the same at the same pixels is no road: it is a bonnet, or a car that keeps its distance.
+    seen[np.einsum("pk,pk->p", seen, before) > MOST_FIXED_NCC] = 0
 
-    def ncc(steps: np.ndarray) -> np.ndarray:
+    def correlations(steps: np.ndarray) -> np.ndarray:
+        """(S, patches): each patch's NCC, had the step been each of these."""
         moved = turned + (steps[:, None, None, None] * travel).astype(np.float32)
-        each = np.einsum("spk,pk->sp", _patches(old, camera.project(moved)), seen)
-        return np.mean(each.clip(0) ** 2, axis=1)
+        return np.einsum("spk,pk->sp", _patches(old, camera.project(moved)), seen).clip(0)
 
     if guess is None:
-        steps = np.geomspace(0.02, 3, 120)
-        guess = steps[ncc(steps).argmax()]
+        steps = np.geomspace(0.1, 3, 80)
+        guess = steps[np.square(correlations(steps)).mean(axis=1).argmax()]
     stride = min(0.03 / guess, 0.1)
     steps = guess * (1 + stride * np.arange(-5, 6))
-    scores = ncc(steps)
+    by_patch = correlations(steps)
+    scores = np.square(by_patch).mean(axis=1)
     best = scores.argmax()
-    if best in (0, len(steps) - 1) or scores[best] < LEAST_NCC**2 + np.median(scores) / 2:
+    # Trees or a car also match at some step, but at another one in each patch: only a plane peaks sharply.
+    agreeing = (by_patch.max(axis=0) > LEAST_NCC) & (np.abs(by_patch.argmax(axis=0) - best) <= 1)
+    is_plane = agreeing.sum() >= LEAST_PATCHES and scores[best] > LEAST_SHARPNESS * np.median(scores)
+    if best in (0, len(steps) - 1) or not is_plane:
         return np.nan
     before, peak, after = scores[best - 1 : best + 2]
     return float(steps[best] + guess * stride * (after - before) / (2 * (2 * peak - before - after)))

@@ -1,11 +1,16 @@
 """The map: landmarks, and the keyframes that saw them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from tiepoint.core.keypoints import Keypoints
+PATCH_PX = 17
+MOST_COVISIBLE = 30
+UNPLACED = np.nan
+NO_FRAME = -1
+DISCARDED = -1  # In place of a map's number.
 
 
 @dataclass(frozen=True)
@@ -24,43 +29,132 @@ class Observations:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
-            np.append(self.ids, other.ids),
-            np.vstack([self.xy, other.xy]),
-            np.vstack([self.measured, other.measured]),
+            np.concatenate([self.ids, other.ids]),
+            np.concatenate([self.xy, other.xy]),
+            np.concatenate([self.measured, other.measured]),
         )
+
+    def shared_with(self, other: Self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of both that hold the same landmarks."""
+        return np.intersect1d(self.ids, other.ids, assume_unique=True, return_indices=True)[1:]
 
     @classmethod
     def none(cls) -> Self:
-        return cls(np.empty(0, int), np.empty((0, 2), np.float32), np.empty((0, 3)))
+        return cls(np.empty(0, np.int32), np.empty((0, 2), np.float32), np.empty((0, 3), np.float32))
 
 
 @dataclass(eq=False)
 class Keyframe:
-    """`place` holds keypoints and their points in the camera's frame, which serve to find the place again.
+    """Lengths are in the map's unit, which for one camera is arbitrary until `finish`."""
 
-    Only the keyframes in recent use keep that and their `image`, so memory does not grow with pixels.
+    number: int
+    frame: int
+    """Its row in the trajectory, or `NO_FRAME` in a saved map."""
+    map: int
+    world_from_camera: np.ndarray
+    twist: np.ndarray
+    """(6,): linear and angular velocity per second, in the camera's own frame."""
+    observations: Observations
+    depth: float
+    """How far away its landmarks typically are."""
+    is_anchor: bool = False
+    """The first of a map, which fixes where that map lies."""
+    starts_scale: bool = False
+    """Nothing ties the length of the step that led here to earlier lengths."""
+    unit: float = 1.0
+    """By how much corrections have stretched the map around it."""
+    covisible: dict[int, int] = field(default_factory=dict)
+    """How many landmarks it shares with other keyframes, by their numbers."""
+    place: tuple[np.ndarray, np.ndarray] | None = None
+    """Landmarks' ids and descriptors, in the keyframes that serve to recognise a place."""
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.is_anchor or self.frame == NO_FRAME
+
+    @property
+    def position(self) -> np.ndarray:
+        return self.world_from_camera[:3, 3]
+
+
+class Map:
+    """A landmark's id is its row in each array, for good.
+
+    `points` (M, 3) lie in the world, and are `UNPLACED` until depth or parallax places them. `patches` are
+    what the keyframes `hosts` saw around them, and `latest` are the last keyframes that saw them.
     """
 
-    world_from_camera: np.ndarray
-    observations: Observations
-    is_anchor: bool
-    """The first of a map, which fixes where that map lies."""
-    image: np.ndarray | None = None
-    place: tuple[Keypoints, np.ndarray] | None = None
+    LANDMARK_ARRAYS = ("points", "colours", "patches", "hosts", "latest")
 
+    def __init__(self) -> None:
+        self.count = 0
+        self.points = np.empty((0, 3))
+        self.colours = np.empty((0, 3), np.uint8)
+        self.patches = np.empty((0, PATCH_PX, PATCH_PX), np.uint8)
+        self.hosts = np.empty(0, np.int32)
+        self.latest = np.empty(0, np.int32)
+        self.keyframes: list[Keyframe] = []
+        self.loops: list[tuple[int, int]] = []
 
-@dataclass
-class Map:
-    """Landmarks' positions (M, 3) in the world; NaN for those that have none yet."""
-
-    points: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
-    count: int = 0
-    keyframes: list[Keyframe] = field(default_factory=list)
-
-    def add_landmarks(self, points: np.ndarray) -> np.ndarray:
-        ids = np.arange(self.count, self.count + len(points))
-        self.count += len(points)
-        if self.count > len(self.points):  # Room to spare keeps a long run's time linear.
-            self.points = np.pad(self.points, ((0, len(points) + self.count // 4), (0, 0)))
-        self.points[ids] = points
+    def add_landmarks(self, host: Keyframe, patches: np.ndarray, colours: np.ndarray) -> np.ndarray:
+        ids = np.arange(self.count, self.count + len(patches), dtype=np.int32)
+        if self.count + len(ids) > len(self.points):
+            for name in self.LANDMARK_ARRAYS:  # Room to spare keeps a long run's time linear.
+                old = getattr(self, name)
+                grown = np.zeros((2 * self.count + len(ids), *old.shape[1:]), old.dtype)
+                grown[: self.count] = old[: self.count]
+                setattr(self, name, grown)
+        self.count += len(ids)
+        self.points[ids] = UNPLACED
+        self.colours[ids] = colours
+        self.patches[ids] = patches
+        self.hosts[ids] = self.latest[ids] = host.number
         return ids
+
+    def is_placed(self, ids: np.ndarray) -> np.ndarray:
+        return np.isfinite(self.points[ids, 0])
+
+    def placed(self, seen: Observations) -> Observations:
+        return seen[self.is_placed(seen.ids)]
+
+    def well_placed(self) -> np.ndarray:
+        """The first map's landmarks that three keyframes saw, or all keyframes where there are fewer."""
+        seen = [keyframe.observations.ids for keyframe in self.keyframes if not keyframe.map]
+        counts = np.bincount(np.concatenate([Observations.none().ids, *seen]))
+        ids = np.flatnonzero(counts >= min(3, len(seen)))
+        return ids[self.is_placed(ids)]
+
+    def poses(self, numbers: Iterable[int] | None = None) -> np.ndarray:
+        keyframes = self.keyframes if numbers is None else [self.keyframes[number] for number in numbers]
+        return np.array([keyframe.world_from_camera for keyframe in keyframes]).reshape(-1, 4, 4)
+
+    def sharing(self, ids: np.ndarray, near: Iterable[int]) -> dict[int, int]:
+        """How many of the landmarks each keyframe sees, the most first: `near` ones, and their own."""
+        is_given = np.zeros(self.count, bool)
+        is_given[ids] = True
+        candidates = {*near, *np.unique(self.hosts[ids]).tolist(), *np.unique(self.latest[ids]).tolist()}
+        counts = {
+            n: int(np.count_nonzero(is_given.take(self.keyframes[n].observations.ids))) for n in candidates
+        }
+        return dict(sorted(counts.items(), key=lambda each: (-each[1], each[0])))
+
+    def connect(self, keyframe: Keyframe, near: Iterable[int]) -> None:
+        """Enter it into the covisibility graph."""
+        shared = self.sharing(keyframe.observations.ids, near)
+        others = [(number, count) for number, count in shared.items() if count and number != keyframe.number]
+        keyframe.covisible = dict(others[:MOST_COVISIBLE])
+        for number, count in keyframe.covisible.items():
+            self.keyframes[number].covisible[keyframe.number] = count
+        self.latest[keyframe.observations.ids] = keyframe.number
+
+    def move(self, similarities: np.ndarray) -> None:
+        """Give the keyframes new poses (K, 4, 4) that may hold a scale. Landmarks go with their hosts."""
+        changes = (similarities @ np.linalg.inv(self.poses()))[self.hosts[: self.count], :3]
+        points = self.points[: self.count]
+        points[:] = np.einsum("nij,nj->ni", changes[:, :, :3], points) + changes[:, :, 3]
+        scales = np.cbrt(np.linalg.det(similarities))
+        for keyframe, similarity, scale in zip(self.keyframes, similarities, scales, strict=True):
+            keyframe.world_from_camera = similarity / [scale, scale, scale, 1]
+            keyframe.twist = keyframe.twist * np.repeat([scale, 1], 3)
+            keyframe.unit *= scale
+            keyframe.depth *= scale

@@ -4,13 +4,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tiepoint.core.camera import Camera
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import Perception
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.settings import MappingSettings
 from tiepoint.slam.verdicts import Culled
 from tiepoint.slam.view import View
+from tiepoint.slam.viewer import Viewer
 
 
 class Masks(Protocol):
@@ -18,7 +18,7 @@ class Masks(Protocol):
     mapping: MappingSettings
     about: dict[str, Any]
 
-    def judge(self, frame: Frame, view: View, camera: Camera, located: TrackingResult) -> np.ndarray:
+    def judge(self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult) -> np.ndarray:
         """A mask (H, W) of what moves in the frame's first image, given its pose from all landmarks."""
 
     def keep(self, frame: Frame, kept: TrackingResult, landmarks_xy: np.ndarray) -> Culled:

@@ -14,4 +14,4 @@ class OdometrySettings(Settings):
     keyframe_parallax_deg: PositiveFloat = 1.2
     ground_keyframes: PositiveInt = 20
     """The road's scale is smoothed over this many keyframes to each side."""
-    mapping: MappingSettings = MappingSettings(window=3, pixel_noise=0.4)
+    mapping: MappingSettings = MappingSettings(window=5, pixel_noise=0.4)

@@ -1,6 +1,5 @@
 """What a front end makes of a frame, and what `Slam` returns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from tiepoint.core.camera import Camera
 from tiepoint.slam.map import Keyframe, Observations
+from tiepoint.slam.saved import SavedMap
 from tiepoint.slam.verdicts import Culled
 
 TRACKED = "tracked"
@@ -23,13 +23,17 @@ ARBITRARY = "arbitrary"
 class TrackingResult:
     """A frame's pose in the map, with the landmarks that agree with it: none if it is lost.
 
-    `neighbours` are the keyframes that it was located against, and `keyframe` is the one that it became.
+    `twist` and `starts_scale` are as a keyframe's, and `keyframe` is the one that it became.
     """
 
     world_from_camera: np.ndarray
     observations: Observations
-    neighbours: Sequence[Keyframe] = ()
+    twist: np.ndarray
+    starts_scale: bool = False
+    is_repeat: bool = False
     keyframe: Keyframe | None = None
+    points: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    """For the masker: the observed landmarks' places, which may be NaN."""
 
     @property
     def is_measured(self) -> bool:
@@ -46,6 +50,7 @@ class PoseEstimate:
         is_metric: Whether its translation is in metres.
         map: The number of its map, from 0.
         landmarks_xy: (N, 2) pixels at which landmarks agree with the pose.
+        landmarks_xyz: (N, 3) their places in the world; NaN for those that have none yet.
         culled: The masker's verdicts, if there is one.
     """
 
@@ -54,6 +59,7 @@ class PoseEstimate:
     is_metric: bool
     map: int = 0
     landmarks_xy: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    landmarks_xyz: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     culled: Culled | None = None
 
     @property
@@ -75,6 +81,8 @@ class CameraPath:
         sensor: `one camera`, `stereo` or `depth`.
         camera: The calibration that was used.
         points: (M, 3) the first map's static points, with their BGR `colours` (M, 3).
+        map: Keyframes and landmarks, in which another `Slam` can find its camera.
+        loops: How often a place was recognised, and the map corrected or two maps joined.
     """
 
     world_from_camera: np.ndarray
@@ -87,6 +95,8 @@ class CameraPath:
     camera: Camera | None = None
     points: np.ndarray | None = None
     colours: np.ndarray | None = None
+    map: SavedMap | None = None
+    loops: int = 0
 
     @classmethod
     def unchecked(cls, world_from_camera: np.ndarray, times_s: np.ndarray, scale: str) -> Self:
@@ -97,6 +107,13 @@ class CameraPath:
     @property
     def tracked(self) -> np.ndarray:
         return self.states == TRACKED
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Runs of lost frames, maps that were never joined, and loops."""
+        is_lost = self.states == LOST
+        gaps = np.count_nonzero(np.diff(is_lost.astype(int), prepend=0) > 0)
+        return {"gaps": int(gaps), "maps": len(np.unique(self.maps[~is_lost])), "loops": self.loops}
 
     @property
     def about(self) -> dict[str, Any]:

@@ -1,19 +1,20 @@
 """What a camera measures of a point, and the pose that best explains its measurements."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
-from tiepoint.core.camera import NOWHERE, Camera
+from tiepoint.core.camera import Camera
 from tiepoint.core.poses import from_vector, transform
-from tiepoint.slam.pose import refine_pose
+from tiepoint.slam.reprojection import pose_equations, small_motion
 from tiepoint.slam.settings import MappingSettings
 
 INLIER_SIGMAS = 4.0
-ROBUST_SIGMAS = 2.0
+TYPICAL_SIGMAS = 1.2  # The median error, if the noise is as the settings say.
+MOST_NOISE_GAIN = 3.0
+ITERATIONS = 10
 # A depth camera measures disparity. This baseline turns its depth errors into comparable pixels.
 DEPTH_BASELINE_M = 0.075
+AT_REST = np.zeros(6)
 
 
 def depth_tolerance_m(depth_m: np.ndarray) -> np.ndarray:
@@ -21,81 +22,108 @@ def depth_tolerance_m(depth_m: np.ndarray) -> np.ndarray:
     return 0.05 + 0.015 * depth_m**2
 
 
-@dataclass(frozen=True)
 class Sensor:
     """A measurement is an undistorted pixel and a disparity, which is NaN where there is no depth.
 
-    A stereo pair has a real `baseline_m`. For a depth camera, it turns depth errors into pixels.
+    A pose is that of the instant at which the middle row is read. With a rolling shutter, the other rows
+    follow from the camera's `twist`: its linear and angular velocity per second, in its own frame.
     """
 
-    camera: Camera
-    baseline_m: float
-    settings: MappingSettings
+    def __init__(
+        self, camera: Camera, settings: MappingSettings, baseline_m: float = DEPTH_BASELINE_M
+    ) -> None:
+        self.camera = camera
+        self.settings = settings
+        self.has_range = False
+        """Whether depth or a second camera has given the map metres."""
+        self.disparity_at_1m = camera.fx * baseline_m
+        self.sigmas = np.array([settings.pixel_noise, settings.pixel_noise, settings.disparity_noise])
 
     @property
-    def sigmas(self) -> np.ndarray:
-        return np.array([self.settings.pixel_noise, self.settings.pixel_noise, self.settings.disparity_noise])
+    def lens(self) -> np.ndarray:
+        """As `reprojection` takes it, for pixels that are undistorted already."""
+        camera = self.camera
+        return np.array(
+            [camera.fx, camera.fy, camera.cx, camera.cy, 0, 0, self.disparity_at_1m, camera.readout_s]
+        )
 
-    def measure(self, xy: np.ndarray, depths_m: np.ndarray, angular_velocity: np.ndarray) -> np.ndarray:
-        """As of the middle row's instant. `angular_velocity` is the camera's rotation vector per second."""
-        disparity = self.camera.fx * self.baseline_m / np.where(depths_m > 0, depths_m, np.nan)
-        return np.column_stack([self.camera.undistort(xy) + self._skew(xy, angular_velocity), disparity])
+    def measure(self, xy: np.ndarray, disparities: np.ndarray | float = np.nan) -> np.ndarray:
+        measured = np.empty((len(xy), 3), np.float32)
+        measured[:, :2] = self.camera.undistort(xy)
+        measured[:, 2] = disparities
+        return measured
 
-    def pixels(
-        self, world_from_camera: np.ndarray, points: np.ndarray, angular_velocity: np.ndarray
-    ) -> np.ndarray:
+    def pixels(self, world_from_camera: np.ndarray, twist: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Where points in the world appear in the real image."""
-        xy = self.camera.project(transform(np.linalg.inv(world_from_camera), points))
-        return np.where(xy == NOWHERE, xy, xy - self._skew(xy, angular_velocity))
-
-    def lift(self, measured: np.ndarray) -> np.ndarray:
-        return self.camera.lift(measured[:, :2], self.camera.fx * self.baseline_m / measured[:, 2])
-
-    def errors(self, world_from_camera: np.ndarray, points: np.ndarray, measured: np.ndarray) -> np.ndarray:
-        """(N, 3), in standard deviations. A missing disparity has no error."""
         local = transform(np.linalg.inv(world_from_camera), points)
-        expected = local @ self.camera.matrix.T
-        expected[:, 2] = self.camera.fx * self.baseline_m
-        return np.nan_to_num((expected / local[:, 2:].clip(1e-3) - measured) / self.sigmas)
+        xy = self.camera.project(local)
+        return self.camera.project(local - self._slide(local, xy, twist)) if self.camera.readout_s else xy
+
+    def lift(self, measured: np.ndarray, twist: np.ndarray) -> np.ndarray:
+        """Measurements with a disparity as points in the camera's frame."""
+        local = self.camera.lift(measured[:, :2], self.disparity_at_1m / measured[:, 2])
+        return local + self._slide(local, measured, twist)
+
+    def rays(self, measured: np.ndarray, twist: np.ndarray) -> np.ndarray:
+        """Unit vectors in the camera's frame."""
+        rays = self.camera.lift(measured[:, :2], np.ones(len(measured)))
+        rays += self._slide(rays, measured, twist * [0, 0, 0, 1, 1, 1])
+        return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+
+    def agree(
+        self, world_from_camera: np.ndarray, twist: np.ndarray, points: np.ndarray, measured: np.ndarray
+    ) -> np.ndarray:
+        """Which measurements fit their points. Blur, or a lens not yet known, widens the tolerance."""
+        pose = np.linalg.inv(world_from_camera)
+        errors = pose_equations(pose[None], twist[None], points, measured, self.lens, self.sigmas)[2]
+        gain = np.sort(errors)[len(errors) // 2] / TYPICAL_SIGMAS if len(errors) else 1
+        return errors <= INLIER_SIGMAS * min(max(gain, 1), MOST_NOISE_GAIN)
 
     def refine(
-        self, guess: np.ndarray, points: np.ndarray, measured: np.ndarray
+        self, guess: np.ndarray, twist: np.ndarray, points: np.ndarray, measured: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """`world_from_camera` by Gauss-Newton under a Cauchy loss, and which measurements agree with it."""
-        numbers = np.array([self.camera.fx, self.camera.fy, self.camera.cx, self.camera.cy, self.baseline_m])
-        start, points, measured = map(np.ascontiguousarray, (np.linalg.inv(guess), points, measured))
-        pose = np.linalg.inv(refine_pose(start, points, measured, numbers, self.sigmas, ROBUST_SIGMAS))
-        return pose, np.linalg.norm(self.errors(pose, points, measured), axis=1) <= INLIER_SIGMAS
+        pose = np.linalg.inv(guess)
+        lens = self.lens
+        for _ in range(ITERATIONS if len(points) >= 6 else 0):
+            normal, gradient, _ = pose_equations(pose[None], twist[None], points, measured, lens, self.sigmas)
+            step = np.linalg.solve(normal + 1e-6 * np.eye(6), -gradient)
+            pose = small_motion(step) @ pose
+            if -step @ gradient < 0.05:  # Squared standard deviations.
+                break
+        pose = np.linalg.inv(pose)
+        return pose, self.agree(pose, twist, points, measured)
 
     def search(
-        self, points: np.ndarray, measured: np.ndarray, random: np.random.Generator
+        self, twist: np.ndarray, points: np.ndarray, measured: np.ndarray, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """The same with no guess, by RANSAC; None if too few agree."""
-        if len(points) < self.settings.least_inliers:
+        least = self.settings.least_inliers * 3 // 4
+        if len(points) < least:
             return None
         order = random.permutation(len(points))  # OpenCV's own draws cannot be seeded.
         found, rotation, translation, inliers = cv2.solvePnPRansac(
             points[order],
-            measured[order, :2].copy(),
+            measured[order, :2].astype(np.float64),
             self.camera.matrix,
             None,
             iterationsCount=300,
-            reprojectionError=3.0,
+            reprojectionError=4.0,
             flags=cv2.SOLVEPNP_AP3P,
         )
-        if not found or len(inliers) < self.settings.least_inliers:
+        if not found or len(inliers) < least or not np.isfinite([rotation, translation]).all():
             return None
-        return self.refine(np.linalg.inv(from_vector(np.append(translation, rotation))), points, measured)
+        rows = order[inliers.ravel()]
+        guess = np.linalg.inv(from_vector(np.append(translation, rotation)))
+        pose, _ = self.refine(guess, twist, points[rows], measured[rows])
+        return pose, self.agree(pose, twist, points, measured)
 
-    def _skew(self, xy: np.ndarray, angular_velocity: np.ndarray) -> np.ndarray:
-        """How far pixels moved between their row's instant and the middle row's.
-
-        Left in, a rolling shutter's skew in a fast turn is mistaken for a translation.
-        """
-        if not self.camera.readout_s or not angular_velocity.any():
-            return np.zeros(xy.shape)
-        camera, (pitch, yaw, roll) = self.camera, angular_velocity.tolist()
-        x, y = (xy[:, 0] - camera.cx) / camera.fx, (xy[:, 1] - camera.cy) / camera.fy
-        delays_s, closing = y * (camera.fy / camera.cy * camera.readout_s / 2), pitch * y - yaw * x
-        flows = (yaw - roll * y - closing * x) * camera.fx, (roll * x - pitch - closing * y) * camera.fy
-        return np.column_stack(flows) * delays_s[:, None]
+    def _slide(self, local: np.ndarray, xy: np.ndarray, twist: np.ndarray) -> np.ndarray:
+        """How far the camera moved against points, between the middle row's instant and their own rows'."""
+        delays_s = ((xy[:, 1:2] - self.camera.cy) / (2 * self.camera.cy)).clip(
+            -0.5, 0.5
+        ) * self.camera.readout_s
+        pitch, yaw, roll = twist[3:]
+        return delays_s * (
+            twist[:3] + local @ np.array([[0, roll, -yaw], [-roll, 0, pitch], [yaw, -pitch, 0]])
+        )

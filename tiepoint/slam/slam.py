@@ -12,6 +12,7 @@ from tiepoint.core.perception import Perception
 from tiepoint.slam.masks import Masks
 from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.slam.results import CameraPath, PoseEstimate
+from tiepoint.slam.saved import SavedMap
 
 
 class SlamMethod(Protocol):
@@ -35,10 +36,12 @@ class Slam:
 
     Args:
         camera: The calibration. Frames with `depth_m` make it a depth camera, and frames with two images
-            a pair, which needs `camera.right` and is rectified here.
+            a pair, which needs `camera.right` and is rectified here. With None, one camera's lens
+            is estimated from the footage.
         masker: A `Masker`, which keeps what moves out of the poses and the map.
         method: `default`, or `paper` for DeepCA-VO, which needs `weights` and runs on `device`.
         camera_height: Over the road, in metres. It gives one camera its scale.
+        map: An earlier path's `map`. Poses are then in its world, and the new `map` holds both.
 
     Example:
         >>> import cv2, numpy as np
@@ -58,12 +61,20 @@ class Slam:
         method: str = "default",
         settings: OdometrySettings | None = None,
         camera_height: float | None = None,
+        map: SavedMap | None = None,
         weights: str | Path | None = None,
         device: str = "auto",
     ) -> None:
-        settings = settings or OdometrySettings(**({"mapping": masker.mapping} if masker else {}))
+        settings = settings or (OdometrySettings(mapping=masker.mapping) if masker else OdometrySettings())
         self._method = METHODS.make(
-            method, camera, settings, device, masker=masker, camera_height=camera_height, weights=weights
+            method,
+            camera,
+            settings,
+            device,
+            masker=masker,
+            camera_height=camera_height,
+            map=map,
+            weights=weights,
         )
         self._size: Size | None = None
         self.perception = masker.perception if masker else Perception()

@@ -1,232 +1,228 @@
-"""Locate each frame against the keyframes that see most of the same scene, and grow the map."""
+"""The front end: locate each frame against the map, and say when it should become a keyframe."""
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from tiepoint.core.pixels import sample
-from tiepoint.core.poses import angle_rad, relative, to_vector, transform
-from tiepoint.features.corners import cell_side_px, cells, in_view, klt, one_per_cell
-from tiepoint.features.matching import match_mutual
-from tiepoint.slam.adjust import adjust
-from tiepoint.slam.map import Keyframe, Map, Observations
+from tiepoint.core.poses import from_vector, relative, to_vector, transform
+from tiepoint.features.corners import cell_side_px, cells, one_per_cell
+from tiepoint.slam.bootstrap import from_two_views
+from tiepoint.slam.map import Keyframe, Observations
+from tiepoint.slam.mapper import Mapper
 from tiepoint.slam.results import TrackingResult
-from tiepoint.slam.sensor import Sensor
+from tiepoint.slam.sensor import AT_REST
+from tiepoint.slam.tracks import track_points
+from tiepoint.slam.trajectory import FramePose
 from tiepoint.slam.view import View
 
-NEIGHBOURS = 2
-WITH_IMAGES = 24
-HELD = 6  # Keyframes that anchor an adjustment. More would slow a long run down.
-RELOCATION_TRIES = 4
-STEADY_RAD = 0.015
-FRESH_S = 0.5
+RETRY_S = 0.25  # For this long, a lost camera looks for its old tracks before it starts a new map.
 YOUNG_MAP_FRAMES = 5  # A map that is lost sooner is not worth waiting for.
-YOUNG_MAP_KEYFRAMES = 4  # Until it has these, a map with few landmarks takes any that it can get.
+CORNERS_EVERY = 5  # Frames. They are looked for sooner when tracks are being lost.
+UNPLACED_SHARE = 0.3
+# In multiples of `keyframe_parallax_deg`: the parallax at which one camera starts its map, the one at which
+# waiting tracks call for a keyframe, and the spacing of keyframes where none wait.
+FIRST_PARALLAX = 1 / 3
+PLACING_PARALLAX = 1.5
+SPACING = 2.5
 
 
-class MapTracker:
-    """Call `locate` for a frame, decide what moves in it, and then call `keep`."""
+class Tracker:
+    """Call `locate` for a frame, decide what moves in it, and then call `keep`.
 
-    def __init__(self, sensor: Sensor) -> None:
-        self.sensor, self.world = sensor, Map()
-        self.neighbours: list[Keyframe] = []
-        self._settings = sensor.settings
-        self._random = np.random.default_rng(sensor.settings.seed)
-        self._recent: list[Keyframe] = []  # Those with images, the last used last.
-        self._last = TrackingResult(np.eye(4), Observations.none())
-        self._last_image: np.ndarray | None = None
-        self._step, self._angular_velocity = np.eye(4), np.zeros(3)
-        self._tracked_at, self._keyframe_at, self._frames_on_map = -np.inf, -np.inf, 0
+    A tracker that `waits` expects its view to be hidden at times: when lost, it stays where it was for
+    `patience_s`. Any other keeps its velocity, and soon starts a new map.
+    """
+
+    def __init__(self, mapper: Mapper, parallax_deg: float, waits: bool) -> None:
+        self._mapper = mapper
+        self._world = mapper.world
+        self._sensor = mapper.sensor
+        self._local = mapper.local
+        self._settings = mapper.sensor.settings
+        self._parallax_rad = np.radians(parallax_deg)
+        self._waits = waits
+        self._tracks = Observations.none()
+        self._last: FramePose | None = None  # The frame that the tracks are from, and its image.
+        self._image = np.empty((0, 0), np.uint8)
+        self._twist = AT_REST
+        self._is_lost = False
+        self._frames_on_map = 0
+        self._count_at_corners = 0
 
     def locate(self, view: View) -> TrackingResult:
-        return replace(self._locate(view), neighbours=self.neighbours)
+        located = self._locate(view)
+        return replace(located, points=self._world.points[located.observations.ids])
 
     def _locate(self, view: View) -> TrackingResult:
-        """A rough pose from the last frame, or else from descriptors; then an exact one from keyframes."""
-        if steady := self._if_steady(view):
-            return steady
-        rough = self._from_last_frame(view)
-        self._angular_velocity = np.zeros(3)
-        if rough and view.time_s > self._tracked_at:
-            step = relative(self._last.world_from_camera, rough.world_from_camera)
-            self._angular_velocity = to_vector(step)[3:] / (view.time_s - self._tracked_at)
-            rough = TrackingResult(
-                rough.world_from_camera,
-                replace(rough.observations, measured=self._measure(view, rough.observations.xy)),
-            )
-        for guess in [rough.world_from_camera] if rough else self._relocate(view):
-            self.neighbours = self._choose_neighbours(guess, view)
-            exact = self._from_keyframes(view, guess)
-            # Under heavy blur only the last frame still looks alike.
-            if exact and (not rough or 3 * len(exact.observations) >= len(rough.observations)):
-                return exact
-        return rough or TrackingResult(self._last.world_from_camera, Observations.none())
+        """A rough pose from the last frame, and an exact one from the patches of the local map."""
+        guess = self._predict(view.time_s)
+        if len(self._tracks) and self._last and not cv2.norm(view.high_passed, self._image, cv2.NORM_INF):
+            return TrackingResult(self._last.world_from_camera, self._tracks, self._twist, is_repeat=True)
+        seen = self._track(view, guess)
+        rough = self._from_landmarks(view, guess, seen) or self._without_landmarks(view, seen)
+        if rough:
+            return rough if rough.starts_scale else self._from_local_map(view, rough) or rough
+        return self._mapper.relocalise(view) or TrackingResult(guess, Observations.none(), AT_REST)
 
     def keep(self, view: View, located: TrackingResult, static: np.ndarray) -> TrackingResult:
         """Take the frame in. Only what lies in the mask `static` is used."""
-        seen = located.observations[sample(static, located.observations.xy)]
-        if len(seen) < len(located.observations):
-            refined = self.sensor.refine(
-                located.world_from_camera, self.world.points[seen.ids], seen.measured
-            )
-            located = self._if_enough(refined, seen) or TrackingResult(
-                self._last.world_from_camera, Observations.none()
-            )
-        is_tracked = len(located.observations) > 0
-        starts_map = not is_tracked and (
-            self._frames_on_map < YOUNG_MAP_FRAMES
-            or view.time_s - self._tracked_at > self._settings.patience_s
-        )
-        # Looking for new corners can wait a few frames, unless landmarks are being lost.
-        is_young = is_tracked and len(self._recent) < YOUNG_MAP_KEYFRAMES
-        is_thin = is_young and len(located.observations) < 2 * self._settings.least_inliers
-        is_due = (
-            is_thin
-            or self._frames_on_map % 3 == 0
-            or len(located.observations) < 0.9 * len(self._last.observations)
-        )
-        if (is_tracked and is_due) or starts_map:
-            grid = cell_side_px(view.grey, self._settings.cells)
-            corners = one_per_cell(view.corners[sample(static, view.corners)], grid)
-            corners = corners[view.depths_at(corners) > 0]
-            new = corners[~np.isin(cells(corners, grid), cells(located.observations.xy, grid))]
-            enough = max(self._settings.keyframe_share * len(corners), self._settings.least_inliers)
-            if len(new) >= (self._settings.least_inliers / 2 if is_thin else enough):
-                located = self._add_keyframe(view, located, new, static, starts_map)
-        if len(located.observations):
-            self._tracked_at, self._frames_on_map = view.time_s, 1 if starts_map else self._frames_on_map + 1
-        runs_on = len(self._last.observations) and len(located.observations)
-        self._step = (
-            relative(self._last.world_from_camera, located.world_from_camera) if runs_on else np.eye(4)
-        )
-        self._last, self._last_image = located, view.high_passed
+        located = self._on_static(located, static)
+        keyframe = None
+        if not located.is_measured:
+            keyframe = self._start_map(view, located, static)
+        elif not located.is_repeat and self._wants_keyframe(view, located, static):
+            corners = self._new_corners(view, located.observations, static)[0]
+            keyframe = self._mapper.add_keyframe(view, located, corners)
+        if keyframe:
+            seen = keyframe.observations
+            located = TrackingResult(keyframe.world_from_camera, seen, keyframe.twist, keyframe=keyframe)
+            self._count_at_corners = len(seen)
+        self._record(view, located)
         return located
 
-    def _if_steady(self, view: View) -> TrackingResult | None:
-        """A camera that turns slowly and evenly is where its last step says, which saves the rough pose."""
-        turn = to_vector(self._step)[3:]
-        if (
-            not len(self._last.observations)
-            or np.linalg.norm(turn) > STEADY_RAD
-            or view.time_s <= self._tracked_at
-        ):
-            return None
-        guess, self._angular_velocity = (
-            self._last.world_from_camera @ self._step,
-            turn / (view.time_s - self._tracked_at),
+    def _predict(self, time_s: float) -> np.ndarray:
+        if self._last is None:
+            return self._mapper.origin
+        span_s = (
+            0 if self._is_lost and self._waits else min(time_s - self._last.time_s, self._settings.patience_s)
         )
-        self.neighbours = self._choose_neighbours(guess, view)
-        exact = self._from_keyframes(view, guess)
-        if exact is None or len(exact.observations) < 0.8 * len(self._last.observations):
-            return None
-        return exact if angle_rad(relative(guess, exact.world_from_camera)) < STEADY_RAD else None
+        return self._last.world_from_camera @ from_vector(self._twist * span_s)
 
-    def _from_last_frame(self, view: View) -> TrackingResult | None:
-        if self._last_image is None:
-            return None
-        guess = self._last.world_from_camera @ self._step
-        seen = self._find(view, guess, self._last_image, self._last.observations, levels=3)
-        return self._if_enough(
-            self.sensor.search(self.world.points[seen.ids], seen.measured, self._random), seen
+    def _track(self, view: View, guess: np.ndarray) -> Observations:
+        tracks = self._tracks
+        if not len(tracks) or self._last is None:
+            return tracks
+        points = self._world.points[tracks.ids]
+        unplaced = np.isnan(points[:, 0])
+        rays = self._sensor.rays(tracks.measured[unplaced], self._twist)
+        points[unplaced] = transform(self._last.world_from_camera, rays * self._last.keyframe.depth)
+        xy = track_points(
+            self._image, view.high_passed, tracks.xy, self._sensor.pixels(guess, self._twist, points)
         )
+        found = np.isfinite(xy[:, 0])
+        return view.observe(self._sensor, tracks.ids[found], xy[found])
 
-    def _from_keyframes(self, view: View, guess: np.ndarray) -> TrackingResult | None:
-        seen = Observations.none()
-        for keyframe in self.neighbours:
-            if keyframe.image is not None:
-                wanted = keyframe.observations[~np.isin(keyframe.observations.ids, seen.ids)]
-                seen += self._find(view, guess, keyframe.image, wanted, levels=1)
-        return self._if_enough(self.sensor.refine(guess, self.world.points[seen.ids], seen.measured), seen)
+    def _from_landmarks(self, view: View, guess: np.ndarray, seen: Observations) -> TrackingResult | None:
+        """The guess is refined, and where that leaves many outliers RANSAC may do better."""
+        placed = self._world.placed(seen)
+        points = self._world.points[placed.ids]
+        pose, agree = self._sensor.refine(guess, self._twist, points, placed.measured)
+        if agree.sum() < 0.8 * len(placed):
+            found = self._sensor.search(self._twist, points, placed.measured, self._mapper.random)
+            pose, agree = found if found and found[1].sum() > agree.sum() else (pose, agree)
+        if agree.sum() < max(self._settings.least_inliers, 0.3 * len(placed)):
+            return None
+        return self._refined(TrackingResult(pose, seen, self._twist_to(pose, view.time_s)))
 
-    def _relocate(self, view: View) -> list[np.ndarray]:
-        """Poses that descriptors suggest, best first, from the latest keyframes and a few others."""
-        count = min(RELOCATION_TRIES, len(self._recent))
-        tried = [
-            *self.neighbours,
-            *(self._recent[n] for n in self._random.permutation(len(self._recent))[:count]),
-        ]
-        measured = self._measure(view, view.keypoints.xy)
-        guesses = []
-        for keyframe in dict.fromkeys(tried):
-            if keyframe.place is None:
-                continue
-            keypoints, points = keyframe.place
-            pairs = match_mutual(keypoints.descriptors, view.keypoints.descriptors)
-            points = transform(keyframe.world_from_camera, points[pairs[:, 0]])
-            if found := self.sensor.search(points, measured[pairs[:, 1]], self._random):
-                guesses.append(found)
-        return [pose for pose, _ in sorted(guesses, key=lambda found: -found[1].sum())[:2]]
-
-    def _find(
-        self, view: View, guess: np.ndarray, image: np.ndarray, wanted: Observations, levels: int
-    ) -> Observations:
-        """Look in the view for landmarks that were seen in another image."""
-        expected = self._pixels(guess, wanted)
-        visible = in_view(expected, view.grey)
-        xy, found = klt(image, view.high_passed, wanted.xy[visible], expected[visible], levels)
-        xy = xy[found]
-        return Observations(wanted.ids[visible][found], xy, self._measure(view, xy))
-
-    def _choose_neighbours(self, guess: np.ndarray, view: View) -> list[Keyframe]:
-        """One by one, the keyframe that adds most landmarks in view. An older one wins a near tie."""
-        candidates, camera_from_world = {}, np.linalg.inv(guess)
-        for keyframe in sorted(self._recent, key=lambda each: each.observations.ids[-1]):
-            ids = keyframe.observations.ids
-            xy = self.sensor.camera.project(transform(camera_from_world, self.world.points[ids]))
-            candidates[keyframe] = set(ids[in_view(xy, view.grey)].tolist())
-        chosen: list[Keyframe] = []
-        while len(chosen) < NEIGHBOURS and (most := max(map(len, candidates.values()), default=0)):
-            chosen.append(next(keyframe for keyframe, ids in candidates.items() if len(ids) >= 0.8 * most))
-            candidates = {keyframe: ids - candidates[chosen[-1]] for keyframe, ids in candidates.items()}
-        # A fresh keyframe holds what the others lack: were it left out, the next frame would make another.
-        # In a fast turn it is blurred, and another is due anyway.
-        if view.time_s - self._keyframe_at < FRESH_S and angle_rad(self._step) <= STEADY_RAD:
-            fresh = self.world.keyframes[-1]
-            if candidates[fresh]:
-                chosen.append(fresh)
-        self._recent = [keyframe for keyframe in self._recent if keyframe not in chosen] + chosen
-        return chosen
-
-    def _add_keyframe(
-        self, view: View, located: TrackingResult, new: np.ndarray, static: np.ndarray, is_anchor: bool
-    ) -> TrackingResult:
-        pose, measured = located.world_from_camera, self._measure(view, new)
-        ids = self.world.add_landmarks(transform(pose, self.sensor.lift(measured)))
-        keypoints = view.keypoints[
-            sample(static, view.keypoints.xy) & (view.depths_at(view.keypoints.xy) > 0)
-        ]
-        points = self.sensor.lift(self._measure(view, keypoints.xy))
-        observations = located.observations + Observations(ids, new, measured)
-        keyframe = Keyframe(pose, observations, is_anchor, view.high_passed, (keypoints, points))
-        self.world.keyframes.append(keyframe)
-        self._keyframe_at = view.time_s
-        # A new map's place is only a guess, so the old one's keyframes must not be mixed with it.
-        dropped = len(self._recent) if is_anchor else max(0, len(self._recent) + 1 - WITH_IMAGES)
-        for old in self._recent[:dropped]:
-            old.image = old.place = None
-        self._recent = [*self._recent[dropped:], keyframe]
-        self.neighbours = [keyframe] if is_anchor else self.neighbours
-        free = self.world.keyframes[-self._settings.window :]
-        adjust(
-            self.world,
-            free,
-            [each for each in self._recent if each not in free][-HELD:],
-            self.sensor,
-            iterations=4,
-        )
-        return TrackingResult(keyframe.world_from_camera, observations, keyframe=keyframe)
-
-    def _pixels(self, world_from_camera: np.ndarray, observations: Observations) -> np.ndarray:
-        return self.sensor.pixels(
-            world_from_camera, self.world.points[observations.ids], self._angular_velocity
+    def _without_landmarks(self, view: View, seen: Observations) -> TrackingResult | None:
+        if self._last is None:
+            return None
+        return from_two_views(
+            self._mapper, self._last, self._twist, view, seen, FIRST_PARALLAX * self._parallax_rad
         )
 
-    def _measure(self, view: View, xy: np.ndarray) -> np.ndarray:
-        return self.sensor.measure(xy, view.depths_at(xy), self._angular_velocity)
+    def _from_local_map(self, view: View, rough: TrackingResult) -> TrackingResult | None:
+        seen = self._local.search(view, rough.world_from_camera, rough.twist, rough.observations)
+        return self._refined(replace(rough, observations=seen))
 
-    def _if_enough(
-        self, found: tuple[np.ndarray, np.ndarray] | None, seen: Observations
-    ) -> TrackingResult | None:
-        if found is None or found[1].sum() < self._settings.least_inliers:
+    def _refined(self, located: TrackingResult) -> TrackingResult | None:
+        """Without the tracks that miss their landmarks; None if too few are left."""
+        seen = located.observations
+        rows = np.flatnonzero(self._world.is_placed(seen.ids))
+        points = self._world.points[seen.ids[rows]]
+        pose, agree = self._sensor.refine(
+            located.world_from_camera, located.twist, points, seen.measured[rows]
+        )
+        if agree.sum() < self._settings.least_inliers:
             return None
-        return TrackingResult(found[0], seen[found[1]])
+        kept = np.delete(np.arange(len(seen)), rows[~agree])
+        return replace(located, world_from_camera=pose, observations=seen[kept])
+
+    def _twist_to(self, pose: np.ndarray, time_s: float) -> np.ndarray:
+        if self._last is None or time_s <= self._last.time_s:
+            return self._twist
+        return to_vector(relative(self._last.world_from_camera, pose)) / (time_s - self._last.time_s)
+
+    def _on_static(self, located: TrackingResult, static: np.ndarray) -> TrackingResult:
+        seen = located.observations
+        is_static = sample(static, seen.xy)
+        if is_static.all():
+            return located
+        least = self._settings.least_inliers
+        rest = replace(located, observations=seen[is_static])
+        if self._world.is_placed(seen.ids).sum() < least <= is_static.sum():  # It rests on no landmarks.
+            return rest
+        guess = self._last.world_from_camera if self._last else located.world_from_camera
+        return self._refined(rest) or TrackingResult(guess, Observations.none(), AT_REST)
+
+    def _wants_keyframe(self, view: View, located: TrackingResult, static: np.ndarray) -> bool:
+        """Where no keyframe stood yet, or tracks can be placed, or much of the view has no landmark."""
+        seen = located.observations
+        placed = self._world.placed(seen)
+        least = self._settings.least_inliers
+        if located.starts_scale or (view.has_range and not self._sensor.has_range):
+            return True
+        self._local.centre_on(seen.ids, self._local.shared)
+        if len(placed) >= least:
+            most = max(self._local.shared.values())
+            near = [number for number, count in self._local.shared.items() if count > most / 2]
+            *from_near, from_latest = self._parallaxes(located, placed, [*near, -1]) / self._parallax_rad
+            has_unplaced = len(seen) - len(placed) > UNPLACED_SHARE * len(seen)
+            if min(from_near) > SPACING or (has_unplaced and from_latest > PLACING_PARALLAX):
+                return True
+        if self._frames_on_map % CORNERS_EVERY and len(seen) > max(0.8 * self._count_at_corners, 2 * least):
+            return False
+        self._count_at_corners = len(seen)
+        new, cell_count = self._new_corners(view, seen, static)
+        if len(seen) < 2 * least:
+            return len(new) >= least / 2
+        return len(new) >= max(self._settings.keyframe_share * cell_count, least)
+
+    def _parallaxes(self, located: TrackingResult, placed: Observations, numbers: list[int]) -> np.ndarray:
+        """The median angle at the landmarks between this view and each of the keyframes."""
+        position = located.world_from_camera[:3, 3]
+        rays = self._world.points[placed.ids[:: len(placed) // 50 + 1]] - position
+        baselines = self._world.poses(numbers)[:, :3, 3] - position
+        squares = np.square(rays).sum(axis=1)
+        across = np.square(baselines).sum(axis=1)[:, None] - np.square(baselines @ rays.T) / squares
+        return np.sqrt(np.sort(across / squares)[:, len(rays) // 2].clip(0))
+
+    def _new_corners(self, view: View, seen: Observations, static: np.ndarray) -> tuple[np.ndarray, int]:
+        """The best static corner of each cell that has no track, and how many cells have a corner."""
+        side_px = cell_side_px(view.grey, self._mapper.cell_count)
+        corners = one_per_cell(view.corners[sample(static, view.corners)], side_px)
+        if view.depth_m is not None:
+            deep = corners[view.depths_at(corners) > 0]
+            corners = deep if len(deep) >= 2 * self._settings.least_inliers or self._waits else corners
+        return corners[~np.isin(cells(corners, side_px), cells(seen.xy, side_px))], len(corners)
+
+    def _start_map(self, view: View, lost: TrackingResult, static: np.ndarray) -> Keyframe | None:
+        lost_s = view.time_s - self._last.time_s if self._last else np.inf
+        is_young = self._frames_on_map < YOUNG_MAP_FRAMES
+        if lost_s <= (self._settings.patience_s * (not is_young) if self._waits else RETRY_S):
+            return None
+        corners = self._new_corners(view, Observations.none(), static)[0]
+        if len(corners) < self._settings.least_inliers:
+            return None
+        coasts = not self._waits and lost_s <= self._settings.patience_s
+        if is_young:
+            self._mapper.discard_newest_map()
+        self._frames_on_map = 0
+        return self._mapper.start_map(view, replace(lost, twist=self._twist * coasts), corners)
+
+    def _record(self, view: View, located: TrackingResult) -> None:
+        reference = located.keyframe or (
+            self._local.reference if self._local.shared else self._mapper.nowhere
+        )
+        frame = self._mapper.frames.add(
+            view.time_s, reference, located.world_from_camera, located.observations
+        )
+        self._is_lost = not located.is_measured
+        if located.is_measured and not located.is_repeat:
+            self._last = frame
+            self._tracks = located.observations
+            self._twist = located.twist
+            self._image = view.high_passed
+            self._frames_on_map += 1

@@ -1,43 +1,54 @@
-"""Follow corners from frame to frame."""
+"""Track corners from frame to frame, by pyramidal Lucas-Kanade (KLT)."""
 
 import cv2
 import numpy as np
 
-from tiepoint.features.corners import cell_side_px, cells, find_corners, in_view, one_per_cell
+from tiepoint.features.corners import in_view
 
-WINDOW = (9, 9)
-ROUND_TRIP_PX = 0.6
+WINDOW_PX = 9
+BLURRED_WINDOW_PX = 16
+ROUND_TRIP_SHARE = 1 / 15  # Of the window.
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 0.02)
 
 
-def flow(old: np.ndarray, new: np.ndarray, xy: np.ndarray, guess: np.ndarray, levels: int) -> np.ndarray:
-    """Where points (N, 2) went, by Lucas-Kanade; NaN for those that do not lead back to where they were."""
+def track_points(old: np.ndarray, new: np.ndarray, xy: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+    """Where points (N, 2) went; NaN for those that do not lead back to where they were.
+
+    Where many are lost, a jolt or blur is the likely cause, so a larger window searches further for them.
+    """
+    went = _there_and_back(old, new, xy, guesses, WINDOW_PX, 2)
+    lost = np.isnan(went[:, 0])
+    if lost.sum() > len(xy) / 2:
+        went[lost] = _there_and_back(old, new, xy[lost], guesses[lost], BLURRED_WINDOW_PX, 3)
+        lost = np.isnan(went[:, 0])
+    if lost.sum() > len(xy) / 2:
+        went[lost] = _there_and_back(old, new, xy[lost], xy[lost], BLURRED_WINDOW_PX, 4)
+    return went
+
+
+def _there_and_back(
+    old: np.ndarray, new: np.ndarray, xy: np.ndarray, guesses: np.ndarray, window_px: int, levels: int
+) -> np.ndarray:
     went = np.full(xy.shape, np.nan, np.float32)
-    rows = np.flatnonzero(in_view(guess, new))
+    rows = np.flatnonzero(in_view(guesses, new))
     if len(rows):
-        there = _lucas_kanade(old, new, xy[rows], guess[rows], levels)
-        back = _lucas_kanade(new, old, np.nan_to_num(there), xy[rows], 1)
-        sound = (np.linalg.norm(back - xy[rows], axis=1) < ROUND_TRIP_PX) & in_view(there, new)
+        there = _klt(old, new, xy[rows], guesses[rows], window_px, levels)
+        back = _klt(new, old, np.nan_to_num(there), xy[rows], window_px, 1)
+        returns = np.linalg.norm(back - xy[rows], axis=1) < ROUND_TRIP_SHARE * window_px
+        sound = returns & in_view(there, new)
         went[rows[sound]] = there[sound]
     return went
 
 
-def fresh_corners(grey: np.ndarray, taken: np.ndarray, count: int) -> np.ndarray:
-    """A corner for each of about `count` cells that has one, and none of the points `taken`."""
-    cell_px = cell_side_px(grey, count)
-    corners = one_per_cell(find_corners(grey), cell_px)
-    return corners[~np.isin(cells(corners, cell_px), cells(taken, cell_px))]
-
-
-def _lucas_kanade(
-    old: np.ndarray, new: np.ndarray, xy: np.ndarray, guess: np.ndarray, levels: int
+def _klt(
+    old: np.ndarray, new: np.ndarray, xy: np.ndarray, guesses: np.ndarray, window_px: int, levels: int
 ) -> np.ndarray:
     went, found, _ = cv2.calcOpticalFlowPyrLK(
         old,
         new,
         xy.astype(np.float32),
-        guess.astype(np.float32),
-        winSize=WINDOW,
+        guesses.astype(np.float32),
+        winSize=(window_px, window_px),
         maxLevel=levels,
         criteria=_STOP,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,

@@ -4,7 +4,7 @@ import numpy as np
 
 from tiepoint.core.frame import Frame
 from tiepoint.slam.verdicts import Culled
-from tiepoint.viz.drawing import GREEN, SKY, VERMILION, YELLOW, draw_boxes, draw_points, panels
+from tiepoint.viz.drawing import GREEN, SKY, VERMILION, YELLOW, draw_boxes, draw_points
 
 
 def annotate(frame: Frame, culled: Culled) -> np.ndarray:
@@ -18,7 +18,8 @@ def annotate(frame: Frame, culled: Culled) -> np.ndarray:
     return image
 
 
-def before_and_after(frame: Frame, culled: Culled) -> np.ndarray:
+def before_and_after(frame: Frame, culled: Culled) -> dict[str, np.ndarray]:
+    """Three images, by their titles."""
     regions, before, after = (frame.image.copy() for _ in range(3))
     draw_boxes(regions, culled.movable.boxes, YELLOW, culled.movable.labels)
     added = culled.topped_up
@@ -26,14 +27,11 @@ def before_and_after(frame: Frame, culled: Culled) -> np.ndarray:
     draw_points(before, culled.xy[~added], SKY)
     draw_points(after, culled.xy[kept], SKY)
     draw_points(after, culled.xy[added], GREEN)
-    return panels(
-        {
-            f"frame {frame.index}: movable objects": regions,
-            f"before: {(~added).sum()} keypoints": before,
-            f"after: {kept.sum()} kept, {added.sum()} topped up": after,
-        },
-        width=1920,
-    )
+    return {
+        f"frame {frame.index}: movable objects": regions,
+        f"before: {(~added).sum()} keypoints": before,
+        f"after: {kept.sum()} kept, {added.sum()} topped up": after,
+    }
 
 
 def typical(culled_counts: list[int]) -> int:

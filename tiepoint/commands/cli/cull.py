@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from tiepoint.commands.cli.odometry import CameraHeight, DepthScale, Right
+from tiepoint.commands.cli.odometry import CameraHeight, DepthScale, Map, Right
 from tiepoint.commands.cli.options import (
     SOURCES,
     Camera,
@@ -33,6 +33,7 @@ def command(
     right: Right = None,
     depth_scale: DepthScale = None,
     seed: Annotated[int, Option(min=0, help="Seeds the tracker's RANSAC.")] = 0,
+    map: Map = None,
     device: Device = "auto",
     video: Video = False,
     **reading: Any,
@@ -50,6 +51,7 @@ def command(
         camera_height=camera_height,
         right=right,
         depth_scale=depth_scale,
+        map=map,
         device=device,
         video=video,
         **reading,

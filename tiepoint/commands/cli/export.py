@@ -1,9 +1,9 @@
 """`tiepoint export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 from tiepoint.commands.cli.options import (
     Camera,
@@ -19,6 +19,10 @@ def command(
     output: Output,
     right: Annotated[Path | None, Argument(help="The second input of match or register.")] = None,
     camera: Camera = None,
+    keyframes: Annotated[bool, Option("--keyframes", help="Only the keyframes, not every frame.")] = False,
+    **reading: Any,
 ) -> None:
     """tiepoint export out/cull office -o out/colmap"""
-    sum_up(export(result, sequence, output, right=right, camera=camera), output)
+    sum_up(
+        export(result, sequence, output, right=right, camera=camera, keyframes=keyframes, **reading), output
+    )

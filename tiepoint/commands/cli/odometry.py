@@ -1,5 +1,6 @@
 """`tiepoint odometry`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -21,6 +22,7 @@ from tiepoint.slam.slam import METHODS
 
 CameraHeight = Annotated[float | None, Option(help="Over the road, in metres: gives one camera its scale.")]
 Right = Annotated[str | None, Option(help="The right camera's video or frame folder.")]
+Map = Annotated[Path | None, Option(help="An earlier run: find the camera in its map.")]
 DepthScale = Annotated[float | None, Option(help="Depth units per metre: 1000 for millimetres.")]
 
 
@@ -34,6 +36,7 @@ def command(
     depth_scale: DepthScale = None,
     keypoints: Keypoints = None,
     weights: Weights = None,
+    map: Map = None,
     device: Device = "auto",
     video: Video = False,
     **reading: Any,
@@ -50,6 +53,7 @@ def command(
         right=right,
         depth_scale=depth_scale,
         weights=weights,
+        map=map,
         device=device,
         video=video,
         **reading,

@@ -14,22 +14,25 @@ from tiepoint.io.trajectories import read_poses
 from tiepoint.lab.studies.study import Study, long_form
 from tiepoint.sources.base import Source
 from tiepoint.viz.cull import annotate, before_and_after, typical
-from tiepoint.viz.drawing import panels
 
 
-def study_runs(runs: Mapping[str, Path], source: Source, truth: Trajectory | None = None) -> Study:
-    """The first run chooses the frame that is pictured. `truth` is by default beside the source."""
+def study_runs(
+    runs: Mapping[str, Path], source: Source, truth: Trajectory | None = None, masks: Path | None = None
+) -> Study:
+    """The first run chooses the frame that is pictured. `truth` and `masks` replace the source's own."""
     lead = next(iter(runs))
     about = read_about(runs[lead] / "poses.parquet", "poses")
     del about["method"]
     truth = truth or find_true_poses(source.paths[0])
     alignment = alignment_for(about["scale"], "rigid")
-    masks = MotionMasks(source)
+    true_masks = MotionMasks(source, masks)
     estimates = {method: read_poses(run / "poses.parquet") for method, run in runs.items()}
     results, judged, kept = {}, {}, {}
     for method, run in runs.items():
         poses = read_table(run / "poses.parquet", "poses")
-        judged[method] = [judge_frame(frame, culled, masks) for frame, culled in read_culled(run, source)]
+        judged[method] = [
+            judge_frame(frame, culled, true_masks) for frame, culled in read_culled(run, source)
+        ]
         results[method] = score_culling(judged[method], estimates[method], poses["tracked"], truth, alignment)
         counts = [each.keypoints - each.culled for each in judged[method]]
         kept[method] = {"frame": poses["frame"], "kept_keypoints": counts}
@@ -40,7 +43,7 @@ def study_runs(runs: Mapping[str, Path], source: Source, truth: Trajectory | Non
     featured = "paper" if "paper" in runs else lead
     caption = f"Detected regions, and keypoints before and after method {featured}"
     study.show("culling.jpg", caption, before_and_after(*shown[featured]))
-    views = panels({method: annotate(*each) for method, each in shown.items()}, width=1920)
+    views = {method: annotate(*each) for method, each in shown.items()}
     study.show("methods.jpg", "Kept (blue), topped up (green) and culled (red) by each method", views)
     chart = paths_chart(estimates, truth, alignment)
     study.show("trajectories.png", "Camera paths, aligned to the truth where there is one", [chart])

@@ -1,0 +1,76 @@
+"""Locate a view from its tracks alone, while too few of them have a place in the map."""
+
+import numpy as np
+
+from tiepoint.core.poses import relative, to_vector
+from tiepoint.core.two_view import rotation_between, step_between, triangulate
+from tiepoint.slam.map import Observations
+from tiepoint.slam.mapper import Mapper
+from tiepoint.slam.results import TrackingResult
+from tiepoint.slam.trajectory import FramePose
+from tiepoint.slam.view import View
+
+RECENT = 4  # Keyframes. The oldest of them that saw enough of the tracks has the most parallax.
+LEAST_SHARED = 0.3
+STILL_PX = 0.5
+
+
+def from_two_views(
+    mapper: Mapper,
+    last: FramePose,
+    twist: np.ndarray,
+    view: View,
+    seen: Observations,
+    least_parallax_rad: float,
+) -> TrackingResult | None:
+    """Against a recent keyframe. The camera only turns, until there is parallax for an essential matrix."""
+    world, sensor = mapper.world, mapper.sensor
+    least = sensor.settings.least_inliers
+    recent = world.keyframes[-RECENT:]
+    sharing = (each for each in recent if np.isin(seen.ids, each.observations.ids).mean() > LEAST_SHARED)
+    keyframe = next(sharing, recent[-1]) if len(seen) else recent[-1]
+    rows, earlier = seen.shared_with(keyframe.observations)
+    in_world = _in_world(keyframe.observations.xy[earlier], seen.xy[rows], least)
+    rows, earlier = rows[in_world], earlier[in_world]
+    is_placed = world.is_placed(seen.ids[rows])
+    if len(rows) < least or is_placed.sum() >= len(rows) / 2:  # Landmarks in view have refused every pose.
+        return None
+    old = sensor.rays(keyframe.observations.measured[earlier], keyframe.twist)
+    new = sensor.rays(seen.measured[rows], twist)
+    rotation, parallax_rad = rotation_between(old, new)
+    if parallax_rad < least_parallax_rad:
+        pose = keyframe.world_from_camera @ rotation
+        pose[:3, 3] = last.world_from_camera[:3, 3]
+        turn = to_vector(relative(last.world_from_camera, pose))[3:] / (view.time_s - last.time_s or np.inf)
+        return TrackingResult(pose, seen, np.append(np.zeros(3), turn))
+    found = None if sensor.has_range else step_between(old, new, 1 / sensor.camera.fx)
+    if found is None or found[1].sum() < max(least, len(rows) / 2):
+        return None
+
+    step, agree = found
+    span_s = view.time_s - mapper.frames.frames[keyframe.frame].time_s
+    # The step's length is a guess: from the speed at which the camera was lost, or from the scene's depth.
+    length = np.linalg.norm(keyframe.twist[:3]) * span_s * keyframe.is_anchor
+    if not length:
+        points = triangulate(np.eye(4), old[agree], step, new[agree])[0]
+        length = keyframe.depth / np.median(np.linalg.norm(points, axis=1))
+    step[:3, 3] *= length
+    twist = to_vector(step) / (span_s or np.inf)
+    return TrackingResult(
+        keyframe.world_from_camera @ step, seen[rows[agree & ~is_placed]], twist, starts_scale=True
+    )
+
+
+def _in_world(old_xy: np.ndarray, new_xy: np.ndarray, least: int) -> np.ndarray:
+    """Where some tracks move and others stand still, the world is the more widely spread part.
+
+    The other is a bonnet in front of a moving camera, or traffic in front of a still one.
+    """
+    moves = np.linalg.norm(new_xy - old_xy, axis=1) > STILL_PX
+    if min(moves.sum(), (~moves).sum()) >= max(least, len(moves) / 4):
+        moving, still = (
+            np.prod(np.ptp(np.quantile(new_xy[part], [0.1, 0.9], 0), 0)) for part in (moves, ~moves)
+        )
+        if moving > still:
+            return moves
+    return np.ones(len(moves), bool)
