@@ -1,14 +1,16 @@
 """`tiepoint stitch` as a function."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from tiepoint.commands.runner import running
-from tiepoint.commands.sinks import Sink, VideoSink
-from tiepoint.commands.stitch_sinks import BlendSink, PreviewSink, StateSink
+from tiepoint.commands.publisher import Pacer
+from tiepoint.commands.runner import Run, running
+from tiepoint.commands.sinks import Sampler, Sink, VideoSink
+from tiepoint.commands.stitch_live import RECORDING, Audience, Recorder, panorama_of
+from tiepoint.commands.stitch_sinks import BlendSink, PhotoSink, StateSink
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.settings import check_name
@@ -16,18 +18,22 @@ from tiepoint.evaluation.stitch_scores import WalkerJudge, rig_error
 from tiepoint.io.calibration import read_calibration
 from tiepoint.io.images import list_images, write_image
 from tiepoint.io.outputs import is_foreign, own_names
-from tiepoint.io.panoramas import panorama_name, read_mask, write_panorama
+from tiepoint.io.panoramas import panorama_name, read_mask
 from tiepoint.io.rigs import read_rig, write_rig
+from tiepoint.io.segments import LEDGER, Retention
 from tiepoint.sources.base import Source, SourceOptions
 from tiepoint.sources.derived import Derived, until_damaged
 from tiepoint.sources.factory import open_source
 from tiepoint.stitching.results import Stitched
 from tiepoint.stitching.settings import StitchSettings
 from tiepoint.stitching.stitcher import METHODS, Stitcher
-from tiepoint.viz.stitch import annotated
+from tiepoint.viz.stitch import annotated, preview
 
 MOST_VIDEO_SIDE_PX = 16_000
-WRITES = ("rig.json", "cameras.parquet", "preview.jpg")
+RIG = "rig.json"
+VIDEO = "panorama.mp4"
+PREVIEW_SAMPLES = 4
+WRITES = ("cameras.parquet", "preview.jpg")
 NO_MASK = "none"
 
 Files = str | Path | Sequence[str | Path]
@@ -48,71 +54,119 @@ def stitch(
     video: bool = False,
     file_format: str | None = None,
     transparent: bool = False,
+    serve: str | int | None = None,
+    publish: str | None = None,
+    segment: str | None = None,
+    keep: str | None = None,
     **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
-    """Stitch photos or a folder of them into `panorama.png`, or cameras' frames into `panorama.mp4`.
+    """Stitch photos into `panorama.png`, recordings into `panorama.mp4`, or live cameras into `recording/`.
 
     `rig` is an earlier run's `rig.json`. `camera` and `mask` are files, one for all inputs or one for each.
-    `offset` is how many seconds later each input started. A live recording ends, whole, on Ctrl-C.
-    Returns the content of `metrics.json`.
+    `offset` is how many seconds later each input started. `serve`, `publish`, `segment` and `keep` are as on
+    the command line. A live recording ends, whole, on Ctrl-C. Returns the content of `metrics.json`.
     """
     check_name(method, METHODS, "method")
-    masks = [None if each == NO_MASK else Path(each) for each in _listed(mask)]
-    opened = partial(open_source, _expanded(_listed(inputs), masks, reading), **reading)
+    output = Path(output)
+    mask_files = [None if each == NO_MASK else Path(each) for each in _listed(mask)]
+    opened = partial(open_source, _expanded(_listed(inputs), mask_files, reading), **reading)
     source = opened()
+    _refuse_unless(not rig, "do not apply with --rig", camera=camera, weights=weights)
+    _refuse_unless(source.is_still, "are for photos", format=file_format, transparent=transparent)
+    _refuse_unless(
+        not source.is_still, "are not for photos", offset=offset, serve=serve is not None, publish=publish
+    )
+    _refuse_unless(source.is_live, "are for live cameras", segment=segment, keep=keep)
+    retention = Retention.parse(segment, keep)
+    if (output / RECORDING / LEDGER).exists():
+        if not source.is_live:
+            raise TiepointError(f"{output}: holds a live recording and its rig; choose another -o")
+        rig = rig or (output / RIG if (output / RIG).exists() else None)
     if source.is_still:
         source = Derived(source, cache(partial(list, source)))  # The photos are decoded once.
-    if rig and (camera or weights):
-        raise TiepointError("--camera and --weights are for calibrating, which --rig replaces")
-    if (file_format or transparent) if not source.is_still else offset:
-        raise TiepointError("--format and --transparent are for photos, and --offset is for cameras")
-    name = panorama_name(file_format, transparent) if source.is_still else "panorama.mp4"
-    recording = Path(output) / "panorama.mp4"
-    if source.is_live and (is_foreign(recording) or recording.exists()):
-        raise TiepointError(f"{recording}: may be a recording that cannot be made again; choose another -o")
+    masks = [each and read_mask(each) for each in mask_files]
     options: dict[str, Any] = {
         "method": method,
         "settings": settings,
-        "masks": [each and read_mask(each) for each in masks],
+        "masks": masks,
         "names": source.view_names,
         "still": source.is_still,
         "device": device,
     }
-    job = "stitch photos" if source.is_still else "stitch"
-    with running(output, job, [*source.paths, *filter(None, masks)], [*WRITES, name]) as run:
+
+    def calibrated() -> Stitcher:
         if rig:
-            stitcher = Stitcher.from_rig(read_rig(Path(rig)), **options)
-        else:
-            cameras = _cameras(_listed(camera), source)
-            frames = until_damaged(opened() if source.is_live else source)
-            stitcher = Stitcher.calibrate(frames, camera=cameras, weights=weights, **options)
-            frames.close()
-        previews = PreviewSink()
-        blends = BlendSink(
-            run.folder, stitcher.about, None if source.is_still else WalkerJudge(stitcher.layout)
-        )
-        sinks: list[Sink[Stitched]] = [StateSink(run.folder, source.view_names), previews, blends]
-        # A live recording is written in place, so that a power cut leaves it there, with its rig.
-        folder = run.output if source.is_live else run.folder
-        write_rig(folder / "rig.json", stitcher.rig)
-        if not source.is_still:
-            source = _synchronised(source, stitcher, offset)
-            sinks.append(VideoSink(folder / name, lambda _, result: result.panorama, source.is_live))
-            sinks += (
-                [VideoSink(run.folder / "annotated.mp4", lambda _, result: annotated(result))]
-                if video
-                else []
-            )
-        scores = run.feed(source, stitcher, sinks)
-        if source.is_still:
-            alpha = stitcher.covered if transparent else None
-            photo = source.paths[stitcher.rig.views[0].number]
-            write_panorama(run.folder / name, previews.first.panorama, alpha, stitcher.rig, photo)
-        write_image(run.folder / "preview.jpg", previews.picture())
-        scores |= blends.scores | (run.optional(lambda: rig_error(stitcher.rig, source.paths)) or {})
-        offsets_s = dict(enumerate(offset)) if offset else stitcher.offsets_s
-        about = stitcher.about | {"offsets_s": [offsets_s.get(n, 0.0) for n in range(len(source.view_names))]}
-        return run.report(scores, about, _notes(stitcher, source.view_names))
+            return Stitcher.from_rig(read_rig(Path(rig)), **options)
+        cameras = _cameras(_listed(camera), source)
+        with closing(until_damaged(opened() if source.is_live else source)) as frames:
+            return Stitcher.calibrate(frames, camera=cameras, weights=weights, **options)
+
+    name = panorama_name(file_format, transparent) if source.is_still else VIDEO
+    writes = [*WRITES, *([] if source.is_live else [name, RIG]), *["annotated.mp4"] * video]
+    job = "stitch photos" if source.is_still else "stitch live" if source.is_live else "stitch"
+    with Audience(source.view_names, masks) as audience:
+        if serve is not None:
+            audience.serve(str(serve))
+        if publish:
+            audience.publish(publish)
+        stitcher = _with_rig_in_place(calibrated, output, rig) if source.is_live else None
+        with running(output, job, [*source.paths, *filter(None, mask_files)], writes) as run:
+            if stitcher is None:
+                stitcher = calibrated()
+                write_rig(run.folder / RIG, stitcher.rig)
+            audience.rig = stitcher.rig
+            sinks = [*audience.sinks]
+            if source.is_still:
+                photo = source.paths[stitcher.rig.views[0].number]
+                sinks.append(PhotoSink(run.folder / name, stitcher, transparent, photo))
+            else:
+                source = _synchronised(source, stitcher, offset)
+                sinks = _video_sinks(run, source, sinks, retention, video)
+            return _run(run, source, stitcher, sinks, offset)
+
+
+def _run(
+    run: Run, source: Source, stitcher: Stitcher, sinks: list[Sink[Stitched]], offset: Sequence[float] | None
+) -> dict[str, Any]:
+    samples = Sampler[Stitched](PREVIEW_SAMPLES)
+    blends = BlendSink(run.folder, stitcher.about, None if source.is_still else WalkerJudge(stitcher.layout))
+    scores = run.feed(source, stitcher, [*sinks, StateSink(run.folder, source.view_names), samples, blends])
+    write_image(run.folder / "preview.jpg", preview([result for _, result in samples.samples]))
+    scores |= blends.scores | (run.optional(lambda: rig_error(stitcher.rig, source.paths)) or {})
+    offsets_s = dict(enumerate(offset)) if offset else stitcher.offsets_s
+    about = stitcher.about | {"offsets_s": [offsets_s.get(n, 0.0) for n in range(len(source.view_names))]}
+    return run.report(scores, about, _notes(stitcher, source.view_names))
+
+
+def _video_sinks(
+    run: Run, source: Source, watched: list[Sink[Stitched]], retention: Retention, annotates: bool
+) -> list[Sink[Stitched]]:
+    sinks = [*watched]
+    if source.is_live:
+        sinks.append(Recorder(run.output / RECORDING, source.view_names, retention))
+    else:
+        sinks = [Pacer(), *sinks] if watched else []
+        sinks.append(VideoSink(run.folder / VIDEO, panorama_of))
+    if annotates:
+        sinks.append(VideoSink(run.folder / "annotated.mp4", lambda _, result: annotated(result)))
+    return sinks
+
+
+def _with_rig_in_place(
+    calibrated: Callable[[], Stitcher], output: Path, given: str | Path | None
+) -> Stitcher:
+    """A live run's rig is saved before it records, so that a restart after a power cut finds it."""
+    if given and Path(given).resolve() == (output / RIG).resolve() and is_foreign(output / RIG):
+        return calibrated()
+    with running(output, "stitch rig", [], [RIG]) as run:
+        stitcher = calibrated()
+        write_rig(run.folder / RIG, stitcher.rig)
+    return stitcher
+
+
+def _refuse_unless(applies: bool, reason: str, **options: object) -> None:
+    if not applies and any(options.values()):
+        raise TiepointError(f"{', '.join(f'--{name}' for name in options)} {reason}")
 
 
 def _listed(files: Files) -> list[str | Path]:

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from tiepoint.commands.sinks import Sampler, Sink
+from tiepoint.commands.sinks import Sink
 from tiepoint.core.frame import Frame
 from tiepoint.core.scores import Scores
 from tiepoint.evaluation.stitch_scores import WalkerJudge
+from tiepoint.io.panoramas import write_panorama
 from tiepoint.io.registrations import inlier_rows
 from tiepoint.io.tables import TableWriter
 from tiepoint.stitching.results import NEWS, Stitched
-from tiepoint.viz.stitch import preview
+from tiepoint.stitching.stitcher import Stitcher
 
 _log = logging.getLogger("tiepoint")
 
@@ -40,16 +41,17 @@ class StateSink(Sink[Stitched]):
         self._table.close()
 
 
-class PreviewSink(Sampler[Stitched]):
-    def __init__(self) -> None:
-        super().__init__(most=4)
+class PhotoSink(Sink[Stitched]):
+    """The one panorama of a set of photos, with the metadata of `photo`."""
 
-    @property
-    def first(self) -> Stitched:
-        return self.samples[0][1]
+    def __init__(self, path: Path, stitcher: Stitcher, transparent: bool, photo: Path) -> None:
+        self._path = path
+        self._rig = stitcher.rig
+        self._alpha = stitcher.covered if transparent else None
+        self._photo = photo
 
-    def picture(self) -> np.ndarray:
-        return preview([result for _, result in self.samples])
+    def add(self, frame: Frame, result: Stitched) -> None:
+        write_panorama(self._path, result.panorama, self._alpha, self._rig, self._photo)
 
 
 class BlendSink(Sink[Stitched]):

@@ -32,3 +32,8 @@ def locate(rig: str | Path, view: int, points: ArrayLike) -> np.ndarray:
     if not ((xy >= -0.5) & (xy <= np.subtract(size, 0.5))).all():
         raise TiepointError(f"{rig}: a point lies outside view {view}, which is {size[0]}x{size[1]}")
     return loaded.to_panorama(views[view], xy)
+
+
+def locate_in_inputs(rig: str | Path, x: float, y: float) -> dict[int, np.ndarray]:
+    """A pixel of the panorama in each input that sees it, counted from 1, the most central first."""
+    return {view.number + 1: xy for view, xy in read_rig(Path(rig)).cameras_at(x, y)}

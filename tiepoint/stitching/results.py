@@ -40,11 +40,13 @@ class Stitched:
     Attributes:
         panorama: (H, W, 3) BGR, black outside the picture. It is uint16 if any image was.
         states: Each camera's state, by its place among the frame's images.
+        views: The images that it was made of, by their places, with any bump taken out.
         seams_xy: (N, 2) points along the seams, in the panorama's pixels.
     """
 
     panorama: np.ndarray
     states: Mapping[int, str]
+    views: Mapping[int, np.ndarray]
     seams_xy: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     blend: Blend | None = None
 

@@ -78,7 +78,7 @@ class RigStitcher:
         self._check_fit({view: small[view] for view in sound})
         panorama = self._compositor.step(sound, small, self._health.stale)
         states = {view: self._bumps[view].state for view in sound} | self._health.faults
-        return Stitched(panorama, states, self._compositor.seams_xy)
+        return Stitched(panorama, states, sound, self._compositor.seams_xy)
 
     def _check_fit(self, small: Mapping[int, np.ndarray]) -> None:
         """Once all the cameras show. A recording that has begun goes on."""

@@ -1,6 +1,7 @@
 """Stitch photos, or the frames of fixed cameras, into panoramas."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -36,7 +37,7 @@ class StitchMethod(Protocol):
     measures_offsets: bool
 
     def step(self, time_s: float, images: Images) -> Stitched:
-        """`states` are of the given images, by their places in the rig."""
+        """`states` and `views` are of the given images, by their places in the rig."""
 
 
 METHODS = MethodTable[StitchMethod](
@@ -201,7 +202,8 @@ class Stitcher:
             view.number: result.states.get(place, "missing") for place, view in enumerate(self.rig.views)
         }
         panorama = result.panorama >> spare if spare and result.panorama.itemsize > 1 else result.panorama
-        return Stitched(panorama, states, result.seams_xy, result.blend)
+        views = {self.rig.views[place].number: image for place, image in result.views.items()}
+        return replace(result, panorama=panorama, states=states, views=views)
 
     def finish(self) -> Scores:
         """How well the views agreed in the first frame that had them all, and the number of `frames`."""

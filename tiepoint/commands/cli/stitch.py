@@ -45,6 +45,16 @@ def command(
         str | None, Option("--format", help="Of a photo panorama: png, jpg or tif.")
     ] = None,
     transparent: Annotated[bool, Option("--transparent", help="Outside a photo panorama's picture.")] = False,
+    serve: Annotated[
+        str | None, Option(metavar="[HOST:]PORT", help="Show the panorama in a browser.")
+    ] = None,
+    publish: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Send it to an RTSP, RTMP or SRT server.")
+    ] = None,
+    segment: Annotated[str | None, Option(metavar="TIME", help="Of a live recording's files: 10min.")] = None,
+    keep: Annotated[
+        str | None, Option(metavar="LIMIT", help="Of a live recording, such as 7d or 500GB.")
+    ] = None,
     weights: Weights = None,
     keypoints: Keypoints = None,
     device: Device = "auto",
@@ -70,6 +80,10 @@ def command(
         offset=None if offset is None else _seconds(offset),
         file_format=file_format,
         transparent=transparent,
+        serve=serve,
+        publish=publish,
+        segment=segment,
+        keep=keep,
         weights=weights,
         device=device,
         video=video,

@@ -61,7 +61,7 @@ class BlendStitcher:
         ghosts = find_ghosts(views, masks, self._ghosts) if self._ghosts and views else None
         panorama = blend if ghosts is None else paint_out(blend, ghosts, counts > 0)
         steps = Blend(self._reference_from_view, pairs, blend, int((counts > 1).sum()), ghosts)
-        return Stitched(panorama, dict.fromkeys(images, "ok"), blend=steps)
+        return Stitched(panorama, dict.fromkeys(images, "ok"), images, blend=steps)
 
     def _register(self, images: Mapping[int, np.ndarray]) -> Pairs:
         is_due = self._count % self._register_every == 0

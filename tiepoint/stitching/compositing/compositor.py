@@ -37,7 +37,7 @@ class Compositor:
         self._log_gains: dict[int, np.ndarray] = {}
         self._painted_log_gains: dict[int, np.ndarray] = {}
         self._gains: dict[int, np.ndarray] = {}
-        self._gap: np.ndarray | None = None
+        self._gap: tuple[np.ndarray, np.ndarray] | None = None
         self.seams_xy = np.empty((0, 2))
 
     def step(self, images: Views, small: Views | None = None, stale: Collection[int] = ()) -> np.ndarray:
@@ -64,9 +64,8 @@ class Compositor:
         height, width = np.multiply(layout.shape, layout.cell_px)
         panorama = self._painter.paint(images) if images else np.zeros((height, width, 3), np.uint8)
         if self._gap is not None:
-            cv2.copyTo(
-                self._gap if panorama.itemsize == 1 else self._gap * np.uint16(257), self._gap, panorama
-            )
+            stripes, gap = self._gap
+            cv2.copyTo(stripes if panorama.itemsize == 1 else stripes * np.uint16(257), gap, panorama)
         return panorama[: layout.rig.size[1], : layout.rig.size[0]]
 
     def _even_exposure(self, small: Views, at_once: bool) -> None:
@@ -134,11 +133,12 @@ class Compositor:
             weights[view] = weight
         return weights
 
-    def _find_gap(self, present: list[int]) -> np.ndarray | None:
+    def _find_gap(self, present: list[int]) -> tuple[np.ndarray, np.ndarray] | None:
+        """Stripes, and the mask of what only missing views cover."""
         layout = self._layout
         gap = layout.covered_by(range(len(layout.footprints))) & ~layout.covered_by(present)
         if not gap.any():
             return None
         gap = layout.enlarge(gap.view(np.uint8))
         stripes = np.add.outer(*map(np.arange, gap.shape)) // STRIPE_PX % 2
-        return STRIPE_COLOURS[stripes] * gap[..., None]
+        return STRIPE_COLOURS[stripes], gap

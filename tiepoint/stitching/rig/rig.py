@@ -144,6 +144,8 @@ class Rig(Settings):
 
     def cameras_at(self, x: float, y: float) -> list[tuple[RigView, np.ndarray]]:
         """The views that see a pixel of the panorama, each with its own pixel, the most central first."""
+        if not (-0.5 <= x <= self.size[0] - 0.5 and -0.5 <= y <= self.size[1] - 0.5):
+            return []
         seen = [(view, self.to_view(view, np.array([[x, y]], float))[0]) for view in self.views]
         margins = [np.minimum(xy + 0.5, np.subtract(view.size, 0.5) - xy).min() for view, xy in seen]
         return [seen[place] for place in np.argsort(margins)[::-1] if margins[place] >= 0]

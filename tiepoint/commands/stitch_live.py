@@ -1,0 +1,94 @@
+"""What stitching adds for a station: the live view, publishing, and the recording that outlives a run."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tiepoint.commands.publisher import Publisher
+from tiepoint.commands.sinks import Sink
+from tiepoint.core.bit_depth import eight_bit
+from tiepoint.core.frame import Frame
+from tiepoint.core.pixels import sample
+from tiepoint.io.segments import Retention, Segments
+from tiepoint.stitching.results import Stitched
+from tiepoint.stitching.rig.rig import Rig
+
+if TYPE_CHECKING:
+    from tiepoint.commands.live_view import Camera, Spot
+
+RECORDING = "recording"
+_log = logging.getLogger("tiepoint")
+
+
+class Audience(ExitStack):
+    """The sinks that are watched. They start before the calibration, so that a wrong option fails at once."""
+
+    def __init__(self, names: Sequence[str], masks: Sequence[np.ndarray | None]) -> None:
+        super().__init__()
+        self.sinks: list[Sink[Stitched]] = []
+        self.rig: Rig | None = None
+        self._names = names
+        self._masks = masks
+
+    def serve(self, address: str) -> None:
+        from tiepoint.commands.live_view import LiveView
+
+        view = LiveView[Stitched](address, panorama_of, self._cameras, self._spot)
+        self._add(view)
+        _log.warning("watch at %s", view.url)
+
+    def publish(self, address: str) -> None:
+        self._add(Publisher(address, panorama_of))
+
+    def _add(self, sink: Sink[Stitched]) -> None:
+        self.callback(sink.close)
+        self.sinks.append(sink)
+
+    def _cameras(self, result: Stitched) -> list["Camera"]:
+        return [
+            {"view": view, "name": self._names[view], "state": state} for view, state in result.states.items()
+        ]
+
+    def _spot(self, result: Stitched, x: float, y: float) -> "Spot | None":
+        """What a mask hides stays hidden in the camera's own picture."""
+        for view, xy in self.rig.cameras_at(x, y) if self.rig else ():
+            image = result.views.get(view.number)
+            mask = self._masks[view.number % len(self._masks)] if self._masks else None
+            if image is not None and (mask is None or sample(mask, xy[None])[0]):
+                return self._names[view.number], image if mask is None else image * mask[..., None], xy
+        return None
+
+
+class Recorder(Sink[Stitched]):
+    """Segments of video, and a line in `states.jsonl` for each change of a camera's state, both in place."""
+
+    def __init__(self, folder: Path, names: Sequence[str], retention: Retention) -> None:
+        self._segments = Segments(folder, retention)
+        self._file = (folder / "states.jsonl").open("a", buffering=1, encoding="ascii")
+        self._names = names
+        self._states: Mapping[int, str] = {}
+
+    def add(self, frame: Frame, result: Stitched) -> None:
+        for view, state in result.states.items():
+            if state != self._states.get(view):
+                now = datetime.now(UTC).isoformat(timespec="milliseconds")
+                print(
+                    json.dumps({"time": now, "view": view, "name": self._names[view], "state": state}),
+                    file=self._file,
+                )
+        self._states = result.states
+        self._segments.add(frame.time_s, panorama_of(frame, result))
+
+    def close(self) -> None:
+        with self._file:
+            self._segments.close()
+
+
+def panorama_of(frame: Frame, result: Stitched) -> np.ndarray:
+    return eight_bit(result.panorama)
