@@ -84,7 +84,7 @@ def stitch(
         rig = rig or (output / RIG if (output / RIG).exists() else None)
     if source.is_still:
         source = Derived(source, cache(partial(list, source)))  # The photos are decoded once.
-    masks = [each and read_mask(each) for each in mask_files]
+    masks = [read_mask(each) if each else None for each in mask_files]
     options: dict[str, Any] = {
         "method": method,
         "settings": settings,
