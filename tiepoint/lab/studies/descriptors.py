@@ -31,7 +31,9 @@ def study_descriptors(
     """`paper` and `hardnets` are trainings' folders, `test` is a patch set, and `photos` validate."""
     record = read_json(paper / "training.json")
     settings = DescriptorTraining(**record["about"]["settings"])
-    learned: dict[str, Describe] = {"paper": load_patch_network(paper / "weights.safetensors", device).describe}
+    learned: dict[str, Describe] = {
+        "paper": load_patch_network(paper / "weights.safetensors", device).describe
+    }
     learned["hardnet"] = describer(None, device)
     learned |= {f"hardnet-{n}": describer(f / "weights.safetensors", device) for n, f in hardnets.items()}
 
