@@ -28,7 +28,8 @@ class Camera(socketserver.StreamRequestHandler):
                     return
 
     def answer(self, request):
-        method, sequence = request.split()[0], re.search(r"CSeq: *(\d+)", request)
+        method = request.split()[0]
+        sequence = re.search(r"CSeq: *(\d+)", request)
         head = f"RTSP/1.0 {{}}\r\nCSeq: {sequence[1]}\r\n" if sequence else "HTTP/1.0 {}\r\n"
         if base64.b64encode(f"admin:{PASSWORD}".encode()).decode() not in request:
             self.send(head.format("401 Unauthorized") + 'WWW-Authenticate: Basic realm="camera"\r\n\r\n')
@@ -41,7 +42,8 @@ class Camera(socketserver.StreamRequestHandler):
         self.send(head.format("200 OK") + rest.get(method, "\r\n"))
         if method not in ("GET", "PLAY"):
             return True
-        self.packets, encoder = 0, self.encoder()
+        self.packets = 0
+        encoder = self.encoder()
         for number in range(10_000):
             if not self.server.is_on:
                 return False
@@ -60,7 +62,8 @@ class Camera(socketserver.StreamRequestHandler):
     def encoder(self):
         encoder = av.CodecContext.create("libx264", "w")
         encoder.height, encoder.width = self.server.image.shape[:2]
-        encoder.pix_fmt, encoder.time_base = "yuv420p", Fraction(1, RATE)
+        encoder.pix_fmt = "yuv420p"
+        encoder.time_base = Fraction(1, RATE)
         encoder.options = {"tune": "zerolatency", "preset": "ultrafast", "g": "3", "crf": "15"}
         return encoder
 

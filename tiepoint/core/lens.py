@@ -15,13 +15,15 @@ def through_pinhole(points: np.ndarray, numbers: np.ndarray, widest_rad: float, 
     uv = np.empty(2 * len(points), points.dtype)
     for row in range(len(points)):
         inverse_z = one / xyz[3 * row + 2]
-        x, y = xyz[3 * row] * inverse_z, xyz[3 * row + 1] * inverse_z
+        x = xyz[3 * row] * inverse_z
+        y = xyz[3 * row + 1] * inverse_z
         r2 = x * x + y * y
         radial = (one + r2 * (k1 + r2 * (k2 + r2 * k3))) / (one + r2 * (k4 + r2 * (k5 + r2 * k6)))
         u = (x * radial + p1 * (x + x) * y + p2 * (r2 + (x + x) * x)) * fx + cx
         v = (y * radial + p2 * (x + x) * y + p1 * (r2 + (y + y) * y)) * fy + cy
         is_seen = (inverse_z > 0) & (r2 < widest)
-        uv[2 * row], uv[2 * row + 1] = (u if is_seen else nowhere), (v if is_seen else nowhere)
+        uv[2 * row] = u if is_seen else nowhere
+        uv[2 * row + 1] = v if is_seen else nowhere
     return uv.reshape(-1, 2)
 
 
@@ -31,11 +33,13 @@ def through_fisheye(points: np.ndarray, numbers: np.ndarray, widest_rad: float, 
     fx, fy, cx, cy, k1, k2, k3, k4 = numbers[:8]
     pixels = np.full((len(points), 2), nowhere, points.dtype)
     for row in range(len(points)):
-        x, y = points[row, 0], points[row, 1]
+        x = points[row, 0]
+        y = points[row, 1]
         off_axis = max(np.sqrt(x * x + y * y), 1e-12)
         angle = np.arctan2(off_axis, points[row, 2])
         if angle < widest_rad:
             a2 = angle * angle
             scale = angle * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4)))) / off_axis
-            pixels[row, 0], pixels[row, 1] = x * scale * fx + cx, y * scale * fy + cy
+            pixels[row, 0] = x * scale * fx + cx
+            pixels[row, 1] = y * scale * fy + cy
     return pixels

@@ -12,7 +12,11 @@ from rosbags.typesys.msg import normalize_msgtype
 
 _ROS1_MAGIC = b"#ROSBAG V2.0\n"
 _MCAP_MAGIC = b"\x89MCAP0\r\n"
-_SCHEMA, _CHANNEL, _MESSAGE, _CHUNK = 3, 4, 5, 6  # MCAP's opcodes.
+# MCAP's opcodes.
+_SCHEMA = 3
+_CHANNEL = 4
+_MESSAGE = 5
+_CHUNK = 6
 
 
 class Record(NamedTuple):
