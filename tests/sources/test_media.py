@@ -175,6 +175,7 @@ def originals(tmp_path_factory):
     return {path.name: path.read_bytes() for path in sorted(folder.rglob("*.*")) if path.suffix != ".yaml"}
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 @settings(derandomize=True, database=None, deadline=None, max_examples=200)
 @given(data=st.data())
 def test_a_damaged_file_is_read_or_refused_in_one_line(originals, data):

@@ -270,12 +270,8 @@ class VideoWriter:
         return stream
 
 
-def write_video(path: Path, frames: Iterable[Timed], *, live: bool = False) -> None:
-    """Encode frames while the next are being made. Ctrl-C is how a `live` recording ends."""
-    with VideoWriter(path, live) as video, closing(prefetch(frames)) as made:
-        try:
-            for time, image in made:
-                video.add(time, image)
-        except KeyboardInterrupt:
-            if not live:
-                raise
+def write_video(path: Path, frames: Iterable[Timed]) -> None:
+    """Encode frames while the next are being made."""
+    with VideoWriter(path) as video, closing(prefetch(frames)) as made:
+        for time, image in made:
+            video.add(time, image)

@@ -17,10 +17,6 @@ class Calibration:
     camera: Camera
     depth_scale: float | None = None
 
-    @property
-    def right(self) -> Camera | None:
-        return self.camera.right
-
 
 class _CameraFile(Camera):
     depth_scale: PositiveFloat | None = None

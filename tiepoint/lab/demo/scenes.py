@@ -10,13 +10,13 @@ from skimage import data
 from tiepoint.core.camera import Camera
 from tiepoint.core.homography import shift
 from tiepoint.core.poses import Trajectory, from_vector, transform
+from tiepoint.io.boxes import write_boxes
 from tiepoint.io.images import write_image
 from tiepoint.io.outputs import write_json
 from tiepoint.io.trajectories import write_kitti, write_tum
 from tiepoint.io.video import write_video
 from tiepoint.lab.demo.photos import PHOTOS, write_photos
 from tiepoint.lab.demo.render import Surface, paste, person, photo, render
-from tiepoint.sources.otb import write_boxes
 
 
 def write_scenes(folder: Path) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from tiepoint.sources.footage_layouts import open_footage as open_footage
 from tiepoint.sources.layouts import euroc, kitti, mot, plain, rgbd, seven_scenes
 from tiepoint.sources.reader import Reader
 

@@ -14,7 +14,6 @@ from tiepoint.sources.image_files import ImageFiles, times_in_names
 from tiepoint.sources.synchronise import DEPTH_REACH, synchronise
 
 UNITS_PER_METRE = 5000.0
-READOUT_S = 0.026  # Taken for all of these PrimeSense cameras. The data sets do not state it.
 
 # The published fx, fy, cx, cy and distortion, by the word in a sequence folder's name.
 LENSES = {
@@ -47,9 +46,7 @@ class _Sequence(ImageFiles):
         if self._lens is None:
             return None
         fx, fy, cx, cy, distortion = self._lens
-        return Calibration(
-            Camera(fx=fx, fy=fy, cx=cx, cy=cy, distortion=distortion, size=(640, 480), readout_s=READOUT_S)
-        )
+        return Calibration(Camera(fx=fx, fy=fy, cx=cx, cy=cy, distortion=distortion, size=(640, 480)))
 
     def enable_depth(self) -> bool:
         if self._is_listed:
