@@ -164,13 +164,16 @@ def test_recordings_are_paired_on_their_common_clock_or_refused(tmp_path, kind, 
             encode(tmp_path / "b.mkv", clip, start=round(late_s * 10)),
         ]
 
+    def opened():
+        return tp.open(inputs) if is_rig else tp.open(*inputs)
+
     def pairs():
-        frames = tp.open(inputs) if is_rig else tp.open(*inputs)
+        frames = opened()
         return [list(map(number_of, f.images)) for f in frames if all(each is not None for each in f.images)]
 
     if late_s == 60:
         with pytest.raises(tp.TiepointError, match="no moment in common"):
-            pairs()
+            next(iter(opened()))
     else:
         assert pairs() == [[2, 0], [3, 1]]
 

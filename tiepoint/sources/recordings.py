@@ -24,6 +24,7 @@ class Recordings(Reader):
     def __init__(self, readers: Sequence[Reader], view_names: tuple[str, ...], alike: bool) -> None:
         self._readers = readers
         self._alike = alike
+        self._is_checked = False
         self._is_stereo = view_names == STEREO
         self.view_names = view_names
         self.name = " and ".join(each.name for each in readers) if self._is_stereo else ", ".join(view_names)
@@ -49,10 +50,28 @@ class Recordings(Reader):
             starts_s = [0.0] * len(firsts)
         elif self._alike and np.ptp(starts_s) < UNRELATED_S:
             starts_s = [min(starts_s)] * len(firsts)
+        if not self._is_checked:
+            self._require_overlap([first.time_s for first in firsts], starts_s)
         return [
             _from(start_s, chain([first], rest))
             for start_s, first, rest in zip(starts_s, firsts, streams, strict=True)
         ]
+
+    def _require_overlap(self, firsts_s: list[float], zeros_s: list[float]) -> None:
+        """Before any frame, since one camera's frames alone would pass for a rig's."""
+        starts_s = np.subtract(firsts_s, zeros_s)
+        for number, reader in enumerate(self._readers):
+            others_s = np.delete(starts_s, number)
+            later_s = others_s[others_s >= starts_s[number]]
+            if len(later_s):
+                until_s = zeros_s[number] + later_s.min() - STEREO_REACH.most_s
+                if firsts_s[number] >= until_s or any(each.time_s >= until_s for each in reader.read(0)):
+                    self._is_checked = True
+                    return
+        raise TiepointError(
+            f"{self.name}: have no moment in common: their clocks start {np.ptp(starts_s):.1f} s apart;"
+            " if they did start together, give --fps"
+        )
 
 
 def _from(start_s: float, captures: Iterator[Capture]) -> Iterator[tuple[float, np.ndarray | None]]:
