@@ -61,13 +61,15 @@ def test_closing_ends_a_wait_for_a_camera_that_is_down(cameras):
     assert len(list(frames)) < 100
 
 
-def test_ctrl_c_keeps_the_work(cameras, tmp_path):
+def test_ctrl_c_keeps_the_work_though_the_camera_is_down(cameras, tmp_path):
     command = [sys.executable, "-m", "tiepoint", "track", cameras[1].address, "--box", "40,60,80,80"]
     with subprocess.Popen([*command, "-o", tmp_path / "out"], stderr=subprocess.PIPE, text=True) as process:
         try:
             while cameras[1].sent < 15:
                 assert process.poll() is None, process.stderr.read()
                 time.sleep(0.1)
+            cameras[1].is_on = False
+            assert "calling again" in process.stderr.readline()
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 0
         finally:

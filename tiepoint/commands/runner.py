@@ -46,8 +46,9 @@ class Run:
             frames = stack.enter_context(
                 closing(prefetch(job.perception.stream(readable, source.is_live), ahead))
             )
-            steps = stack.enter_context(closing(prefetch(((f, job.step(f)) for f in frames), min(ahead, 4))))
-            stack.callback(source.close)  # First of all, or a camera that is down would hold the threads.
+            # The source is closed first, or a camera that is down would hold the threads.
+            results = ((frame, job.step(frame)) for frame in frames)
+            steps = stack.enter_context(closing(prefetch(results, min(ahead, 4), source.close)))
             count = 0
             with suppress(KeyboardInterrupt) if source.is_live else nullcontext():
                 for frame, result in progress(steps, source.name, source.count):

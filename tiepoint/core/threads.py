@@ -11,8 +11,13 @@ Result = TypeVar("Result")
 _END = object()
 
 
-def prefetch(items: Iterable[Item], count: int = 4) -> Generator[Item, None, None]:
-    """The same items, made in another thread, at most `count` before they are needed."""
+def prefetch(
+    items: Iterable[Item], count: int = 4, stop: Callable[[], None] = lambda: None
+) -> Generator[Item, None, None]:
+    """The same items, made in another thread, at most `count` before they are needed.
+
+    `stop` is called before that thread is waited for, to end a wait of its own.
+    """
     items = iter(items)
     worker = ThreadPoolExecutor(1)
     try:
@@ -21,6 +26,7 @@ def prefetch(items: Iterable[Item], count: int = 4) -> Generator[Item, None, Non
             pending.append(worker.submit(next, items, _END))
             yield cast(Item, item)
     finally:
+        stop()
         worker.shutdown(cancel_futures=True)
 
 
