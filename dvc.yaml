@@ -85,6 +85,15 @@ stages:
       - data/${profile}/cull/${item.sequence}/features
     outs: ["data/${profile}/cull/${item.sequence}/runs/${item.method}"]
 
+  cull_masks:
+    foreach: ${cull.sequences}
+    do:
+      cmd: python -m stages 'cull_masks@${key}'
+      deps:
+        - data/${profile}/plan/cull_masks@${key}.json
+        - ${item.path}
+      outs: ["data/${profile}/cull/${key}/moving"]
+
   cull_score:
     foreach: ${cull.sequences}
     do:
@@ -93,6 +102,7 @@ stages:
         - data/${profile}/plan/cull_score@${key}.json
         - ${item.path}
         - data/${profile}/cull/${key}/runs
+        - data/${profile}/cull/${key}/moving
       outs:
         - reports/${profile}/results/cull/${key}/pictures
         - reports/${profile}/results/cull/${key}/about.json: {cache: false}

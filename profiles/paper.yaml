@@ -64,15 +64,17 @@ downloads:
 
 cull:
   sequences:
-    walking_xyz: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_walking_xyz}
-    walking_static: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_walking_static}
-    walking_rpy: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_walking_rpy}
-    walking_halfsphere: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_walking_halfsphere}
+    walking_xyz: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_walking_xyz, derive_masks: true}
+    walking_static: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_walking_static, derive_masks: true}
+    walking_rpy: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_walking_rpy, derive_masks: true}
+    walking_halfsphere: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_walking_halfsphere, derive_masks: true}
     sitting_xyz: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_sitting_xyz}
     sitting_static: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_sitting_static}
     sitting_rpy: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_sitting_rpy}
     sitting_halfsphere: {path: data/paper/raw/tum/rgbd_dataset_freiburg3_sitting_halfsphere}
-    crowd: {path: data/paper/raw/bonn/rgbd_bonn_crowd}
+    crowd:  # Its truth is the marker's. The mount is the calibration that Bonn publishes.
+      {path: data/paper/raw/bonn/rgbd_bonn_crowd, derive_masks: true,
+       marker_from_camera: [-0.0113, 0.0111, -0.0098, -0.3889, 2.6784, -1.3281]}
   methods: [default, paper, box, none, assume-static]
   detector:
     model: data/paper/raw/models/ssd300-vgg16/ssd300_vgg16_coco-b556d3b4.pth
@@ -84,7 +86,7 @@ stereo:
   sequences:
     kitti: {path: data/paper/raw/kitti-stereo/training}
   methods: [default, paper, plain]
-  detector: {model: data/paper/raw/models/yolov3, size: null, score: 0.5, batch: 4}
+  detector: {model: data/paper/raw/models/yolov3, size: null, batch: 4}
   features: {type: orb, count: [50, 100, 200]}
 
 stitch:

@@ -18,7 +18,7 @@ stereo:
   sequences:
     kitti: {path: data/samples/raw/kitti-stereo/training}
   methods: [default, paper, plain]
-  detector: {model: data/samples/raw/models/yolo-fastest, size: null, score: 0.5, batch: 4}
+  detector: {model: data/samples/raw/models/yolo-fastest, size: null, batch: 4}
   features: {type: orb, count: [50, 100, 200, 2000]}
 
 stitch:

@@ -16,7 +16,7 @@ stereo:
   sequences: {pair: {path: data/mine/stereo}}
   methods: [default, paper, plain]
   nearest_share: 0.3
-  detector: {model: data/tiny/models/detr, size: 160, score: 0.5}
+  detector: {model: data/tiny/models/detr, size: 160}
   features: {type: orb, count: [50, 100]}
 stitch:
   scenes: {hall: {path: data/mine/hall, inputs: [left.mp4, right.mp4]}}

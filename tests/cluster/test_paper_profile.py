@@ -151,8 +151,8 @@ def test_a_failed_stage_fails_the_flow_and_blocks_only_its_descendants(paper):
     bonn = server.files.pop("rgbd_bonn_crowd.zip")
     output = checkout.run("python -m flows run", fails=True)
     server.files["rgbd_bonn_crowd.zip"] = bonn
-    assert "tiepoint: 7 blocked, 1 failed" in output
-    assert "can stand in" in output.partition("tiepoint: 7 blocked")[2]
+    assert "tiepoint: 8 blocked, 1 failed" in output
+    assert "can stand in" in output.partition("tiepoint: 8 blocked")[2]
     assert sum("bonn" in path for path in server.requests) == 1, "a lasting fault is not retried"
     changed = json.loads(checkout.run("dvc status --json"))
     assert all("@crowd" in name or name in ("plan", "report", "figures") for name in changed)
@@ -175,6 +175,7 @@ def test_a_passing_fault_is_retried_and_the_run_reaches_its_report(paper):
         "track/blackswan",
     ):
         assert f"<h3>{study}</h3>" in page
+    assert "Over 94% of moving keypoints" in page
     assert checkout.repro() == set()
 
 

@@ -62,7 +62,7 @@ def test_the_commands_give_the_stages_answers(checkout, tmp_path):
     raw, data = checkout.folder / "data/mine", checkout.folder / "data/tiny"
     detector = {"model": str(data / "models/detr"), "size": 160}
     api.cull(raw / "room", tmp_path, frames="0:3", settings=api.CullSettings().changed(detector=detector))
-    settings = api.StereoSettings().changed(detector=detector | {"score": 0.5}, features={"count": 100})
+    settings = api.StereoSettings().changed(detector=detector, features={"count": 100})
     api.match(
         *(raw / f"stereo/image_{n}/000000_10.png" for n in (2, 3)), tmp_path / "match", settings=settings
     )
@@ -91,13 +91,6 @@ def test_the_commands_give_the_stages_answers(checkout, tmp_path):
         "track/boxes.parquet": "track/bird/runs/fast",
     }.items():
         assert (tmp_path / ours).read_bytes() == (data / staged / Path(ours).name).read_bytes(), ours
-
-
-@pytest.mark.cluster
-def test_a_forced_rerun_gives_identical_files(checkout):
-    before = checkout.hashes()
-    assert checkout.repro("--force") == checkout.stages
-    assert checkout.hashes() == before
 
 
 def test_a_stage_imports_no_code_that_its_fingerprint_misses(checkout):

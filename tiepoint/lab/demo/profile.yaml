@@ -18,7 +18,7 @@ stereo:
     motorcycle: {path: data/demo/raw/kitti-stereo/training}
   methods: [default, paper, plain]
   nearest_share: 0.3
-  detector: {model: data/demo/models/detr-resnet-50, size: 416, score: 0.5, batch: 4}
+  detector: {model: data/demo/models/detr-resnet-50, size: 416, batch: 4}
   features: {type: orb, count: [50, 100, 200]}
 
 stitch:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tiepoint.lab.pipeline.orders import Call, Order, call
+from tiepoint.lab.pipeline.orders import Call, Order, call, empty_folder
 from tiepoint.lab.pipeline.profile import Sequence
 from tiepoint.lab.pipeline.workspace import Workspace, files_of, keywords, opened, settings_of, unused_by
 from tiepoint.masking.settings import CullSettings
@@ -11,7 +11,7 @@ from tiepoint.stereo.settings import StereoSettings
 from tiepoint.tracking.settings import TrackSettings
 
 CULL_USERS = {"detect_every": ["default"]}
-STEREO_USERS = {"nearest_share": ["default"]}
+STEREO_USERS = {"nearest_share": ["default"], "label_score": ["paper", "plain"]}
 TRACK_USERS = {"features": ["paper"], "ratio": ["paper"], "meanshift": ["paper", "meanshift"]}
 
 
@@ -32,9 +32,23 @@ def cull(here: Workspace) -> Iterator[Order]:
             )
             choices = {"tiepoint.masking.methods": [method], "tiepoint.slam.slam": ["default"]}
             yield Order(f"cull@{name}-{method}", [run], choices, reads=files_of(sequence))
-        study = call(
-            "tiepoint.lab.studies.cull:study_runs", runs, opened(sequence), true_poses(sequence.truth)
-        )
+        source = opened(sequence)
+        truth = true_poses(sequence.truth)
+        masks = here.data / "cull" / name / "moving"
+        if sequence.derive_masks:
+            poses = truth or true_poses(f"{sequence.path}/groundtruth.txt")
+            derive = ("tiepoint.lab.pipeline.motion_masks:write_motion_masks", masks, source, poses)
+            yield Order(
+                f"cull_masks@{name}",
+                [call(*derive, sequence.marker_from_camera)],
+                reads=files_of(sequence, True),
+            )
+        else:
+            yield Order(
+                f"cull_masks@{name}", empty_folder(masks, "The sequence does not ask to derive masks.")
+            )
+        derived = {"masks": masks} if sequence.derive_masks else {}
+        study = call("tiepoint.lab.studies.cull:study_runs", runs, source, truth, **derived)
         own = section.model_dump(include=set(CULL_USERS))
         yield here.score(f"cull_score@{name}", f"cull/{name}", study, own, reads=files_of(sequence, True))
 
@@ -107,7 +121,10 @@ def track(here: Workspace) -> Iterator[Order]:
 
 
 def true_poses(path: str | None) -> Call | None:
-    return call("tiepoint.evaluation.truth:read_true_poses", Path(path)) if path else None
+    if not path:
+        return None
+    poses = call("tiepoint.evaluation.truth:read_true_poses", Path(path))
+    return call("tiepoint.evaluation.truth:of_camera", poses, Path(path))
 
 
 def _perceive(here: Workspace, job: str, name: str, sequence: Sequence, counts: list[int]) -> Iterator[Order]:

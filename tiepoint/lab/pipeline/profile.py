@@ -88,6 +88,8 @@ class Download(Settings):
 class Room(Sequence):
     command = "tiepoint.commands.cull:cull"
     truth: str | None = None
+    derive_masks: bool = False
+    marker_from_camera: list[float] | None = Field(default=None, min_length=6, max_length=6)
 
 
 class Cull(Section, CullSettings):

@@ -10,6 +10,7 @@ from tiepoint.lab.pipeline.orders import AUTO_DEVICE, Call, Order, call
 from tiepoint.lab.pipeline.profile import Profile, Sequence
 from tiepoint.sources.base import SourceOptions
 
+NOT_FOR_THE_COMMAND = {"path", "inputs", "methods", "truth", "derive_masks", "marker_from_camera"}
 READING = {"right", "camera", "depth_scale", *SourceOptions.__annotations__}
 
 
@@ -64,7 +65,7 @@ def unused_by(method: str, users: Mapping[str, Collection[str]]) -> list[str]:
 
 def keywords(sequence: Sequence, only: Collection[str] | None = None) -> dict[str, Any]:
     """What the sequence's entry gives its command. Its truth is for scoring alone."""
-    given = sequence.model_dump(exclude_none=True, exclude={"path", "truth", "inputs", "methods"})
+    given = sequence.model_dump(exclude_none=True, exclude=NOT_FOR_THE_COMMAND)
     if "camera" in given:
         given["camera"] = _camera(given["camera"])
     return {key: value for key, value in given.items() if only is None or key in only}
