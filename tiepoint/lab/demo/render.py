@@ -58,7 +58,8 @@ def render(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The BGR image, depth in metres (0 for the sky), and the number of the surface seen at each pixel."""
     image = np.full((*size[::-1], 3), SKY, np.uint8)
-    depth_m, seen = np.full(size[::-1], np.inf, np.float32), np.full(size[::-1], -1)
+    depth_m = np.full(size[::-1], np.inf, np.float32)
+    seen = np.full(size[::-1], -1)
     camera_from_world = np.linalg.inv(world_from_camera)
     for number, surface in enumerate(surfaces):
         edges = camera_from_world[:3, :3] @ np.array([surface.across, surface.down], float).T
@@ -72,7 +73,8 @@ def render(
             a * x + b * y + c for a, b, c in np.linalg.inv(image_from_surface).astype(np.float32)
         )
         z = 1 / np.maximum(nearness, 1e-6)
-        u, v = u * z, v * z
+        u = u * z
+        v = v * z
         height, width = surface.texture.shape[:2]
         lookup = (u * surface.repeats % 1 * (width - 1), v * surface.repeats % 1 * (height - 1))
         colours = cv2.remap(surface.texture, *lookup, cv2.INTER_LINEAR)

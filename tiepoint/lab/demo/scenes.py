@@ -41,9 +41,11 @@ def write_room(folder: Path, frames: int = 40) -> None:
         Surface(photo("rocket"), (-1.5, -0.9, 2.7), (0.9, 0, 0.2), (0, 0.7, 0)),
         Surface(photo("coins"), (0.7, 0.1, 2.8), (0.9, 0, -0.2), (0, 0.8, 0)),
     ]
-    times, phase = 1000 + np.arange(frames) / 30, np.arange(frames) / 20
+    times = 1000 + np.arange(frames) / 30
+    phase = np.arange(frames) / 20
     sway = np.sin(phase[:, None] * [1.5, 2.5, 1, 2, 1.2, 1.7]) * [0.15, 0.05, 0.12, 0.02, -0.05, 0.02]
-    truth, cutout = Trajectory(from_vector(sway), times=times), person()
+    truth = Trajectory(from_vector(sway), times=times)
+    cutout = person()
     for time, progress, pose in zip(times, phase, truth.world_from_camera, strict=True):
         walker = Surface(cutout, (-0.85 + 0.45 * progress, -0.45, 1.5), (0.9, 0, 0.1), (0, 1.2, 0))
         image, depth_m, seen = render([*room, walker], camera, pose, (640, 480))
@@ -101,7 +103,9 @@ def write_street(root: Path, name: str, frames: int, seed: int) -> None:
     steps = np.arange(-10, frames + 60)
     speed = 1 + 0.25 * np.sin(steps / 13 + random.uniform(0, 6))
     heading = np.cumsum(0.02 * np.sin(steps / 11 + random.uniform(0, 6)))
-    x, z, zero = np.cumsum(speed * np.sin(heading)), np.cumsum(speed * np.cos(heading)), 0 * heading
+    x = np.cumsum(speed * np.sin(heading))
+    z = np.cumsum(speed * np.cos(heading))
+    zero = 0 * heading
     road = from_vector(np.column_stack([x, zero, z, zero, heading, zero]))
     road = np.linalg.inv(road[10]) @ road
 
@@ -118,7 +122,8 @@ def write_street(root: Path, name: str, frames: int, seed: int) -> None:
                 )
             )
 
-    folder, truth = root / "sequences" / name, Trajectory(road[10 : 10 + frames])
+    folder = root / "sequences" / name
+    truth = Trajectory(road[10 : 10 + frames])
     camera = Camera(fx=360, fy=360, cx=319.5, cy=95.5)
     for frame, pose in enumerate(truth.world_from_camera):
         near = [wall for at, wall in walls if -8 < at - frame < 50]
@@ -143,7 +148,8 @@ def bird_sprite() -> np.ndarray:
 
 def write_bird(folder: Path, frames: int = 30) -> None:
     """OTB layout: a bird swoops across a launch pad."""
-    bird, sky = bird_sprite(), photo("rocket")
+    bird = bird_sprite()
+    sky = photo("rocket")
     progress = np.arange(frames) / 29
     corners = np.rint([20 + 520 * progress, 150 + 110 * np.sin(7 * progress)]).astype(int).T
     for frame, (x, y) in enumerate(corners, 1):
