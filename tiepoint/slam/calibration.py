@@ -55,13 +55,13 @@ class Calibrator:
         camera, start = self._sensor.camera, self._start
         k1, k2 = camera.distortion[:2] if self._spreads[1] else (0, 0)
         focal = np.log(camera.fx / start.fx)
-        offsets = np.array([camera.readout_s, focal, k1, k2, camera.cx - start.cx, camera.cy - start.cy])
+        offsets = np.array([self._sensor.readout_s, focal, k1, k2, camera.cx - start.cx, camera.cy - start.cy])
         prior = LensPrior(self._spreads, offsets) if self._spreads.any() else None
         fit = adjust(self._world, free, held, self._sensor, iterations, prior)
         if fit is None:
             return
         readout_s, focal, k1, k2, cx, cy = (offsets + fit.change).tolist()
-        self._sensor.camera = camera.changed(readout_s=min(max(readout_s, 0), LONGEST_READOUT_S))
+        self._sensor.readout_s = min(max(readout_s, -LONGEST_READOUT_S), LONGEST_READOUT_S)
         if self._spreads[1]:
             self.focal_sigma = fit.sigmas[1]
             focal = start.fx * float(np.exp(focal))

@@ -34,6 +34,8 @@ class Sensor:
     ) -> None:
         self.camera = camera
         self.settings = settings
+        self.readout_s = camera.readout_s
+        """Negative if the bottom row is read first, as in footage that was turned upright."""
         self.has_range = False
         """Whether depth or a second camera has given the map metres."""
         self.disparity_at_1m = camera.fx * baseline_m
@@ -44,7 +46,7 @@ class Sensor:
         """As `reprojection` takes it, for pixels that are undistorted already."""
         camera = self.camera
         return np.array(
-            [camera.fx, camera.fy, camera.cx, camera.cy, 0, 0, self.disparity_at_1m, camera.readout_s]
+            [camera.fx, camera.fy, camera.cx, camera.cy, 0, 0, self.disparity_at_1m, self.readout_s]
         )
 
     def measure(self, xy: np.ndarray, disparities: np.ndarray | float = np.nan) -> np.ndarray:
@@ -57,7 +59,7 @@ class Sensor:
         """Where points in the world appear in the real image."""
         local = transform(np.linalg.inv(world_from_camera), points)
         xy = self.camera.project(local)
-        return self.camera.project(local - self._slide(local, xy, twist)) if self.camera.readout_s else xy
+        return self.camera.project(local - self._slide(local, xy, twist)) if self.readout_s else xy
 
     def lift(self, measured: np.ndarray, twist: np.ndarray) -> np.ndarray:
         """Measurements with a disparity as points in the camera's frame."""
@@ -122,7 +124,7 @@ class Sensor:
         """How far the camera moved against points, between the middle row's instant and their own rows'."""
         delays_s = ((xy[:, 1:2] - self.camera.cy) / (2 * self.camera.cy)).clip(
             -0.5, 0.5
-        ) * self.camera.readout_s
+        ) * self.readout_s
         pitch, yaw, roll = twist[3:]
         return delays_s * (
             twist[:3] + local @ np.array([[0, roll, -yaw], [-roll, 0, pitch], [yaw, -pitch, 0]])

@@ -172,7 +172,7 @@ class Tracker:
             has_unplaced = len(seen) - len(placed) > UNPLACED_SHARE * len(seen)
             if min(from_near) > SPACING or (has_unplaced and from_latest > PLACING_PARALLAX):
                 return True
-        if self._frames_on_map % CORNERS_EVERY and len(seen) > max(0.8 * self._count_at_corners, 2 * least):
+        if self._frames_on_map % CORNERS_EVERY and len(seen) > max(0.7 * self._count_at_corners, 2 * least):
             return False
         self._count_at_corners = len(seen)
         new, cell_count = self._new_corners(view, seen, static)

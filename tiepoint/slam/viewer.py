@@ -41,7 +41,7 @@ class Viewer:
     @property
     def calibration(self) -> Camera:
         """The raw images', with what has been estimated of it."""
-        return (self._given or self.sensor.camera).changed(readout_s=self.sensor.camera.readout_s)
+        return (self._given or self.sensor.camera).changed(readout_s=max(self.sensor.readout_s, 0))
 
     def view(self, frame: Frame) -> View:
         if self.pair is None:
