@@ -22,6 +22,7 @@ YOUNG_ITERATIONS = 10  # While one camera's first landmarks still rest on little
 GLOBAL_ITERATIONS = 10
 START_DEPTH = 10.0
 LEAST_PARALLAX_PX = 2.0
+TELLING_BASELINE_PX = 8.0
 LEAST_DISPARITY_PX = 1.0
 MOST_MISS_PX = 2.0
 STALE_MAGNIFICATION = 1.4  # A patch that is seen this much larger or smaller is cut anew.
@@ -156,7 +157,9 @@ class Mapper:
             )
             parallax_px, miss_px = np.multiply(angles, self.sensor.camera.fx)
             sound[rows] = (miss_px < MOST_MISS_PX) & (parallax_px > -MOST_MISS_PX)
-            ready = sound[rows] & (parallax_px > LEAST_PARALLAX_PX)
+            # A point with no parallax over a real baseline is far away, and holds the rotation best of all.
+            typical_px = self.sensor.camera.fx * np.linalg.norm(keyframe.position - host.position) / host.depth
+            ready = sound[rows] & ((parallax_px > LEAST_PARALLAX_PX) | (typical_px > TELLING_BASELINE_PX))
             world.points[seen.ids[rows[ready]]] = points[ready]
         keyframe.observations = seen[sound]
 
