@@ -144,6 +144,17 @@ def test_the_figures_on_kitti(samples, tmp_path):
     assert (pair["sensor"], pair["scores"]["end_error_pct"] < 1.01) == ("stereo", True)
 
 
+def test_a_pair_whose_calibration_has_slipped_is_corrected(samples):
+    source = open_source(samples / "kitti-odometry/sequences/06", frames=":20")
+    slam = Slam(source.camera)
+    for frame in source:
+        slam.step(Frame(frame.time_s, [frame.image, np.roll(frame.views[1], 2, axis=1)]))
+    path = slam.finish()
+    true = find_true_poses(source.paths[0]).positions[19]
+    assert path.disparity_offset_px == pytest.approx(2, abs=0.4)
+    assert path.world_from_camera[-1, :3, 3] == pytest.approx(true, abs=0.5)
+
+
 def test_a_hand_held_camera_is_followed_up_to_scale(samples, tmp_path):
     result = odometry(samples / "7scenes/redkitchen/seq-01", tmp_path)
     assert (result["alignment"], result["scores"]["ate_m"] < 0.05) == ("similarity", True)

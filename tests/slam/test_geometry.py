@@ -102,7 +102,12 @@ def test_bundle_adjustment_finds_the_readout_time_and_the_lens():
     sensor = Sensor(CAMERA, MappingSettings())
     world, _ = disturbed_map(true, sensor, has_range=False)
     fit = adjust(
-        world, world.keyframes, [], sensor, 30, LensPrior(np.array([0.03, 0.3, 0.3, 0, 0, 0]), np.zeros(6))
+        world,
+        world.keyframes,
+        [],
+        sensor,
+        30,
+        LensPrior(np.array([0.03, 0.3, 0.3, 0, 0, 0]), np.zeros(6), is_raw=True),
     )
     readout_s, focal, k1 = fit.change[:3]
     assert readout_s == pytest.approx(0.025, abs=0.001)

@@ -119,6 +119,8 @@ def path_notes(path: CameraPath, camera_height: float | None) -> list[str]:
     if path.scale == ARBITRARY:
         cause = "too little road was seen" if camera_height else "--camera-height would give metres"
         notes.append(f"the scale is arbitrary: {cause}")
+    if offset_px := path.disparity_offset_px:
+        notes.append(f"the pair's disparities were corrected by {offset_px:+.1f} px; calibrate it again")
     if detached := np.count_nonzero(path.states == DETACHED):
         notes.append(f"{detached} poses lie in later maps, whose place in the first is a guess")
     return notes

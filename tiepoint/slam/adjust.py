@@ -8,7 +8,7 @@ import numpy as np
 
 from tiepoint.core.poses import transform
 from tiepoint.slam.map import Keyframe, Map
-from tiepoint.slam.reprojection import ROBUST_SIGMAS, small_motion
+from tiepoint.slam.reprojection import CENTRE, DISPARITY, FOCAL, RADIAL, READOUT, ROBUST_SIGMAS, small_motion
 from tiepoint.slam.schur import eliminate_points, move_points, squared_errors
 from tiepoint.slam.sensor import Sensor
 
@@ -21,19 +21,23 @@ DENSE_UP_TO = 16  # Keyframes. A larger dense solve would use threads, and round
 
 @dataclass(frozen=True)
 class LensPrior:
-    """For readout time, relative focal length, k1, k2, cx and cy: standard deviations, with 0 for what is
-    known, and how far the present values lie from the expected ones."""
+    """For the lens's six unknowns: standard deviations, with 0 for what is known, and the present offsets.
+
+    With `is_raw`, the camera's distortion is among them, and is fitted to the raw pixels.
+    """
 
     sigmas: np.ndarray
     offsets: np.ndarray
+    is_raw: bool
 
 
 @dataclass(frozen=True)
 class LensFit:
-    """By how much the same six changed, and their standard deviations."""
+    """By how much the same six changed, their standard deviations, and the robust sum of squared errors."""
 
     change: np.ndarray
     sigmas: np.ndarray
+    chi_squared: float
 
 
 class _Estimate(NamedTuple):
@@ -76,7 +80,7 @@ def adjust(
         world.points[alone] = transform(pose @ np.linalg.inv(keyframe.world_from_camera), world.points[alone])
         keyframe.world_from_camera = pose
     world.points[problem.ids] = points
-    return LensFit(change, problem.lens_sigmas) if prior else None
+    return LensFit(change, problem.lens_sigmas, cost * ROBUST_SIGMAS**2) if prior else None
 
 
 class _Problem:
@@ -105,7 +109,7 @@ class _Problem:
         order = order[np.repeat(is_used, counts)]
         measured = np.concatenate([each.measured for each in seen])[order]
         self._lens = sensor.lens
-        if prior and prior.sigmas[1:].any():  # The lens's own distortion is fitted to the raw pixels.
+        if prior and prior.is_raw:
             measured[:, :2] = np.concatenate([each.xy for each in seen])[order]
             self._lens[4:6] = sensor.camera.distortion[:2]
         self._observations = np.append(0, counts[is_used].cumsum()), views[order], measured
@@ -160,8 +164,11 @@ class _Problem:
         ).sum()
 
     def _changed(self, change: np.ndarray) -> np.ndarray:
-        readout_s, focal, k1, k2, cx, cy = change
-        return self._lens * np.exp([focal, focal, 0, 0, 0, 0, 0, 0]) + [0, 0, cx, cy, k1, k2, 0, readout_s]
+        lens = self._lens + np.hstack(
+            [0, 0, change[CENTRE], change[RADIAL], 0, change[READOUT], change[DISPARITY]]
+        )
+        lens[:2] *= 1 if self._sensor.is_pair else np.exp(change[FOCAL])
+        return lens
 
     def _find_pattern(self) -> tuple[np.ndarray, np.ndarray]:
         """Which blocks of the upper triangle may be filled, as a CSR matrix's row starts and columns."""

@@ -1,21 +1,29 @@
 """Estimate what the calibration leaves out: the shutter's readout time, and perhaps the whole lens."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.homography import Size
-from tiepoint.slam.adjust import LensPrior, adjust
+from tiepoint.slam.adjust import LensFit, LensPrior, adjust
 from tiepoint.slam.map import Keyframe, Map, Observations
+from tiepoint.slam.reprojection import CENTRE, DISPARITY, FOCAL, RADIAL, READOUT
 from tiepoint.slam.sensor import Sensor
 from tiepoint.slam.trajectory import FramePoses
 
 USUAL_FOCAL = 0.7  # Of the image's longer side.
-# How far real cameras stray from the guess: readout time, focal length, k1, k2, and the centre in focals.
-SPREADS = np.array([0.01, 0.1, 0.05, 0.02, 0.002, 0.002])
+# How far real cameras stray from what is assumed.
+READOUT_SPREAD_S = 0.01
+FOCAL_SPREAD = 0.1
+CENTRE_SPREAD = 0.002  # Of the focal length.
+RADIAL_SPREADS = (0.05, 0.02)
+DISPARITY_SPREAD_PX = 0.5
 LONGEST_READOUT_S = 0.1
+# Of the cost. Few shutters run upwards, so one that explains less than this stands in for some other flaw.
+LEAST_UPWARD_SHARE = 0.1
+HARMLESS_READOUT_S = 0.001
 FIRST_AT = 4  # Keyframes. Each later estimate comes when there are half as many again.
 MOST_KEYFRAMES = 60
 ITERATIONS = 6
@@ -23,24 +31,31 @@ ITERATIONS = 6
 
 def guess_camera(size: Size) -> Camera:
     focal = USUAL_FOCAL * max(size)
-    return Camera(
-        fx=focal, fy=focal, cx=(size[0] - 1) / 2, cy=(size[1] - 1) / 2, distortion=(0, 0, 0, 0), size=size
-    )
+    centre = {"cx": (size[0] - 1) / 2, "cy": (size[1] - 1) / 2}
+    return Camera(fx=focal, fy=focal, **centre, distortion=(0, 0, 0, 0), size=size)
 
 
 class Calibrator:
     """A readout time that the camera states is kept. `focal_sigma` is relative, and 0 for a given lens."""
 
     def __init__(self, world: Map, sensor: Sensor, frames: FramePoses, fits_lens: bool) -> None:
+        self.focal_sigma = FOCAL_SPREAD * fits_lens
         self._world = world
         self._sensor = sensor
         self._frames = frames
+        self._fits_lens = fits_lens
         self._start = sensor.camera
-        unknown = [not sensor.camera.readout_s, *[fits_lens] * 5]
-        self._spreads = SPREADS * unknown * [1, 1, 1, 1, sensor.camera.fx, sensor.camera.fx]
         self._first = len(world.keyframes)
         self._due_at = FIRST_AT
-        self.focal_sigma = self._spreads[1]
+        self._values = np.zeros(6)
+        self._spreads = np.zeros(6)
+        self._spreads[READOUT] = 0 if sensor.readout_s else READOUT_SPREAD_S
+        if fits_lens:
+            self._spreads[FOCAL] = FOCAL_SPREAD
+            self._spreads[RADIAL] = RADIAL_SPREADS
+            self._spreads[CENTRE] = CENTRE_SPREAD * sensor.camera.fx
+        elif sensor.is_pair:
+            self._spreads[DISPARITY] = DISPARITY_SPREAD_PX
 
     def update(self) -> None:
         """Call after each keyframe."""
@@ -50,28 +65,54 @@ class Calibrator:
             self.adjust(own, self._world.keyframes[: self._first], ITERATIONS)
 
     def adjust(self, free: Sequence[Keyframe], held: Sequence[Keyframe], iterations: int) -> None:
-        """A bundle adjustment in which the unknown part of the calibration moves too."""
-        self._frames.refine()
-        camera, start = self._sensor.camera, self._start
-        k1, k2 = camera.distortion[:2] if self._spreads[1] else (0, 0)
-        focal = np.log(camera.fx / start.fx)
-        offsets = np.array([self._sensor.readout_s, focal, k1, k2, camera.cx - start.cx, camera.cy - start.cy])
-        prior = LensPrior(self._spreads, offsets) if self._spreads.any() else None
-        fit = adjust(self._world, free, held, self._sensor, iterations, prior)
-        if fit is None:
-            return
-        readout_s, focal, k1, k2, cx, cy = (offsets + fit.change).tolist()
-        self._sensor.readout_s = min(max(readout_s, -LONGEST_READOUT_S), LONGEST_READOUT_S)
-        if self._spreads[1]:
-            self.focal_sigma = fit.sigmas[1]
-            focal = start.fx * float(np.exp(focal))
-            self._sensor.camera = self._sensor.camera.changed(
-                fx=focal, fy=focal, cx=start.cx + cx, cy=start.cy + cy, distortion=(k1, k2, 0, 0)
-            )
-            for keyframe in self._world.keyframes[self._first :]:
-                keyframe.observations = self._undistorted(keyframe.observations)
-            for frame in self._frames.frames:
-                frame.observations = frame.observations and self._undistorted(frame.observations)
+        """A bundle adjustment in which the unknown part of the calibration moves too.
 
-    def _undistorted(self, seen: Observations) -> Observations:
-        return replace(seen, measured=self._sensor.measure(seen.xy, seen.measured[:, 2]))
+        An unknown that the footage does not bear out is put back to 0, and the rest are fitted again.
+        """
+        self._frames.refine()
+        spreads = self._spreads
+        for _ in range(2):
+            prior = LensPrior(spreads, self._values, self._fits_lens) if spreads.any() else None
+            fit = adjust(self._world, free, held, self._sensor, iterations, prior)
+            if fit is None:
+                return
+            values = self._values + fit.change
+            is_doubtful = self._doubtful(values, fit) & (spreads > 0)
+            self._take(values * ~is_doubtful)
+            self.focal_sigma = fit.sigmas[FOCAL] * self._fits_lens
+            if (np.abs(values * is_doubtful) < HARMLESS_READOUT_S).all():
+                return
+            spreads = spreads * ~is_doubtful
+
+    def _doubtful(self, values: np.ndarray, fit: LensFit) -> np.ndarray:
+        is_doubtful = np.zeros(6, bool)
+        share = (values[READOUT] / fit.sigmas[READOUT]) ** 2 / (fit.chi_squared + 1e-9)
+        is_doubtful[READOUT] = values[READOUT] < 0 and share < LEAST_UPWARD_SHARE
+        if self._sensor.is_pair:  # Matching along rows has small biases of its own.
+            is_doubtful[DISPARITY] = abs(values[DISPARITY]) < self._sensor.settings.disparity_noise
+        return is_doubtful
+
+    def _take(self, values: np.ndarray) -> None:
+        """Give the sensor the new values, and correct what it has measured."""
+        sensor, start = self._sensor, self._start
+        values[READOUT] = values[READOUT].clip(-LONGEST_READOUT_S, LONGEST_READOUT_S)
+        change = values - self._values
+        self._values = values
+        sensor.readout_s = start.readout_s + float(values[READOUT])
+        if self._fits_lens:
+            focal = start.fx * np.exp(values[FOCAL])
+            cx, cy = values[CENTRE] + [start.cx, start.cy]
+            sensor.camera = start.changed(
+                fx=focal, fy=focal, cx=cx, cy=cy, distortion=(*values[RADIAL], 0, 0)
+            )
+            self._remeasure(lambda seen: sensor.measure(seen.xy, seen.measured[:, 2]))
+        elif change[DISPARITY]:
+            sensor.disparity_offset_px = float(values[DISPARITY])
+            self._remeasure(lambda seen: seen.measured + np.array([0, 0, change[DISPARITY]], np.float32))
+
+    def _remeasure(self, measure: Callable[[Observations], np.ndarray]) -> None:
+        for keyframe in self._world.keyframes[self._first :]:
+            keyframe.observations = replace(keyframe.observations, measured=measure(keyframe.observations))
+        for frame in self._frames.frames:
+            if frame.observations:
+                frame.observations = replace(frame.observations, measured=measure(frame.observations))

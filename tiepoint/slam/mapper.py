@@ -158,7 +158,9 @@ class Mapper:
             parallax_px, miss_px = np.multiply(angles, self.sensor.camera.fx)
             sound[rows] = (miss_px < MOST_MISS_PX) & (parallax_px > -MOST_MISS_PX)
             # A point with no parallax over a real baseline is far away, and holds the rotation best of all.
-            typical_px = self.sensor.camera.fx * np.linalg.norm(keyframe.position - host.position) / host.depth
+            typical_px = (
+                self.sensor.camera.fx * np.linalg.norm(keyframe.position - host.position) / host.depth
+            )
             ready = sound[rows] & ((parallax_px > LEAST_PARALLAX_PX) | (typical_px > TELLING_BASELINE_PX))
             world.points[seen.ids[rows[ready]]] = points[ready]
         keyframe.observations = seen[sound]

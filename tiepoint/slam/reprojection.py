@@ -3,7 +3,8 @@
 A landmark at P in the camera's frame is seen when its row is read, `delay` after the middle row. By then
 it lies at Q = P - delay (v + w x P), for the camera's twist (v, w). With (x, y) = Q.xy / Q.z and
 d = 1 + k1 r^2 + k2 r^4, it is measured as (fx x d + cx, fy y d + cy) with a disparity of fx b / Q.z.
-A `lens` holds fx, fy, cx, cy, k1, k2, fx b and the readout time.
+A `lens` holds fx, fy, cx, cy, k1, k2, fx b, the readout time, and what a pair's disparities lack: NaN for
+any other sensor.
 """
 
 import numpy as np
@@ -12,12 +13,17 @@ from tiepoint.core.compiled import compiled
 
 ROBUST_SIGMAS = 2.0
 # The columns of a linearisation: derivatives by the pose's translation and rotation, by the point, by the
-# lens (readout time, relative focal length, k1, k2, cx, cy), and the error itself.
+# lens's six unknowns, and the error itself.
 POSE = 0
 POINT = 6
 LENS = 9
 ERROR = 15
 COLUMNS = 16
+# The lens's unknowns. A pair's focal length is always given, so its disparities' offset takes that place.
+READOUT = 0
+FOCAL = DISPARITY = 1
+RADIAL = slice(2, 4)
+CENTRE = slice(4, 6)
 
 
 @compiled(error_model="numpy", fastmath={"contract"}, inline="always")
@@ -54,6 +60,8 @@ def linearise(
     r2 = x * x + y * y
     radial = 1 + r2 * (k1 + r2 * k2)
     bend = 2 * (k1 + 2 * k2 * r2)
+    is_pair = not np.isnan(lens[8])
+    disparity = lens[6] * nearness - (lens[8] if is_pair else 0.0)
     squared = 0.0
     for part in range(3):
         weight = 1 / sigmas[part] if is_ahead and not np.isnan(measured[row, part]) else 0.0
@@ -68,7 +76,7 @@ def linearise(
         else:
             by_x = by_y = offset = 0.0
             by_z = -weight * lens[6] * nearness * nearness
-            error = weight * (lens[6] * nearness - measured[row, 2]) if weight else 0.0
+            error = weight * (disparity - measured[row, 2]) if weight else 0.0
         out[part, POSE] = by_x
         out[part, POSE + 1] = by_y
         out[part, POSE + 2] = by_z
@@ -80,7 +88,7 @@ def linearise(
                 by_x * poses[view, 0, axis] + by_y * poses[view, 1, axis] + by_z * poses[view, 2, axis]
             )
         out[part, LENS] = by_x * slide_x + by_y * slide_y + by_z * slide_z
-        out[part, LENS + 1] = offset * radial
+        out[part, LENS + 1] = -weight * (part == 2) if is_pair else offset * radial
         out[part, LENS + 2] = offset * r2
         out[part, LENS + 3] = offset * r2 * r2
         out[part, LENS + 4] = weight * (part == 0)

@@ -83,6 +83,7 @@ class CameraPath:
         points: (M, 3) the first map's static points, with their BGR `colours` (M, 3).
         map: Keyframes and landmarks, in which another `Slam` can find its camera.
         loops: How often a place was recognised, and the map corrected or two maps joined.
+        disparity_offset_px: What a pair's disparities were found to lack, by its own motion.
     """
 
     world_from_camera: np.ndarray
@@ -97,6 +98,7 @@ class CameraPath:
     colours: np.ndarray | None = None
     map: SavedMap | None = None
     loops: int = 0
+    disparity_offset_px: float = 0
 
     @classmethod
     def unchecked(cls, world_from_camera: np.ndarray, times_s: np.ndarray, scale: str) -> Self:

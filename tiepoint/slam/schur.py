@@ -5,6 +5,8 @@ so the points are eliminated: (U - W V^-1 W') cameras = -(g - W V^-1 h). The len
 
 Observations are sorted by landmark and then by view, and `starts` has each landmark's first. `slots` gives
 each view's place among the unknowns, or -1 for one that is held.
+
+numba's cache watches only this file, so change or touch it after a change to `reprojection`.
 """
 
 import numpy as np

@@ -29,25 +29,25 @@ class Sensor:
     follow from the camera's `twist`: its linear and angular velocity per second, in its own frame.
     """
 
-    def __init__(
-        self, camera: Camera, settings: MappingSettings, baseline_m: float = DEPTH_BASELINE_M
-    ) -> None:
+    def __init__(self, camera: Camera, settings: MappingSettings, baseline_m: float | None = None) -> None:
         self.camera = camera
         self.settings = settings
         self.readout_s = camera.readout_s
         """Negative if the bottom row is read first, as in footage that was turned upright."""
         self.has_range = False
         """Whether depth or a second camera has given the map metres."""
-        self.disparity_at_1m = camera.fx * baseline_m
+        self.disparity_at_1m = camera.fx * (baseline_m or DEPTH_BASELINE_M)
+        self.is_pair = baseline_m is not None
+        self.disparity_offset_px = 0.0
+        """What a pair's disparities lack, because one camera has turned a little since its calibration."""
         self.sigmas = np.array([settings.pixel_noise, settings.pixel_noise, settings.disparity_noise])
 
     @property
     def lens(self) -> np.ndarray:
         """As `reprojection` takes it, for pixels that are undistorted already."""
         camera = self.camera
-        return np.array(
-            [camera.fx, camera.fy, camera.cx, camera.cy, 0, 0, self.disparity_at_1m, self.readout_s]
-        )
+        pinhole = camera.fx, camera.fy, camera.cx, camera.cy, 0, 0
+        return np.array([*pinhole, self.disparity_at_1m, self.readout_s, 0 if self.is_pair else np.nan])
 
     def measure(self, xy: np.ndarray, disparities: np.ndarray | float = np.nan) -> np.ndarray:
         measured = np.empty((len(xy), 3), np.float32)
@@ -122,9 +122,7 @@ class Sensor:
 
     def _slide(self, local: np.ndarray, xy: np.ndarray, twist: np.ndarray) -> np.ndarray:
         """How far the camera moved against points, between the middle row's instant and their own rows'."""
-        delays_s = ((xy[:, 1:2] - self.camera.cy) / (2 * self.camera.cy)).clip(
-            -0.5, 0.5
-        ) * self.readout_s
+        delays_s = ((xy[:, 1:2] - self.camera.cy) / (2 * self.camera.cy)).clip(-0.5, 0.5) * self.readout_s
         pitch, yaw, roll = twist[3:]
         return delays_s * (
             twist[:3] + local @ np.array([[0, roll, -yaw], [-roll, 0, pitch], [yaw, -pitch, 0]])

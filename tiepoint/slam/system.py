@@ -97,6 +97,7 @@ class KeyframeSlam:
             colours=colours,
             map=save(self._world, self._viewer.sensor, self._scale()),
             loops=len(self._world.loops),
+            disparity_offset_px=self._viewer.sensor.disparity_offset_px,
         )
 
     def _begin(self, frame: Frame) -> None:

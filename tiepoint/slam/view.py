@@ -65,7 +65,8 @@ class View:
             depths_m = self.depths_at(xy)
             disparities = sensor.disparity_at_1m / np.where(depths_m > 0, depths_m, np.nan)
         elif self.right is not None and is_keyframe:
-            disparities = self._rows.disparities(xy, 0, NEAREST_SHARE * self.grey.shape[1]) + self._offset_px
+            disparities = self._rows.disparities(xy, 0, NEAREST_SHARE * self.grey.shape[1])
+            disparities += self._offset_px + sensor.disparity_offset_px
         return Observations(ids, xy, sensor.measure(xy, disparities))
 
     def depths_at(self, xy: np.ndarray) -> np.ndarray:
