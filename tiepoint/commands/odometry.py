@@ -89,8 +89,10 @@ def locate_camera(
     numbers = Collector[PoseEstimate, int](lambda frame, _: frame.index)
     film = [VideoSink(run.folder / "annotated.mp4", LivePicture(), source.is_live)] if video else []
     path = run.feed(source, slam, [*sinks, numbers, *film])
-    if len(path.states) > 1 and (path.states[1:] == LOST).all() and not sinks:
-        raise TiepointError(f"{source.name}: no frame could be tracked; the images hold too few corners")
+    if not sinks and np.count_nonzero(path.states != LOST) <= 1 < len(path.states):
+        raise TiepointError(
+            f"{source.name}: no frame could be tracked; the images hold too few corners, or lie too far apart"
+        )
     estimate = write_path(run.folder, path, np.array(numbers.values), slam.about | path.about)
     return path, estimate if source.is_timed else replace(estimate, times=None)
 

@@ -12,6 +12,7 @@ from tiepoint.slam.view import View
 
 RECENT = 4  # Keyframes. The oldest of them that saw enough of the tracks has the most parallax.
 LEAST_SHARED = 0.3
+FADING_SHARE = 0.6
 STILL_PX = 0.5
 
 
@@ -38,7 +39,9 @@ def from_two_views(
     old = sensor.rays(keyframe.observations.measured[earlier], keyframe.twist)
     new = sensor.rays(seen.measured[rows], twist)
     rotation, parallax_rad = rotation_between(old, new)
-    if parallax_rad < least_parallax_rad:
+    # Once the keyframe slips out of view, a weak start is better than its place never being measured.
+    is_last_chance = len(rows) < FADING_SHARE * len(keyframe.observations)
+    if parallax_rad < least_parallax_rad / (2 if is_last_chance else 1):
         pose = keyframe.world_from_camera @ rotation
         pose[:3, 3] = last.world_from_camera[:3, 3]
         turn = to_vector(relative(last.world_from_camera, pose))[3:] / (view.time_s - last.time_s or np.inf)

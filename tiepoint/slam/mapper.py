@@ -55,17 +55,18 @@ class Mapper:
         self._since_start = 0
         return self._complete(keyframe, view, corners)
 
-    def discard_newest_map(self) -> None:
+    def discard_newest_map(self) -> bool:
         """A map that was lost at once may have been begun on a mover, so its poses count as guesses."""
         anchor = next((each for each in reversed(self.world.keyframes) if each.is_anchor), None)
         if anchor is None or anchor.map != self.world.keyframes[-1].map:
-            return
+            return False
         for keyframe in self.world.keyframes[anchor.number :]:
             keyframe.map = DISCARDED
             keyframe.place = None
         for frame in self.frames.frames[anchor.frame :]:
             if frame.keyframe.map == DISCARDED:
                 frame.inliers = 0
+        return True
 
     def add_keyframe(self, view: View, located: TrackingResult, corners: np.ndarray) -> Keyframe:
         """Tracks on traffic leave the map here: they miss their epipolar line, or their landmark."""

@@ -140,7 +140,8 @@ class KeyframeSlam:
             points = self._road.live(points, own.keyframe)
         is_metric = self._scale(own.keyframe.map) != ARBITRARY
         xy = self._viewer.to_raw(kept.observations.xy)
-        return PoseEstimate(pose, _state(own), is_metric, max(own.keyframe.map, 0), xy, points)
+        state = DETACHED if own.inliers and self._tracker.is_on_trial else _state(own)
+        return PoseEstimate(pose, state, is_metric, max(own.keyframe.map, 0), xy, points)
 
     def _scale(self, map_number: int = 0) -> str:
         if self._viewer.sensor.has_range or self._viewer.pair:

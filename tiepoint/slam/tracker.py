@@ -48,8 +48,14 @@ class Tracker:
         self._image = np.empty((0, 0), np.uint8)
         self._twist = AT_REST
         self._is_lost = False
+        self._has_discarded = False
         self._frames_on_map = 0
         self._count_at_corners = 0
+
+    @property
+    def is_on_trial(self) -> bool:
+        """Whether the map is a young one that has taken the place of a discarded one."""
+        return self._has_discarded and self._frames_on_map < YOUNG_MAP_FRAMES
 
     def locate(self, view: View) -> TrackingResult:
         located = self._locate(view)
@@ -207,8 +213,7 @@ class Tracker:
         if len(corners) < self._settings.least_inliers:
             return None
         coasts = not self._waits and lost_s <= self._settings.patience_s
-        if is_young:
-            self._mapper.discard_newest_map()
+        self._has_discarded = is_young and self._mapper.discard_newest_map()
         self._frames_on_map = 0
         return self._mapper.start_map(view, replace(lost, twist=self._twist * coasts), corners)
 
