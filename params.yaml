@@ -11,6 +11,7 @@ cull:
   methods: [default, paper, box, none]
   detector: {model: data/demo/models/detr-resnet-50, size: 240, score: 0.3, batch: 4}
   features: {type: orb, count: 1000}
+  detect_every: 10
   mapping: {seed: 0}
 
 stereo:
@@ -28,7 +29,7 @@ stitch:
     astronaut: {path: data/demo/raw/oxford}
   methods: [default, paper, hardnet, sift]
   projection: null
-  scale: 1
+  scale: null
   leave_out: false
   registration: {keypoints: 4000, ratio: 0.8, inlier_px: 3.0, least_inliers: 15}
   register_every: 1
@@ -78,6 +79,7 @@ track:
   sequences:
     bird: {path: data/demo/raw/otb/bird, truth: data/demo/raw/otb/bird/groundtruth_rect.txt}
   methods: [fast, paper, meanshift]
+  lost_below: 0.4
   features: {type: surf, count: 5000}
   ratio: 0.6
   meanshift: {bins: 16, converged_px: 1, most_iterations: 20}

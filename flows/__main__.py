@@ -26,7 +26,7 @@ def run(
 ) -> None:
     """Run the pipeline now: on the server in PREFECT_API_URL, or else on a temporary one."""
     if read_lab().pools.cuda or os.environ.get("PREFECT_API_URL"):
-        _require_server()
+        require_server()
     os.environ["PREFECT_SERVER_EPHEMERAL_ENABLED"] = "true"
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "120")
     from prefect.events.worker import EventsWorker
@@ -63,7 +63,7 @@ def server(host: str = "127.0.0.1", port: int = 4200) -> None:
 def deploy() -> None:
     """Register the pools and schedules of flows/lab.yaml on the server."""
     lab = read_lab()
-    _require_server()
+    require_server()
     from flows import deploy
 
     print(*(f"deployed {name}" for name in deploy.deploy(lab)), sep="\n")
@@ -88,7 +88,7 @@ def worker(
             {"CUDA_VISIBLE_DEVICES": "".join(devices), GPU: "".join(devices), ALLOW_CPU: "1" * allow_cpu}
         )
         worker_device()
-    _require_server()
+    require_server()
     # Prefect starts each run in an empty folder, from which it must import this checkout's flows.
     os.environ["PYTHONPATH"] = str(HOME)
     _become_prefect(
@@ -96,7 +96,7 @@ def worker(
     )
 
 
-def _require_server() -> None:
+def require_server() -> None:
     url = os.environ.get("PREFECT_API_URL")
     if not url:
         raise TiepointError(

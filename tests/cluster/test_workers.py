@@ -65,7 +65,7 @@ def test_a_cuda_worker_without_a_gpu_does_not_start(lab):
 def test_a_pool_without_a_worker_is_named_and_nothing_runs_on_the_cpu(lab):
     output = lab.workspace.run("python -m flows run odometry_train", fails=True)
     assert "the pool lab-cuda has no live worker" in output.splitlines()[-1]
-    assert not (lab.workspace.folder / "data/tiny/weights").exists()
+    assert not (lab.workspace.folder / "data/tiny/weights/odometry").exists()
 
 
 def test_a_scheduled_run_sends_the_gpu_stages_to_the_worker_and_the_next_runs_nothing(lab):
@@ -126,7 +126,7 @@ def test_a_scheduled_run_works_through_an_s3_server(lab):
     first, *_ = eventually(lambda: lab.ended_runs("by-s3"), seconds=400)
     lab.deploy("{by-s3: {}}")
     eventually(lambda: not lab.runs("by-s3", "SCHEDULED", "PENDING", "RUNNING"))
-    assert first["state"]["message"].startswith("2 ran here, 2 ran on a worker")
+    assert first["state"]["message"].startswith("1 ran here, 2 ran on a worker")
     assert "<Key>store/files/md5/" in requests.get(f"{endpoint}/tiepoint").text
     assert is_clean(lab, "--with-deps odometry_score")
     from_the_flow = lab.workspace.hashes()

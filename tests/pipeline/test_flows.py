@@ -1,8 +1,11 @@
 """The flows' scheduling and their faults, with stand-ins for the server and for DVC."""
 
+import ssl
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier, Event, Lock, Semaphore
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Barrier, Event, Lock, Semaphore, Thread
 from types import SimpleNamespace
 
 import psutil
@@ -12,9 +15,10 @@ import flows  # noqa: F401  It sets Prefect's environment, so it comes first.
 
 # isort: split
 import httpx
-from prefect import states
+from prefect import settings, states
 
 from flows import dispatch, pipeline, shell
+from flows.__main__ import require_server
 from flows.config import read_lab
 from flows.stage import Stage
 from tiepoint.core.errors import TiepointError
@@ -97,3 +101,31 @@ def test_gpu_stages_never_overlap_while_others_do(monkeypatch):
     with ThreadPoolExecutor(5) as threads:
         outcomes = list(threads.map(lambda stage: pipeline.reproduce.fn(stage, [], run), stages))
     assert (outcomes, most) == ([pipeline.RAN] * 5, [1] * 3)
+
+
+def test_the_server_is_probed_with_prefects_own_certificate_and_key(tmp_path, monkeypatch):
+    pem = tmp_path / "server.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=lab -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if self.headers["Authorization"] == "Bearer a-key" else 401)
+            self.end_headers()
+            self.wfile.write(b'"3.9.0"')
+
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pem)
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        url = f"https://127.0.0.1:{server.server_port}/api"
+        monkeypatch.setenv("PREFECT_API_URL", url)
+        with settings.temporary_settings(
+            {settings.PREFECT_API_URL: url, settings.PREFECT_API_SSL_CERT_FILE: str(pem)}
+        ):
+            with pytest.raises(TiepointError, match="HTTP 401"):
+                require_server()
+            with settings.temporary_settings({settings.PREFECT_API_KEY: "a-key"}):
+                require_server()
+        server.shutdown()

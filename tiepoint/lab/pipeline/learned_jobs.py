@@ -27,6 +27,7 @@ STITCH_USERS = {
     "registration.ratio": FLAT_METHODS,
     "projection": ["default"],
     "scale": ["default"],
+    "crop": ["default"],
     "leave_out": ["default"],
 }
 DESCRIPTOR = "tiepoint.lab.training.descriptor"
