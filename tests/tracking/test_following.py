@@ -94,3 +94,12 @@ def test_several_targets_give_mot_rows_and_speeds_without_the_cameras_pan(tmp_pa
     flying, perched = (own for _, own in read_paths(tmp_path).by_target())
     assert [np.nanmedian(each.speed_px_s) for each in (flying, perched)] == pytest.approx([300, 0], abs=30)
     assert flying.path_xy[-1, 0] - flying.path_xy[0, 0] == pytest.approx(90, abs=4)
+
+
+@pytest.mark.parametrize("name", ["IR_BIRD_005", "V_BIRD_031"])
+def test_a_real_speck_is_on_its_bird_or_lost(name, samples, tmp_path):
+    truth = np.loadtxt(samples / "sky" / name / "boxes.txt", delimiter=",")[:, 1:] - [1, 1, 0, 0]
+    track(samples / "sky" / name / "video.mp4", tmp_path, box=truth[0], method="fast")
+    paths = read_paths(tmp_path)
+    assert paths.lost.mean() < 0.25
+    assert overlaps(paths.boxes, truth)[~paths.lost].min() > 0

@@ -10,10 +10,12 @@ import numpy as np
 from tiepoint.commands.runner import Run, running
 from tiepoint.commands.sinks import Collector, Sampler, Sink, VideoSink
 from tiepoint.commands.track_prompts import PromptedTracker, parse_prompts
+from tiepoint.core.device import resolve_device
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector, AnyExtractor
 from tiepoint.core.settings import check_name
+from tiepoint.detectors.base import DEFAULT_MODEL
 from tiepoint.detectors.registry import load_detector
 from tiepoint.evaluation.track_scores import score_paths
 from tiepoint.evaluation.true_boxes import BoxTruth, find_box_truth, read_box_truth
@@ -25,7 +27,9 @@ from tiepoint.sources.factory import open_source
 from tiepoint.tracking.methods import METHODS
 from tiepoint.tracking.results import Paths, Tracks
 from tiepoint.tracking.settings import TrackSettings
+from tiepoint.tracking.speck_finder import BIRD
 from tiepoint.tracking.tracker import Tracker
+from tiepoint.viz.drawing import panels
 from tiepoint.viz.flight import flight_chart
 from tiepoint.viz.track import STRIP_FRAMES, annotate, draw_tracks, strip
 
@@ -62,6 +66,9 @@ def track(
     check_name(method, METHODS, "method")
     if box is None and point is None and not find:
         raise TiepointError("give --box X,Y,W,H, --point X,Y or --find CLASS")
+    if box is None and point is None and (masks or method in ("paper", "meanshift")):
+        option = "--masks" if masks else f"--method {method}"
+        raise TiepointError(f"{option} applies to targets given by --box or --point, not to --find")
     settings = settings or TrackSettings()
     source = open_source(sequence, reads_depth=False, **reading)
     prompts = [*parse_prompts(box, "box", source.start), *parse_prompts(point, "point", source.start)]
@@ -69,15 +76,19 @@ def track(
     writes = [*FILES, "preview.jpg", "flight.png", *["annotated.mp4"] * video, *["masks/*.png"] * masks]
     with running(output, "track", source.paths, writes) as run:
         classes = find.split(",") if find else None
-        detector = (detector or load_detector(settings.detector, device)) if classes else None
+        is_hub_default = detector is None and settings.detector.model == DEFAULT_MODEL
+        is_motion_enough = method == "fast" and str(find).strip().lower() == BIRD
+        if classes and detector is None and not (is_hub_default and is_motion_enough):
+            detector = load_detector(settings.detector, device)
         tracker = Tracker(
-            detector,
+            detector if classes else None,
             classes,
             method=method,
             settings=settings,
             extractor=extractor,
             device=device,
             masks=masks,
+            sparing=bool(classes) and is_hub_default and resolve_device(device) == "cpu",
         )
         job = PromptedTracker(tracker, prompts)
         seen = Collector[Tracks, tuple[int, float]](lambda frame, _: (frame.index, frame.time_s))
@@ -95,13 +106,15 @@ def track(
         units = Units(scale, None if source.is_timed else interval_s or 1.0)
         about = tracker.about | _starts(paths) | ({"metres_per_px": scale} if scale else {})
         write_paths(run.folder, paths, frames, about, units)
-        write_image(run.folder / "preview.jpg", strip((frame for frame, _ in shown.samples), {method: paths}))
+        previews = strip((frame for frame, _ in shown.samples), {method: paths})
+        write_image(run.folder / "preview.jpg", panels(previews))
         write_image(run.folder / "flight.png", _flight_chart(paths, units, times_s[0]))
         if video and not source.is_live:  # A second reading, so that it shows the final identities.
             pictures = ((f.time_s, annotate(f, {method: paths})) for f in islice(source, len(frames)))
             write_video(run.folder / "annotated.mp4", pictures)
         scores = score_paths(paths, frames, _read_truth(run, source, truth), bool(find))
-        return run.report(scores, about, [] if len(paths) else [f"found no {find}"])
+        others = f", only {', '.join(tracker.other_classes)}" if tracker.other_classes else ""
+        return run.report(scores, about, [f"found no {find}{others}"] if find and not len(paths) else [])
 
 
 def _metres_per_px(

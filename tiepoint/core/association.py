@@ -13,7 +13,7 @@ from tiepoint.core.settings import Settings, Share
 
 MISSED = -1
 GATE = 18.5  # The squared Mahalanobis distance that holds 99.9% of true pairs, in four dimensions.
-LOOK_WEIGHT = 20.0  # The cost of a wholly different look, in the same unit.
+LOOK_WEIGHT = 45.0  # The cost of a wholly different look, in the same unit.
 LOOK_RATE = 0.1
 
 

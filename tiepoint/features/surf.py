@@ -78,28 +78,40 @@ def _filters(size: int) -> tuple[np.ndarray, np.ndarray]:
 def _determinants(
     integral: np.ndarray, size: int, step: int, boxes: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    height, width = integral.shape[0] - 1, integral.shape[1] - 1
+    """The Hessian's determinant, Dxx Dyy - (0.9 Dxy)², at every `step`-th pixel."""
+    height = integral.shape[0] - 1
+    width = integral.shape[1] - 1
     layer = np.zeros((height // step, width // step), np.float32)
     if size > min(height, width):
         return layer
-    margin, columns = size // 2 // step, (width - size) // step + 1
+    margin = size // 2 // step
+    columns = (width - size) // step + 1
     derivatives = np.empty((3, columns))
     for row in range((height - size) // step + 1):
         derivatives[:] = 0
         for index in range(len(boxes)):
             x0, y0, x1, y1 = boxes[index]
-            above, below = integral[row * step + y0], integral[row * step + y1]
+            above = integral[row * step + y0]
+            below = integral[row * step + y1]
             sums = derivatives[min(index // 3, 2)]
-            a, b, c, d, weight = below[x1:], below[x0:], above[x1:], above[x0:], weights[index]
+            # A box's sum is the integral image at its four corners, here for a whole row of boxes.
+            bottom_right = below[x1:]
+            bottom_left = below[x0:]
+            top_right = above[x1:]
+            top_left = above[x0:]
+            weight = weights[index]
             if step == 1:  # Most of the work, and it runs on vectors.
                 for x in range(columns):
-                    sums[x] += weight * (a[x] - b[x] - c[x] + d[x])
+                    sums[x] += weight * (bottom_right[x] - bottom_left[x] - top_right[x] + top_left[x])
             else:
                 for column in range(columns):
                     at = np.uint64(column * step)
-                    sums[column] += weight * (a[at] - b[at] - c[at] + d[at])
+                    total = bottom_right[at] - bottom_left[at] - top_right[at] + top_left[at]
+                    sums[column] += weight * total
         for column in range(columns):
-            dxx, dyy, dxy = derivatives[0, column], derivatives[1, column], derivatives[2, column]
+            dxx = derivatives[0, column]
+            dyy = derivatives[1, column]
+            dxy = derivatives[2, column]
             layer[row + margin, column + margin] = dxx * dyy - 0.81 * dxy * dxy
     return layer
 
@@ -134,7 +146,8 @@ def _interpolate(layers: np.ndarray, peaks: np.ndarray, sizes: np.ndarray, step:
     def at(offset: np.ndarray) -> np.ndarray:
         return layers[tuple((peaks + offset).T)].astype(np.float64)
 
-    axes, centre = np.eye(3, dtype=int), at(np.zeros(3, int))
+    axes = np.eye(3, dtype=int)
+    centre = at(np.zeros(3, int))
     slope = np.stack([(at(a) - at(-a)) / 2 for a in axes], axis=-1)
     curvature = np.empty((len(peaks), 3, 3))
     for i, a in enumerate(axes):
@@ -142,7 +155,8 @@ def _interpolate(layers: np.ndarray, peaks: np.ndarray, sizes: np.ndarray, step:
         for j, b in enumerate(axes[:i]):
             curvature[:, i, j] = curvature[:, j, i] = (at(a + b) - at(a - b) - at(b - a) + at(-a - b)) / 4
     solvable = np.linalg.det(curvature) != 0
-    peaks, centre = peaks[solvable], centre[solvable]
+    peaks = peaks[solvable]
+    centre = centre[solvable]
     shift = -np.linalg.solve(curvature[solvable], slope[solvable, :, None])[..., 0]
     size = sizes[peaks[:, :1]]
     yx = (peaks[:, 1:] - size // 2 // step + shift[:, 1:]) * step + (size - 1) / 2
@@ -162,16 +176,23 @@ def orient(integral: np.ndarray, xy: np.ndarray, size: np.ndarray) -> np.ndarray
             x = round(xy[point, 0] + _DISC[index, 0] * sigma + 0.5)
             y = round(xy[point, 1] + _DISC[index, 1] * sigma + 0.5)
             if half <= x < integral.shape[1] - half and half <= y < integral.shape[0] - half:
-                x0, y0, x1, y1 = x - half, y - half, x + half, y + half
+                x0 = x - half
+                y0 = y - half
+                x1 = x + half
+                y1 = y + half
                 whole = _box(integral, x0, y0, x1, y1)
-                dx, dy = 2 * _box(integral, x, y0, x1, y1) - whole, 2 * _box(integral, x0, y, x1, y1) - whole
+                dx = 2 * _box(integral, x, y0, x1, y1) - whole
+                dy = 2 * _box(integral, x0, y, x1, y1) - whole
                 slot = int(np.floor(_turns(dx, dy) * BINS)) % BINS
                 bins[slot, 0] += dx * _DISC_WEIGHTS[index]
                 bins[slot, 1] += dy * _DISC_WEIGHTS[index]
-        sum_x, sum_y, best = bins[: BINS // 6, 0].sum(), bins[: BINS // 6, 1].sum(), 0.0
+        sum_x = bins[: BINS // 6, 0].sum()
+        sum_y = bins[: BINS // 6, 1].sum()
+        best = 0.0
         for slot in range(BINS):
             if sum_x**2 + sum_y**2 > best:
-                best, angles[point] = sum_x**2 + sum_y**2, np.arctan2(sum_y, sum_x)
+                best = sum_x**2 + sum_y**2
+                angles[point] = np.arctan2(sum_y, sum_x)
             sum_x += bins[(slot + BINS // 6) % BINS, 0] - bins[slot, 0]
             sum_y += bins[(slot + BINS // 6) % BINS, 1] - bins[slot, 1]
     return angles
@@ -179,23 +200,27 @@ def orient(integral: np.ndarray, xy: np.ndarray, size: np.ndarray) -> np.ndarray
 
 @compiled(fastmath=True)
 def describe(integral: np.ndarray, xy: np.ndarray, size: np.ndarray, angle_rad: np.ndarray) -> np.ndarray:
-    """Unit vectors (N, 64): the sums of dx, dy, |dx| and |dy| in 4x4 cells of a turned square."""
+    """Unit vectors (N, 64): the sums of dx, dy, |dx| and |dy| in 4x4 cells of a rotated square."""
     descriptors = np.zeros((len(xy), 4, 4, 4), np.float32)
     patch = np.empty((GRID + 1, GRID + 1))
     for point in range(len(xy)):
         sigma = size[point] * SIGMA_PER_SIZE
-        cos, sin = sigma * np.cos(angle_rad[point]), sigma * np.sin(angle_rad[point])
+        cos = sigma * np.cos(angle_rad[point])
+        sin = sigma * np.sin(angle_rad[point])
         for row in range(GRID + 1):
             for column in range(GRID + 1):
-                along, across = column - GRID / 2, row - GRID / 2
-                x, y = xy[point, 0] + along * cos - across * sin, xy[point, 1] + along * sin + across * cos
+                along = column - GRID / 2
+                across = row - GRID / 2
+                x = xy[point, 0] + along * cos - across * sin
+                y = xy[point, 1] + along * sin + across * cos
                 patch[row, column] = _mean_around(integral, x, y, sigma)
         for row in range(GRID):
             for column in range(GRID):
                 falling = patch[row + 1, column + 1] - patch[row, column]
                 rising = patch[row, column + 1] - patch[row + 1, column]
                 weight = _GRID_WEIGHTS[row, column]
-                dx, dy = (falling + rising) * weight, (falling - rising) * weight
+                dx = (falling + rising) * weight
+                dy = (falling - rising) * weight
                 for part, value in enumerate((dx, dy, abs(dx), abs(dy))):
                     descriptors[point, row // 5, column // 5, part] += value
         descriptors[point] /= np.sqrt(np.square(descriptors[point]).sum()) + 1e-12
@@ -228,12 +253,12 @@ def _mean_around(integral: np.ndarray, x: float, y: float, side: float) -> float
 
 @compiled(inline="always")
 def _between(integral: np.ndarray, x: float, y: float) -> float:
-    column, row, one = (
-        np.uint64(int(x)),
-        np.uint64(int(y)),
-        np.uint64(1),
-    )  # Unsigned indices need no wrapping.
-    fx, fy = x - int(x), y - int(y)
+    """The integral image at a fractional place. Unsigned indices spare numba its check for negative ones."""
+    column = np.uint64(int(x))
+    row = np.uint64(int(y))
+    one = np.uint64(1)
+    fx = x - int(x)
+    fy = y - int(y)
     upper = integral[row, column] * (1 - fx) + integral[row, column + one] * fx
     lower = integral[row + one, column] * (1 - fx) + integral[row + one, column + one] * fx
     return upper * (1 - fy) + lower * fy

@@ -9,7 +9,7 @@ import numpy as np
 
 from tiepoint.io.boxes import BoxRows, write_boxes, write_mot
 from tiepoint.io.outputs import write_csv
-from tiepoint.io.tables import SCHEMAS, Columns, TableWriter, read_table, stack, unstack
+from tiepoint.io.tables import Columns, TableWriter, read_table, stack, unstack
 from tiepoint.tracking.boxes import centre_of
 from tiepoint.tracking.results import Paths
 
@@ -49,10 +49,9 @@ def write_paths(
     columns = {_RENAMED.get(name, name): getattr(paths, name) for name in (*_RENAMED, *_PLAIN)}
     columns |= unstack(paths.boxes, *_BOX) | unstack(paths.path_xy, "path_x", "path_y")
     columns |= {"label": paths.labels, "filled": paths.filled}
-    columns = {name: column for name, column in columns.items() if name in SCHEMAS["boxes"]}
     with TableWriter(folder / "boxes.parquet", "boxes", about) as table:
         table.add(**columns | ({"speed_px_s": None} if units.nominal_frame_s else {}))
-    write_boxes(folder / "boxes.txt", box_rows(paths).boxes_at(np.array(frames), 1))
+    write_boxes(folder / "boxes.txt", box_rows(paths).boxes_at(np.array(frames), min(paths.ids, default=1)))
     write_mot(folder / "mot.txt", box_rows(paths[~paths.lost]), paths.confidence[~paths.lost])
     write_csv(folder / "tracks.csv", _track_columns(paths, units))
     write_csv(folder / "summary.csv", _summary_columns(paths, units))

@@ -9,8 +9,10 @@ from tiepoint.tracking.cells import CELL, cell_features
 from tiepoint.tracking.colours import Colours
 from tiepoint.tracking.correlation import TARGET_CELLS, WINDOW_CELLS, CorrelationFilter
 
-SIDE, TARGET = WINDOW_CELLS * CELL, TARGET_CELLS * CELL
-SHAPE_RATE, COLOUR_RATE = 0.02, 0.04
+SIDE = WINDOW_CELLS * CELL
+TARGET = TARGET_CELLS * CELL
+SHAPE_RATE = 0.02
+COLOUR_RATE = 0.04
 COLOUR_SHARE = 0.3
 STRETCH = 0.1
 OUTLINE_RATE = 0.3
@@ -25,8 +27,11 @@ _NEARNESS = np.outer(*[np.hanning(WINDOW_CELLS + 1)[:-1]] * 2)
 
 @dataclass(frozen=True)
 class Peak:
+    """`colour` is by how much more the target's colours fill a box there than the window round it."""
+
     centre: np.ndarray
     score: float
+    colour: float
 
 
 @dataclass(frozen=True)
@@ -40,10 +45,12 @@ class _Outline:
 
 class Appearance:
     def __init__(self, image: np.ndarray, centre: np.ndarray, size: np.ndarray) -> None:
-        window, self._colours = _cut(image, centre, size), Colours()
+        window = _cut(image, centre, size)
+        self._colours = Colours()
         self._colours.learn(window, _CORE, _AROUND, 1)
         self._filter = CorrelationFilter(self._features(window))
-        self._first_outline, self._usual_size = self._outline(window), size
+        self._first_outline = self._outline(window)
+        self._usual_size = size
         self._stretch_bias = self._best_stretch(
             image, centre, size
         )  # What it asks for when the box is right.
@@ -67,13 +74,15 @@ class Appearance:
         across, across_gain = _summit(*scores[row, column - 1 : column + 2])
         down, down_gain = _summit(*scores[row - 1 : row + 2, column])
         shift = np.array([column + across, row + down]) - WINDOW_CELLS // 2
-        return Peak(guess + shift * size / TARGET_CELLS, float(scores[row, column] + across_gain + down_gain))
+        score = float(scores[row, column] + across_gain + down_gain)
+        return Peak(guess + shift * size / TARGET_CELLS, score, float(colour[row, column] - colour.mean()))
 
     def places_by_colour(self, image: np.ndarray, size: np.ndarray, count: int) -> list[np.ndarray]:
         """Where in the whole image a patch of the target's size and colours stands out most."""
         small = np.ceil(np.minimum(8 / size, 1) * image.shape[1::-1]).astype(int)
         likelihood = self._colours.likelihood(cv2.resize(image, small.tolist()))
-        contrast, places = cv2.blur(likelihood, (7, 7)) - cv2.blur(likelihood, (17, 17)), []
+        contrast = cv2.blur(likelihood, (7, 7)) - cv2.blur(likelihood, (17, 17))
+        places = []
         for _ in range(count):
             place = cv2.minMaxLoc(contrast)[3]
             cv2.circle(contrast, place, 8, -1, -1)
@@ -84,7 +93,8 @@ class Appearance:
         """A centre and size moved toward what the filter likes best, and toward the colours' outline."""
         best = self._best_stretch(image, centre, size) - self._stretch_bias
         growth = (best + best.mean()) * STRETCH / 4
-        now, first = self._outline(_cut(image, centre, size)), self._first_outline
+        now = self._outline(_cut(image, centre, size))
+        first = self._first_outline
         rate = OUTLINE_RATE * min(now.trust, first.trust)
         growth += rate * np.log(now.spread / first.spread).clip(-0.4, 0.4)
         # Both cues prefer a part of the target to the whole, so a box left to them would shrink.
@@ -114,7 +124,8 @@ class Appearance:
             [[moments[n] for n in pair] for pair in (("m10", "m01"), ("mu20", "mu02"))]
         )
         purity = float(mass[_AROUND == 0].sum() / mass.sum())
-        spread, trust = np.sqrt(variance / moments["m00"] + 1), min(max((purity - 0.5) / 0.3, 0), 1)
+        spread = np.sqrt(variance / moments["m00"] + 1)
+        trust = min(max((purity - 0.5) / 0.3, 0), 1)
         return _Outline((middle / moments["m00"] - (SIDE - 1) / 2) / TARGET, spread / TARGET, trust)
 
 

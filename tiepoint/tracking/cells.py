@@ -27,17 +27,16 @@ def _histograms(lengths: np.ndarray, angles: np.ndarray) -> np.ndarray:
     halves = np.zeros((2 * height // CELL + 2, 2 * width // CELL + 2, DIRECTIONS), np.float32)
     for y in range(height):
         for x in range(width):
-            turn, own = (
-                angles[y, x] * (DIRECTIONS / (2 * np.pi)),
-                halves[2 * y // CELL + 1, 2 * x // CELL + 1],
-            )
+            turn = angles[y, x] * (DIRECTIONS / (2 * np.pi))
+            own = halves[2 * y // CELL + 1, 2 * x // CELL + 1]
             slot = int(turn)
             own[slot % DIRECTIONS] += lengths[y, x] * (slot + 1 - turn)
             own[(slot + 1) % DIRECTIONS] += lengths[y, x] * (turn - slot)
     sums = np.zeros((height // CELL, width // CELL, DIRECTIONS), np.float32)
     for row, column in np.ndindex(sums.shape[:2]):
         for down, across in np.ndindex(4, 4):
-            share, half = _TENT[down] * _TENT[across], halves[2 * row + down, 2 * column + across]
+            share = _TENT[down] * _TENT[across]
+            half = halves[2 * row + down, 2 * column + across]
             for slot in range(DIRECTIONS):
                 sums[row, column, slot] += share * half[slot]
     return sums
@@ -47,10 +46,8 @@ def _histograms(lengths: np.ndarray, angles: np.ndarray) -> np.ndarray:
 def _combine(histograms: np.ndarray, colours: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """Directions against their neighbourhood's contrast, then brightness, two hues and the likelihood."""
     rows, columns = chances.shape
-    features, energy = (
-        np.empty((rows, columns, DIRECTIONS + 4), np.float32),
-        np.zeros((rows + 2, columns + 2)),
-    )
+    features = np.empty((rows, columns, DIRECTIONS + 4), np.float32)
+    energy = np.zeros((rows + 2, columns + 2))
     for row, column in np.ndindex(rows, columns):
         squares = 0.0
         for slot in range(DIRECTIONS):
@@ -58,17 +55,18 @@ def _combine(histograms: np.ndarray, colours: np.ndarray, chances: np.ndarray) -
         for down, across in np.ndindex(3, 3):
             energy[row + down, column + across] += squares / 9
     for row, column in np.ndindex(rows, columns):
-        own, bins = features[row, column], histograms[row, column]
+        own = features[row, column]
+        bins = histograms[row, column]
         scale = 1 / np.sqrt(energy[row + 1, column + 1] + FAINT**2)
         for slot in range(DIRECTIONS):
             opposite = bins[(slot + DIRECTIONS // 2) % DIRECTIONS]
             own[slot] = min((bins[slot] + 0.4 * opposite) * scale, 0.5) * 0.75
-        blue, green, red = (
-            colours[row, column, 0] / 255,
-            colours[row, column, 1] / 255,
-            colours[row, column, 2] / 255,
-        )
+        blue = colours[row, column, 0] / 255
+        green = colours[row, column, 1] / 255
+        red = colours[row, column, 2] / 255
         total = blue + green + red + 0.3
-        own[-4], own[-3] = total / 6, 3 * (red - green) / total
-        own[-2], own[-1] = 1.5 * (red + green - 2 * blue) / total, chances[row, column] / 2
+        own[-4] = total / 6
+        own[-3] = 3 * (red - green) / total
+        own[-2] = 1.5 * (red + green - 2 * blue) / total
+        own[-1] = chances[row, column] / 2
     return features

@@ -28,7 +28,8 @@ class Colours:
 
 @compiled()
 def _look_up(table: np.ndarray, image: np.ndarray) -> np.ndarray:
-    values, step = np.empty(image.shape[:2], np.float32), 256 // BINS
+    values = np.empty(image.shape[:2], np.float32)
+    step = 256 // BINS
     for y, x in np.ndindex(values.shape):
         values[y, x] = table[image[y, x, 0] // step, image[y, x, 1] // step, image[y, x, 2] // step]
     return values

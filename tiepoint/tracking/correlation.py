@@ -26,7 +26,8 @@ class CorrelationFilter:
 
     def learn(self, features: np.ndarray, rate: float) -> None:
         self._seen = seen = (1 - rate) * self._seen + rate * _spectrum(features)
-        conjugate, energy = seen.conj(), (seen.real**2 + seen.imag**2).sum(axis=0)
+        conjugate = seen.conj()
+        energy = (seen.real**2 + seen.imag**2).sum(axis=0)
         bounded = dual = np.zeros_like(seen)
         for share in PENALTIES:
             penalty = share * WINDOW_CELLS**2

@@ -1,13 +1,13 @@
-"""The method that needs no network."""
+"""The method that needs no network: specks by their contrast, and all else by a correlation filter."""
 
 import numpy as np
 
 from tiepoint.core.frame import Frame
-from tiepoint.tracking.filter_tracker import FilterTracker
 from tiepoint.tracking.methods import Follower
 from tiepoint.tracking.prompts import box_of
 from tiepoint.tracking.results import Estimate
 from tiepoint.tracking.settings import TrackSettings
+from tiepoint.tracking.speck_tracker import SpeckTracker
 
 
 class FastMethod:
@@ -18,4 +18,8 @@ class FastMethod:
 
     def start(self, frame: Frame, prompt: np.ndarray) -> tuple[Follower, Estimate]:
         box = box_of(prompt, frame.image)
+        if speck := SpeckTracker.of(frame.image, box):
+            return speck, Estimate(box, 1.0)
+        from tiepoint.tracking.filter_tracker import FilterTracker
+
         return FilterTracker(frame.image, box, self._settings), Estimate(box, 1.0)

@@ -1,39 +1,61 @@
-"""Find targets as they come, and end them as they go."""
+"""Find targets as they come and go: objects by a detector, and small birds by their motion."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tiepoint.core.association import MISSED, Associator
-from tiepoint.core.detections import Detections
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector
-from tiepoint.tracking.boxes import from_corners
 from tiepoint.tracking.motion import CameraMotion
+from tiepoint.tracking.object_finder import ObjectFinder
 from tiepoint.tracking.paths import History
 from tiepoint.tracking.results import Estimate, Paths, Tracks, tracks_of
 from tiepoint.tracking.settings import TrackSettings
+from tiepoint.tracking.speck_finder import BIRD, SpeckFinder
+from tiepoint.tracking.tracklets import Tracklet, chain_paths, is_fixture, join_fragments
 
 
 class Finder:
-    detects_always = True
+    """With `detects_always`, every frame must bring its detections. Else it asks when it needs them."""
 
     def __init__(
-        self, detector: AnyDetector | None, classes: Sequence[str] | None, settings: TrackSettings
+        self,
+        detector: AnyDetector | None,
+        classes: Sequence[str] | None,
+        settings: TrackSettings,
+        ids: Iterator[int],
+        sparing: bool,
     ) -> None:
-        if detector is None:
-            raise TiepointError("finding targets needs a detector")
-        self._classes = classes
-        self._associator = Associator()
-        self.last_id = 0
+        names = [classes] if isinstance(classes, str) else classes or []
+        wanted = {name.strip().lower() for name in names}
+        if detector is None and wanted != {BIRD}:
+            raise TiepointError(f"finding {', '.join(sorted(wanted - {BIRD}))} needs a detector")
+        is_sparing = sparing and wanted == {BIRD}
+        self.detects_always = not is_sparing
+        self.objects = ObjectFinder(wanted, settings, detector if is_sparing else None)
+        self._specks = SpeckFinder(settings) if BIRD in wanted else None
+        self._sure = settings.start_score + (1 - settings.start_score) / 4
+        self._ids = ids
+        self._confirmed: list[Tracklet] = []
 
-    def step(self, frame: Frame, motion: CameraMotion, taken: np.ndarray, given_ids: list[int]) -> Tracks:
-        [seen] = frame.detections or [Detections.none()]
-        seen = seen[np.isin(seen.labels, self._classes)] if self._classes else seen
-        live = self._associator.step(seen, motion.new_from_old)
-        rows = zip(live.ids, from_corners(live.boxes), live.scores, live.rows == MISSED, strict=True)
-        return tracks_of({target: Estimate(box, score, lost) for target, box, score, lost in rows})
+    def step(self, frame: Frame, number: int, motion: CameraMotion, taken: np.ndarray) -> Tracks:
+        """`number` is the frame's in the history. `taken` (N, 4) are the given targets' boxes."""
+        live = self.objects.step(frame, number, motion, taken)
+        if self._specks:
+            claimed = np.vstack([taken, *(box for _, box in live)])
+            live += self._specks.step(frame.image, number, motion, claimed)
+        estimates = {}
+        for tracklet, box in live:
+            if tracklet.target is None:
+                tracklet.target = next(self._ids)
+                self._confirmed.append(tracklet)
+            is_seen = tracklet.frames[-1] == number
+            confidence = tracklet.scores[-1] if is_seen else 0.0
+            estimates[tracklet.target] = Estimate(box, confidence, not is_seen, label=tracklet.label)
+        return tracks_of(dict(sorted(estimates.items())))
 
-    def refine(self, paths: Paths, history: History) -> Paths:
-        return paths
+    def finish(self, history: History) -> list[Paths]:
+        """Each target's rows, from its first detection: that is some frames before `step` first gave it."""
+        chains = join_fragments(self._confirmed, history)
+        return [chain_paths(chain, history) for chain in chains if not is_fixture(chain, history, self._sure)]

@@ -28,7 +28,7 @@ class TrackingMethod(Protocol):
 
 METHODS = MethodTable[TrackingMethod](
     {
-        "default": "tiepoint.tracking.fast:FastMethod",
+        "default": "tiepoint.tracking.default:DefaultMethod",
         "fast": "tiepoint.tracking.fast:FastMethod",
         "paper": "tiepoint.papers.surf_meanshift:SurfMeanshiftMethod",
         "meanshift": "tiepoint.papers.surf_meanshift:MeanshiftMethod",

@@ -4,21 +4,33 @@ import cv2
 import numpy as np
 
 from tiepoint.core.keypoints import to_grey
-from tiepoint.core.pixels import inside
-from tiepoint.tracking.boxes import to_corners
 
 WIDTH = 320
 LEAST_POINTS = 6
-GRID = 8
+CORNERS = 100
+LEAST_CORNER = 1e-4  # The smaller eigenvalue of a patch that is more than noise, in OpenCV's units.
+INLIER_PX = 1.0  # At low resolution.
+KEYFRAME_SHIFT_PX = 3.0
+KEYFRAME_AGE = 15
+CHANGED_LEVELS = 15
+_KLT = {"winSize": (11, 11), "maxLevel": 4}
 
 
 class CameraMotion:
-    """Keeps the last two frames at low resolution. `new_from_old` (2, 3) is the background's similarity."""
+    """`new_from_old` (2, 3) is the background's similarity between the last two frames.
+
+    It is measured from a keyframe, at low resolution, so that a camera at rest gathers little drift. Where
+    the background has no texture, the camera counts as still.
+    """
 
     def __init__(self) -> None:
         self.new_from_old = np.eye(2, 3)
         self._step = 1
         self._greys: list[np.ndarray] = []
+        self._key = np.empty((0, 0), np.uint8)
+        self._corners = np.empty((0, 2), np.float32)
+        self._old_from_key = np.eye(3)
+        self._age = KEYFRAME_AGE
 
     def step(self, image: np.ndarray, targets: np.ndarray) -> None:
         """`targets` (N, 4) are boxes in the frame before, which are no part of the background."""
@@ -26,28 +38,67 @@ class CameraMotion:
         height, width = np.maximum(np.array(image.shape[:2]) // step, 1)
         grey = to_grey(image)[: height * step, : width * step]
         self._greys = [*self._greys[-1:], cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)]
-        self.new_from_old = np.eye(2, 3)
-        if len(self._greys) == 2:
-            size = np.array(image.shape[1::-1])
-            points = grid(size / 2, size, GRID)
-            before, after = self.flow(points[~inside(points, to_corners(targets)).any(axis=1)])
-            if len(before) >= LEAST_POINTS:
-                found, _ = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=1.5 * step)
-                self.new_from_old = self.new_from_old if found is None else found
+        if len(self._greys) < 2:
+            return
+        if self._age >= KEYFRAME_AGE:
+            self._take_keyframe(targets / step)
+        new_from_key = self._register()
+        if new_from_key is None:
+            new_from_key = self._old_from_key
+        self.new_from_old = (new_from_key @ np.linalg.inv(self._old_from_key))[:2] * [1, 1, step]
+        self._old_from_key = new_from_key
+
+    def _take_keyframe(self, targets: np.ndarray) -> None:
+        """The strongest corner of each cell, so that no one textured thing outvotes the rest."""
+        self._key = self._greys[0]
+        strength = cv2.cornerMinEigenVal(self._key, 5)
+        for x, y, width, height in np.rint(targets + np.array([-4, -4, 8, 8])).astype(int).tolist():
+            cv2.rectangle(strength, (x, y, width, height), 0, cv2.FILLED)
+        cell = max(round(np.sqrt(strength.size / (2 * CORNERS))), 1)
+        rows, columns = np.array(strength.shape) // cell
+        cells = strength[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell).swapaxes(1, 2)
+        cells = cells.reshape(rows, columns, cell * cell)
+        row, column = np.nonzero(cells.max(axis=2) > LEAST_CORNER)
+        down, across = np.divmod(cells.argmax(axis=2)[row, column], cell)
+        corners = np.column_stack([column * cell + across, row * cell + down]).astype(np.float32)
+        self._corners = corners[:: len(corners) // CORNERS + 1].copy()
+        self._old_from_key = np.eye(3)
+        self._age = 0
+
+    def _register(self) -> np.ndarray | None:
+        """The newest frame from the keyframe, which ages at once if it no longer serves."""
+        age = self._age + 1
+        self._age = KEYFRAME_AGE
+        before, after = _klt(self._key, self._greys[1], self._corners)
+        if len(before) < LEAST_POINTS:
+            return None
+        found, inliers = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=INLIER_PX)
+        if found is None or inliers.sum() < max(LEAST_POINTS, len(self._corners) / 5):
+            return None
+        is_near = np.median(np.linalg.norm(after - before, axis=1)) < KEYFRAME_SHIFT_PX
+        if is_near and inliers.sum() > 0.6 * len(self._corners):
+            self._age = age
+        return np.vstack([found, [0, 0, 1]])
 
     def flow(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Both ends, in the full image, of the points whose flow leads there and back."""
-        if not len(xy):
-            return xy, xy
-        start = (xy / self._step).astype(np.float32)
-        end, there, _ = cv2.calcOpticalFlowPyrLK(*self._greys, start, None, winSize=(11, 11), maxLevel=4)
-        again, back, _ = cv2.calcOpticalFlowPyrLK(*self._greys[::-1], end, None, winSize=(11, 11), maxLevel=4)
-        sound = (there & back).ravel().view(bool) & (np.linalg.norm(again - start, axis=1) < 1)
-        return start[sound] * self._step, end[sound] * self._step
+        """Both ends, in the full image, of those points of the frame before that can be followed."""
+        before, after = _klt(self._greys[0], self._greys[1], (xy / self._step).astype(np.float32))
+        return before * self._step, after * self._step
+
+    def largest_change_px(self) -> int:
+        """The length of the largest patch that changed since the frame before, the camera's motion aside."""
+        if len(self._greys) < 2:
+            return 0
+        old, new = self._greys
+        shift = self.new_from_old / [1, 1, self._step]
+        expected = cv2.warpAffine(old, shift, new.shape[::-1], new.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+        changed = (cv2.blur(cv2.absdiff(expected, new), (5, 5)) > CHANGED_LEVELS).view(np.uint8)
+        stats = cv2.connectedComponentsWithStats(changed)[2]
+        return int(stats[1:, 2:4].max(initial=0)) * self._step
 
     def carried(self, xy: np.ndarray) -> np.ndarray:
-        """Where a point of the background went."""
-        return self.new_from_old[:, :2] @ xy + self.new_from_old[:, 2]
+        """Where points (..., 2) of the background went."""
+        return xy @ self.new_from_old[:, :2].T + self.new_from_old[:, 2]
 
 
 def predictions(
@@ -67,3 +118,13 @@ def predictions(
 
 def grid(centre: np.ndarray, size: np.ndarray, count: int) -> np.ndarray:
     return centre + ((np.indices((count, count)).reshape(2, -1).T + 0.5) / count - 0.5) * size
+
+
+def _klt(old: np.ndarray, new: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both ends of the points whose flow leads there and back."""
+    if not len(start):
+        return start, start
+    end, there, _ = cv2.calcOpticalFlowPyrLK(old, new, start, None, **_KLT)
+    again, back, _ = cv2.calcOpticalFlowPyrLK(new, old, end, None, **_KLT)
+    is_sound = (there & back).ravel().view(bool) & (np.linalg.norm(again - start, axis=1) < 1)
+    return start[is_sound], end[is_sound]

@@ -26,7 +26,7 @@ class History:
         before = self.first_from_frame[-1] if self.frames else np.eye(3)
         self.first_from_frame.append(before @ np.linalg.inv(np.vstack([new_from_old, [0, 0, 1]])))
         self.frames.append(max(index, self.frames[-1] + 1) if self.frames else index)
-        self.times_s.append(time_s)
+        self.times_s.append(float(time_s))
         self.tracks.append(tracks[:])
 
     def paths(self) -> Paths:

@@ -64,7 +64,8 @@ class Tracks:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         names = parts[0].columns()
-        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+        rows: dict[str, Any] = {name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
+        return cls(**rows)
 
 
 def tracks_of(estimates: Mapping[int, Estimate]) -> Tracks:

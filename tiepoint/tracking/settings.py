@@ -16,12 +16,19 @@ class MeanshiftSettings(Settings):
 
 class TrackerSettings(Settings):
     lost_below: Share = 0.4
-    """The confidence under which the default method calls its target lost. The rest is the paper's."""
+    """Higher calls a doubtful target lost sooner, and follows fewer wrong things."""
+    start_score: Share = 0.5
+    """With `--find`, the detector's score that starts a track. Lower ones only continue tracks."""
+    speck_salience: PositiveFloat = 10.0
+    """How many times its surroundings' clutter a small bird must stand out. Lower finds fainter ones."""
+    model: str = "facebook/sam2.1-hiera-tiny"
+    """The default method's SAM 2 network: a name on the Hugging Face hub, or a folder."""
     features: FeatureSettings = FeatureSettings(type="surf", count=5000)
+    """This and the rest are the paper's."""
     ratio: Share = 0.6
     meanshift: MeanshiftSettings = MeanshiftSettings()
 
 
 class TrackSettings(TrackerSettings):
-    detector: DetectorSettings = DetectorSettings(size=480)
+    detector: DetectorSettings = DetectorSettings(size=480, score=0.1)
     """For `--find`."""

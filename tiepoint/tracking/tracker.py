@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ class Tracker:
         extractor: Replaces SURF in the paper's method.
         device: Where the default method's network runs: `auto`, `cpu`, `cuda` or `cuda:N`.
         masks: Whether results carry the given targets' masks. Only the default method has them.
+        sparing: For a slow detector and the class `bird` alone: run it only while it sees a large bird,
+            when something large starts to move, and at long intervals.
 
     Example:
         >>> bird = np.random.default_rng(0).integers(0, 128, (40, 40), np.uint8)
@@ -51,11 +54,15 @@ class Tracker:
         extractor: AnyExtractor | None = None,
         device: str = "auto",
         masks: bool = False,
+        sparing: bool = False,
     ) -> None:
         settings = settings or TrackSettings()
         placed = device if METHODS.takes(method, "device") else None
         self._method = METHODS.make(method, settings, extractor=extractor, device=placed, masks=masks or None)
-        self._finder = Finder(detector, classes, settings) if detector or classes else None
+        self._ids = count(1)
+        self._finder = (
+            Finder(detector, classes, settings, self._ids, sparing) if detector or classes else None
+        )
         self._followers: dict[int, Follower] = {}
         self._estimates: dict[int, Estimate] = {}
         self._found = tracks_of({})
@@ -70,6 +77,11 @@ class Tracker:
             "settings": settings.model_dump(exclude={"detector": {"model"}} if detector else {"detector"}),
         }
 
+    @property
+    def other_classes(self) -> list[str]:
+        """What the detector has seen besides `classes`."""
+        return sorted(self._finder.objects.others) if self._finder else []
+
     def add(self, frame: Frame, box: Sequence[float] | np.ndarray, target: int | None = None) -> int:
         """Follow what a box (x, y, w, h) or a point (x, y) holds in `frame`. Returns the target's id.
 
@@ -80,12 +92,12 @@ class Tracker:
         prompt = np.asarray(box, float)
         check_prompt(prompt, frame.image)
         if target is None:
-            target = max([0, *self._followers, self._finder.last_id if self._finder else 0]) + 1
+            target = next(self._ids)
         elif target not in self._followers:
             raise TiepointError(f"target {target}: no such target was given, so it cannot be corrected")
         self._followers[target], first = self._method.start(frame, prompt)
         self._estimates[target] = replace(first, has_jumped=True)
-        self._history.tracks[-1] = self._tracks()[:]
+        self._history.tracks[-1] = tracks_of(self._estimates)[:]
         return target
 
     def step(self, frame: Frame) -> Tracks:
@@ -97,8 +109,8 @@ class Tracker:
         """All frames' tracks, with paths and speeds. Found targets' fragments are joined and gaps filled."""
         if self._last is None:
             raise TiepointError("the tracker has seen no frame")
-        paths = self._history.paths()
-        return with_speeds(self._finder.refine(paths, self._history) if self._finder else paths)
+        found = self._finder.finish(self._history) if self._finder else []
+        return with_speeds(Paths.joined([self._history.paths(), *found]))
 
     def _advance(self, frame: Frame) -> Frame:
         if not isinstance(frame, Frame):
@@ -109,12 +121,12 @@ class Tracker:
             return last
         frame = self.perception(replace(frame, images=[frame.image.copy()]))
         frame.require_size((last or frame).size)
-        self._motion.step(frame.image, self._held_boxes())
+        self._motion.step(frame.image, np.vstack([self._held_boxes(), self._found.boxes[~self._found.lost]]))
         for target, follower in self._followers.items():
             self._estimates[target] = follower.step(frame, self._motion, self._held_boxes(but=target))
+        self._history.add(frame.index, frame.time_s, tracks_of(self._estimates), self._motion.new_from_old)
         if self._finder:
-            self._found = self._finder.step(frame, self._motion, self._held_boxes(), list(self._followers))
-        self._history.add(frame.index, frame.time_s, self._tracks(), self._motion.new_from_old)
+            self._found = self._finder.step(frame, self._history.frames[-1], self._motion, self._held_boxes())
         self._last = frame
         return frame
 

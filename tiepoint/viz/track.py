@@ -8,7 +8,7 @@ import numpy as np
 from tiepoint.core.frame import Frame
 from tiepoint.tracking.boxes import centre_of, to_corners
 from tiepoint.tracking.results import Paths, Tracks
-from tiepoint.viz.drawing import METHOD_COLOURS, Colour, draw_boxes, draw_path, panels, shrink
+from tiepoint.viz.drawing import METHOD_COLOURS, WHITE, Colour, draw_boxes, draw_path, shrink
 
 STRIP_FRAMES = 8
 STRIP_WIDTH = 448
@@ -20,7 +20,7 @@ GOLDEN_TURN = 0.381966
 
 def target_colours(ids: np.ndarray) -> np.ndarray:
     """(N, 3) BGR. Successive ids lie far apart in hue, and those of like hue differ in shade."""
-    shades = np.array([(255, 255), (130, 255), (255, 190)])[ids % 3]
+    shades = np.array([(190, 255), (100, 255), (150, 215)])[ids % 3]
     hsv = np.column_stack([(ids * GOLDEN_TURN % 1) * 180, shades]).astype(np.uint8)
     return cv2.cvtColor(hsv[None], cv2.COLOR_HSV2BGR)[0] if len(ids) else hsv
 
@@ -54,5 +54,13 @@ def annotate(frame: Frame, runs: Mapping[str, Paths], width: int | None = None) 
     return image
 
 
-def strip(frames: Iterable[Frame], runs: Mapping[str, Paths]) -> np.ndarray:
-    return panels({f"frame {frame.index}": annotate(frame, runs, STRIP_WIDTH) for frame in frames})
+def strip(
+    frames: Iterable[Frame], runs: Mapping[str, Paths], truth: Mapping[int, np.ndarray] | None = None
+) -> dict[str, np.ndarray]:
+    """Small pictures by title. `truth` has each frame's true boxes, which are drawn in white."""
+    pictures = {}
+    for frame in frames:
+        pictures[f"frame {frame.index}"] = image = annotate(frame, runs, STRIP_WIDTH)
+        if truth:
+            draw_boxes(image, to_corners(truth[frame.index]) * image.shape[1] / frame.size[0], WHITE)
+    return pictures

@@ -26,7 +26,7 @@ from tiepoint.tracking.boxes import centre_of, to_corners
 from tiepoint.tracking.results import Paths
 from tiepoint.tracking.settings import TrackSettings
 from tiepoint.viz.charts import Plot
-from tiepoint.viz.drawing import ORANGE, SKY, YELLOW, draw_boxes, draw_matches, draw_path, draw_points, panels
+from tiepoint.viz.drawing import ORANGE, SKY, YELLOW, draw_boxes, draw_matches, draw_path, draw_points
 from tiepoint.viz.track import STRIP_FRAMES, strip
 
 MOST_LINES = 150
@@ -48,7 +48,11 @@ def study_runs(runs: Mapping[str, Path], source: Source, truth: Path | None = No
         long_form({m: {"frame": own.frames, "confidence": own.confidence} for m, own in firsts.items()}),
     )
     shown = np.rint(np.linspace(frames[0], frames[-1], STRIP_FRAMES)).astype(int).tolist()
-    study.show("strip.jpg", "Tracking results", strip(source.frames_at(set(shown)), paths))
+    true_boxes = (
+        {frame: true.objects.boxes[true.objects.frames == frame] for frame in shown} if true else None
+    )
+    caption = "Tracking results" + ", with the truth in white" * bool(true)
+    study.show("strip.jpg", caption, strip(source.frames_at(set(shown)), paths, true_boxes))
 
     compared = {method: pair for method, own in paths.items() if (pair := beside_truth(box_rows(own), true))}
     success = {method: (OVERLAP_THRESHOLDS, success_curve(*pair)) for method, pair in compared.items()}
@@ -73,7 +77,8 @@ def study_runs(runs: Mapping[str, Path], source: Source, truth: Path | None = No
     if "paper" in runs and len(predicted := np.flatnonzero(firsts["paper"].matches[1:] > 0)):
         jumps = np.linalg.norm(np.diff(centre_of(firsts["paper"].boxes), axis=0), axis=1)
         typical = predicted[np.argsort(jumps[predicted], kind="stable")[len(predicted) * 3 // 4]]
-        _show_step(study, source, firsts["paper"], int(typical), TrackSettings(**about["settings"]))
+        papers = read_about(runs["paper"] / "boxes.parquet", "boxes")["settings"]
+        _show_step(study, source, firsts["paper"], int(typical), TrackSettings(**papers))
     return study
 
 
@@ -97,7 +102,7 @@ def _show_step(study: Study, source: Source, target: Paths, row: int, settings: 
     boxed = old.copy()
     draw_boxes(boxed, to_corners(box[None]), YELLOW)
     lines[f"in the box: {len(before)} matches"] = draw_matches([boxed, new], before, after, SKY)
-    study.show("matches.jpg", f"Matches from frame {number} to the next", panels(lines))
+    study.show("matches.jpg", f"Matches from frame {number} to the next", lines)
 
     meanshift = Meanshift(first, centre_of(boxes[0]), box[2:], settings.meanshift)
     paths = {}
@@ -108,7 +113,7 @@ def _show_step(study: Study, source: Source, target: Paths, row: int, settings: 
         path = meanshift.climb(new, start).path
         paths[f"{title} start: {len(path) - 1} iterations"] = _zoomed_path(new, box, path)
     caption = f"Iteration paths into frame {number + 1}, whose jump is at the upper quartile; start in orange"
-    study.show("paths.jpg", caption, panels(paths))
+    study.show("paths.jpg", caption, paths)
 
 
 def _zoomed_path(image: np.ndarray, box: np.ndarray, path: np.ndarray) -> np.ndarray:

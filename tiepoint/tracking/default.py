@@ -1,0 +1,54 @@
+"""The default method: each target gets the follower that suits it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tiepoint.core.device import check_device, resolve_device
+from tiepoint.core.errors import TransientError
+from tiepoint.core.frame import Frame
+from tiepoint.tracking.boxes import LEAST_SIDE_PX
+from tiepoint.tracking.filter_tracker import FilterTracker
+from tiepoint.tracking.mask_tracker import MaskTracker
+from tiepoint.tracking.methods import Follower
+from tiepoint.tracking.prompts import box_of, patch_at
+from tiepoint.tracking.results import Estimate
+from tiepoint.tracking.sam import Sam
+from tiepoint.tracking.segmenter import object_at
+from tiepoint.tracking.settings import TrackSettings
+from tiepoint.tracking.speck_tracker import SpeckTracker
+
+LEAST_FIT = 0.3
+
+
+class DefaultMethod:
+    extractor = None
+
+    def __init__(self, settings: TrackSettings, device: str = "auto", masks: bool = False) -> None:
+        self._settings = settings
+        self._device = check_device(device)
+        self._masks = masks
+
+    def start(self, frame: Frame, prompt: np.ndarray) -> tuple[Follower, Estimate]:
+        """A speck by its contrast, an object by its mask, and a patch that has no outline by the filter."""
+        image = frame.image
+        box = prompt if len(prompt) == 4 else patch_at(prompt, image)
+        if box is not None and (speck := SpeckTracker.of(image, box)):
+            return speck, Estimate(box, 1.0)
+        if len(prompt) == 2:
+            box = object_at(self._sam, image, prompt)
+        if box is None or box[2:].min() < LEAST_SIDE_PX:
+            box = box_of(prompt, image)
+        tracker = MaskTracker(self._sam, image, box, self._settings, self._masks)
+        first = tracker.segmenter.first
+        if tracker.fit < LEAST_FIT:
+            return FilterTracker(image, box, self._settings), Estimate(box, 1.0)
+        return tracker, Estimate(box, 1.0, mask=first.crop.pasted(first.mask, image) if self._masks else None)
+
+    @cached_property
+    def _sam(self) -> Sam:
+        """Loaded for the first target that needs it."""
+        try:
+            return Sam(self._settings.model, resolve_device(self._device))
+        except TransientError as error:
+            raise TransientError(f"{error}; --method fast needs no download") from None

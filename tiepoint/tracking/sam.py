@@ -1,0 +1,100 @@
+"""SAM 2.1 on square crops: in onnxruntime on the CPU, and in torch on a GPU."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tiepoint.core.exported import open_exported
+from tiepoint.core.hub import hub_model
+
+SIDE = 224  # The backbone's attention windows tile it with no padding.
+PROMPT_SIDE = 672  # Every later mask inherits the first one's faults, so that is made with more care.
+MEMORIES = 4
+BOX_CORNERS = (2, 3)
+ONE_POINT = (1, -1)
+Features = dict[str, np.ndarray]
+Step = Callable[..., list[np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A mask's logits (SIDE, SIDE), the overlap that the network expects of it, and its object pointer."""
+
+    logits: np.ndarray
+    quality: float
+    presence: float
+    pointer: np.ndarray
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What the network keeps of a crop and the target's mask in it."""
+
+    tokens: np.ndarray
+    pointer: np.ndarray
+
+
+class Sam:
+    """`model` is a name on the hub or a folder, and `device` is `cpu` or a CUDA device."""
+
+    def __init__(self, model: str, device: str) -> None:
+        folder = hub_model(model)
+        sides = {"encode": SIDE, "prompt": PROMPT_SIDE, "propagate": SIDE, "remember": SIDE}
+        open_step = _in_onnxruntime if device == "cpu" else _in_torch
+        self._steps = {name: open_step(name, folder, side, device) for name, side in sides.items()}
+
+    def encode(self, crop: np.ndarray) -> Features:
+        """`crop` is (SIDE, SIDE, 3) BGR."""
+        planes = self._steps["encode"](image=_rgb(crop))
+        return dict(zip(("fine", "middle", "coarse"), planes, strict=True))
+
+    def prompt(self, crop: np.ndarray, xy: np.ndarray) -> list[Candidate]:
+        """`crop` is `PROMPT_SIDE` wide. `xy` is a box's corners (2, 2) or a point (1, 2), at `SIDE`."""
+        kinds = np.array(BOX_CORNERS if len(xy) == 2 else ONE_POINT, np.int64)
+        xy = ((xy[[0, -1]] + 0.5) * PROMPT_SIDE / SIDE - 0.5).astype(np.float32)
+        return _candidates(*self._steps["prompt"](image=_rgb(crop), xy=xy, kinds=kinds))
+
+    def propagate(self, features: Features, memories: Sequence[Memory]) -> list[Candidate]:
+        """`MEMORIES` of them: the prompted crop's, and then the newest first."""
+        tokens = np.stack([memory.tokens for memory in memories])
+        pointers = np.stack([memory.pointer for memory in memories])
+        return _candidates(*self._steps["propagate"](**features, memory=tokens, past=pointers))
+
+    def remember(self, features: Features, mask: np.ndarray, pointer: np.ndarray) -> Memory:
+        [tokens] = self._steps["remember"](coarse=features["coarse"], mask=mask.astype(np.float32))
+        return Memory(tokens, pointer)
+
+
+def _rgb(crop: np.ndarray) -> np.ndarray:
+    return crop[..., ::-1].astype(np.float32, order="C")
+
+
+def _candidates(
+    masks: np.ndarray, quality: np.ndarray, pointers: np.ndarray, presence: np.ndarray
+) -> list[Candidate]:
+    return [
+        Candidate(cv2.resize(mask, (SIDE, SIDE)), float(expected), float(presence[0]), pointer)
+        for mask, expected, pointer in zip(masks, quality, pointers, strict=True)
+    ]
+
+
+@cache
+def _in_onnxruntime(name: str, folder: Path, side: int, device: str) -> Step:
+    def export() -> bytes:
+        from tiepoint.tracking import sam_graphs
+
+        return sam_graphs.export(name, folder, side, MEMORIES)
+
+    key = [folder, Path(__file__).with_name("sam_graphs.py"), side, MEMORIES]
+    session = open_exported(f"sam-{name}", key, export)
+    return lambda **inputs: session.run(None, inputs)
+
+
+def _in_torch(name: str, folder: Path, side: int, device: str) -> Step:
+    from tiepoint.tracking import sam_graphs
+
+    return sam_graphs.in_torch(name, folder, side, MEMORIES, device)
