@@ -160,6 +160,17 @@ def test_no_message_repeats_a_cameras_password(monkeypatch, capsys, tmp_path, ar
     assert "ter2" not in said
 
 
+@pytest.mark.parametrize(
+    "address", ["admin:hunter2@127.0.0.1:9/s", "127.0.0.1:9/cgi?user=a&password=hunter2"]
+)
+@pytest.mark.parametrize("arguments", ["{}", "evaluate {} b -o out", "match {} -o out"])
+def test_nor_one_typed_without_its_scheme(monkeypatch, capsys, tmp_path, arguments, address):
+    monkeypatch.chdir(tmp_path)
+    said = exit_message(monkeypatch, *arguments.format(address).split()) + "".join(capsys.readouterr())
+    assert "127.0.0.1" in said
+    assert "hunter2" not in said
+
+
 def test_opencv_out_of_memory_is_one_line(monkeypatch):
     def exhaust(*_, **__):
         cv2.resize(np.zeros((2, 2, 4)), (2**24, 2**24))

@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from tiepoint.api import TiepointError, evaluate
 from tiepoint.core.poses import Trajectory, from_vector
+from tiepoint.evaluation.trajectory import score_trajectory
 from tiepoint.evaluation.truth import find_true_poses
 from tiepoint.io.tables import TableWriter
 from tiepoint.io.trajectories import read_trajectory, write_kitti
@@ -146,3 +147,24 @@ def test_box_files_are_told_from_poses(samples, tmp_path):
     mot = tmp_path / "mot.txt"
     mot.write_text("".join(f"{frame},7,10,20,30,40,1,-1,-1,-1\n" for frame in range(1, 5)))
     assert evaluate(mot, mot, tmp_path / "mot")["scores"]["idf1"] == 1
+
+
+def test_a_run_with_made_up_times_is_paired_by_its_rows(tmp_path):
+    frames = np.arange(10, 40)
+    with TableWriter(tmp_path / "poses.parquet", "poses", {"is_timed": False}) as table:
+        table.add(frame=frames, time=frames / 30, world_from_camera=POSES[frames], tracked=True)
+    write_kitti(tmp_path / "poses.txt", Trajectory(POSES[frames]))
+    for truth in (tum(POSES[frames], frames / 10), kitti(POSES[frames])):
+        np.savetxt(tmp_path / "truth.txt", truth)
+        scores = evaluate(tmp_path / "poses.txt", tmp_path / "truth.txt", tmp_path / "out")["scores"]
+        assert (scores["paired_share"], scores["ate_m"]) == pytest.approx((1, 0), abs=1e-6)
+
+
+def test_an_estimate_of_positions_alone_is_scored(score):
+    assert score(tum()[:, :4], tum())["ate_m"] < 1e-6
+
+
+def test_bonns_marker_is_known_however_short_the_run(samples):
+    truth = find_true_poses(samples / "tum/rgbd_bonn_crowd")
+    estimate = Trajectory(truth.world_from_camera[:3], times=truth.times[:3])
+    assert "step_error_deg" not in score_trajectory(estimate, truth, "rigid")

@@ -19,6 +19,7 @@ from tiepoint.evaluation.trajectory_charts import drift_charts, paths_chart
 from tiepoint.evaluation.truth import of_camera, read_true_poses
 from tiepoint.io.text import read_text, split_fields, to_number
 from tiepoint.io.trajectories import read_trajectory
+from tiepoint.sources.addresses import refuse_addresses
 from tiepoint.viz.charts import save_plots
 
 SAMPLED_POSES = 1000
@@ -29,7 +30,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score a file of poses, or of OTB or MOT boxes, against its truth. Returns its metrics."""
     check_name(align, ALIGNMENTS, "alignment")
-    if _holds_boxes(Path(estimate)):
+    refuse_addresses(estimate, truth)
+    if _holds_boxes(Path(estimate)) and (Path(truth).is_dir() or _holds_boxes(Path(truth))):
         scores = score_box_files(Path(estimate), Path(truth))
         with running(output, "evaluate", [Path(estimate), Path(truth)], []) as run:
             return run.report(scores, {})

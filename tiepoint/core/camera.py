@@ -14,6 +14,7 @@ from tiepoint.core.settings import Settings
 NOWHERE = -1000.0
 _EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-3)
 LONGEST_BASELINE_M = 5.0
+FARTHEST_OFF_CENTRE = 0.1  # Of the image, along either axis.
 RESIZED_LOG = 0.075  # A principal point this far from the middle along both axes shows another image size.
 Vector = tuple[float, float, float]
 
@@ -100,7 +101,8 @@ class Camera(Settings):
     def resized(self, old: Size, new: Size) -> Self:
         across, down = np.divide(new, old).tolist()
         centre = {"cx": (self.cx + 0.5) * across - 0.5, "cy": (self.cy + 0.5) * down - 0.5}
-        return self.changed(fx=self.fx * across, fy=self.fy * down, size=new, **centre)
+        right = self.right and self.right.resized(old, new)
+        return self.changed(fx=self.fx * across, fy=self.fy * down, size=new, right=right, **centre)
 
     def fitted(self, size: Size, source: object) -> Self:
         """For images of `size`, which may be the calibrated ones scaled, but not cropped."""
@@ -121,10 +123,15 @@ class Camera(Settings):
         right = self.right.changed(size=self.right.size or self.size)
         return camera.model_copy(update={"right": right.fitted(size, source)})
 
+    def suits_better(self, size: Size, other: Size) -> bool:
+        """Whether it is for images of the first shape, by its stated size or else its principal point."""
+        width, height = self.size or (2 * self.cx, size[1])
+        return abs(width / height - size[0] / size[1]) < abs(width / height - other[0] / other[1])
+
     def _check_principal_point(self, size: Size, source: object) -> None:
         """Where no size is stated, only the principal point can show that the images were resized."""
         shares = np.array([self.cx + 0.5, self.cy + 0.5]) / size
-        if np.all(np.abs(shares - 0.5) < 0.2):
+        if np.all(np.abs(shares - 0.5) < FARTHEST_OFF_CENTRE):
             offsets = np.log(2 * shares)
             if offsets.min() < RESIZED_LOG and offsets.max() > -RESIZED_LOG:
                 return

@@ -12,6 +12,8 @@ class Trajectory:
     world_from_camera: np.ndarray
     frames: np.ndarray | None = None
     times: np.ndarray | None = None
+    is_of_marker: bool = False
+    """True of a truth that is known to be a motion-capture marker's, whose axes are not the camera's."""
 
     @property
     def positions(self) -> np.ndarray:

@@ -18,7 +18,8 @@ def partner_rows(estimate: Trajectory, truth: Trajectory) -> np.ndarray:
         _check_units(estimate.times, truth.times, rows)
         return rows
     if estimate.frames is not None and truth.frames is not None:
-        return nearest_in_time(estimate.frames, truth.frames, 0)
+        is_cut_to_fit = np.array_equal(truth.frames, np.arange(count))
+        return np.arange(count) if is_cut_to_fit else nearest_in_time(estimate.frames, truth.frames, 0)
     is_bare = estimate.times is None and estimate.frames is None
     if count == len(truth.positions) or (is_bare and _is_start_of(estimate, truth)):
         return np.arange(count)

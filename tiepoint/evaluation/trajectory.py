@@ -49,7 +49,7 @@ class Comparison:
         turns = sorted(angle_rad(relative(poses[0], poses)).max() for poses in (self.estimate, self.partners))
         if turns[0] < 1e-6 and turns[1] > LEAST_TURN_RAD:
             return "one trajectory has positions and no rotations"
-        if _have_other_axes(self.estimate, self.partners):
+        if self.truth.is_of_marker or _have_other_axes(self.estimate, self.partners):
             return "the truth's rotations are of another frame than the camera's, such as a marker's"
         return None
 

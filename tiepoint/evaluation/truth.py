@@ -37,7 +37,9 @@ def find_true_poses(sequence: Path) -> Trajectory | None:
         places.append(sequence)
     places += [sequence / "mav0" / EUROC_TRUTH, sequence / EUROC_TRUTH, sequence / "oxts"]
     place = next(filter(Path.exists, places), None)
-    return place and of_camera(read_true_poses(place), place)
+    if place is None:
+        return None
+    return replace(of_camera(read_true_poses(place), place), is_of_marker="rgbd_bonn" in sequence.name)
 
 
 def of_camera(truth: Trajectory, path: Path) -> Trajectory:

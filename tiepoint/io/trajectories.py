@@ -1,6 +1,7 @@
 """Trajectory files: TUM and KITTI text, and the poses table."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.poses import Trajectory, rigid
-from tiepoint.io.tables import read_table
+from tiepoint.io.tables import read_about, read_table
 from tiepoint.io.text import read_numbers, read_text, to_seconds
 
 _UNITS_S = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
@@ -88,6 +89,8 @@ def _own_run(path: Path, trajectory: Trajectory) -> Trajectory | None:
     if path.name not in ("poses.txt", "trajectory.txt") or not table.is_file():
         return None
     own = read_poses(table)
+    if not read_about(table, "poses").get("is_timed", True):
+        own = replace(own, times=None)
     is_alike = own.positions.shape == trajectory.positions.shape
     return own if is_alike and np.allclose(own.positions, trajectory.positions, atol=1e-6) else None
 

@@ -57,6 +57,13 @@ def states_times(path: Path) -> bool:
         return not (_stream(container, path).guessed_rate in (None, _RAW_DEFAULT_FPS) and is_raw)
 
 
+def stored_size(path: Path) -> tuple[int, int] | None:
+    """The width and height as stored, of a video whose pixels are not square."""
+    with _opened(path) as container:
+        stream = _stream(container, path)
+        return None if (stream.sample_aspect_ratio or 1) == 1 else (stream.width, stream.height)
+
+
 def frame_rate(path: Path) -> float:
     """The mean over a video's first seconds."""
     with _opened(path) as container:

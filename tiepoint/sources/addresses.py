@@ -1,6 +1,9 @@
 """Addresses of cameras and mirrors, which often hold passwords."""
 
+import os
 import re
+
+from tiepoint.core.errors import TiepointError
 
 
 def is_address(source: object) -> bool:
@@ -21,3 +24,17 @@ def without_secrets(address: object) -> str:
     """
     scheme, authority, rest = re.findall(r"(\w+):/+([^/?#]*)(.*)", str(address), re.DOTALL)[0]
     return f"{scheme}://{'...' if '@' in rest else authority.rpartition('@')[2]}"
+
+
+def refuse_addresses(*paths: object) -> None:
+    """For a command that takes only files, whose complaint about a missing one would repeat a password."""
+    for path in filter(is_address, paths):
+        if not os.path.lexists(str(path)):
+            raise TiepointError(f"{without_secrets(path)}: is an address, and a file is needed")
+
+
+def without_passwords(text: str) -> str:
+    """Of an address typed with no scheme: `user:password@host`, or a query's values."""
+    return re.sub(
+        r"(?<=\?)\w+=.*", "...", re.sub(r"^[^/]*:.*@", "...@", text, flags=re.DOTALL), flags=re.DOTALL
+    )

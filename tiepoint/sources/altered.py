@@ -11,7 +11,17 @@ from tiepoint.io.calibration import Calibration
 from tiepoint.io.times import read_times
 from tiepoint.sources.reader import STEREO, Capture, Captures, Reader
 
-_KEPT = ("name", "view_names", "origins", "camera_height_m", "is_live", "is_timed", "is_still", "count")
+_KEPT = (
+    "name",
+    "view_names",
+    "origins",
+    "camera_height_m",
+    "is_live",
+    "is_timed",
+    "stored_size",
+    "is_still",
+    "count",
+)
 
 
 class _Altered(Reader):

@@ -9,7 +9,12 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.images import is_image
 from tiepoint.io.video import frame_rate
-from tiepoint.sources.addresses import is_address, webcam_number, without_secrets
+from tiepoint.sources.addresses import (
+    is_address,
+    refuse_addresses,
+    webcam_number,
+    without_passwords,
+)
 from tiepoint.sources.altered import Retimed, SideBySide
 from tiepoint.sources.base import Source, SourceOptions
 from tiepoint.sources.image_files import ImageFiles
@@ -103,12 +108,9 @@ def _is_live(source: str | Path) -> bool:
 
 def _existing(source: str | Path) -> Path:
     if not os.path.exists(source) or not str(source):  # noqa: PTH110 - Path's raises on too long a name.
-        if is_address(source):
-            raise TiepointError(f"{without_secrets(source)}: is an address, and a file is needed")
-        if ":" in str(source).rpartition("@")[0]:
-            raise TiepointError(
-                f"{without_secrets(f'rtsp://{source}')[7:]}: an address must start with rtsp://"
-            )
+        refuse_addresses(source)
+        if (shown := without_passwords(str(source))) != str(source):
+            raise TiepointError(f"{shown}: an address must start with rtsp:// or http://")
         raise TiepointError(f"{source}: no such file or folder")
     return Path(source)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tiepoint.core.camera import Camera
+from tiepoint.core.homography import Size
 from tiepoint.io.calibration import Calibration, read_calibration
 
 STEREO = ("left", "right")
@@ -36,6 +37,8 @@ class Reader(ABC):
     depth_scale: float | None = None
     """Of depth stored as integers, where the format states it."""
     camera_height_m: float | None = None
+    stored_size: Size | None = None
+    """Of images that are stretched to square pixels as they are read."""
     is_live: bool = False
     is_timed: bool = True
     is_still: bool = False

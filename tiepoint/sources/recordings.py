@@ -30,6 +30,7 @@ class Recordings(Reader):
         self.name = " and ".join(each.name for each in readers) if self._is_stereo else ", ".join(view_names)
         self.origins = tuple(each.origins[0] for each in readers)
         self.is_timed = all(each.is_timed for each in readers)
+        self.stored_size = readers[0].stored_size
 
     def read(self, start: int) -> Captures:
         instants = synchronise(self._on_one_clock(), self.name, STEREO_REACH if self._is_stereo else None)

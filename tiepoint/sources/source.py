@@ -61,7 +61,11 @@ class ReaderSource(Source):
         camera = calibration.camera
         if len(self.view_names) != 2:
             camera = camera.model_copy(update={"right": None})
-        return camera.fitted(self._first_size(), self.name)
+        size = self._first_size()
+        stored = self._reader.stored_size
+        if stored and stored[1] == size[1] and camera.suits_better(stored, size):
+            camera = camera.fitted(stored, self.name).resized(stored, size)
+        return camera.fitted(size, self.name)
 
     def __iter__(self) -> Iterator[Frame]:
         return self._frames() if self.is_live else prefetch(self._frames())

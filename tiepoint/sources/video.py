@@ -3,7 +3,7 @@
 from itertools import islice
 from pathlib import Path
 
-from tiepoint.io.video import read_video, states_times
+from tiepoint.io.video import read_video, states_times, stored_size
 from tiepoint.sources.reader import Capture, Captures, Reader
 
 
@@ -13,6 +13,7 @@ class Video(Reader):
         self.name = str(path)
         self.origins = (str(path.absolute()),)
         self.is_timed = not path.is_file() or states_times(path)  # A pipe can be read only once.
+        self.stored_size = stored_size(path) if path.is_file() else None
 
     def read(self, start: int) -> Captures:
         for time_s, image in islice(read_video(self.path), start, None):

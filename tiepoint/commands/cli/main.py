@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 
 from tiepoint.core.errors import TiepointError
-from tiepoint.sources.addresses import without_secrets
+from tiepoint.sources.addresses import is_address, without_passwords, without_secrets
 
 COMMANDS = {
     "cull": "Cull keypoints on moving objects, and track the camera.",
@@ -78,12 +78,10 @@ def _run(app: typer.Typer, name: str, arguments: list[str]) -> int | None:
 def _without_passwords(message: str) -> str:
     """A message may repeat any argument: as it was typed, as a path, or quoted."""
     for word in sys.argv[1:]:
-        if found := re.search(r"[a-z][a-z\d]+:/.*", word, re.IGNORECASE | re.DOTALL):
-            address = found[0]
-            if address[address.index(":") :].startswith("://") or "@" in address:
-                for spelling in (address, str(Path(address))):
-                    for shown in (spelling, repr(spelling)[1:-1]):
-                        message = message.replace(shown, without_secrets(address))
+        typed = re.sub(r"^--[\w-]+=", "", word)
+        safe = without_secrets(typed) if is_address(typed) else without_passwords(typed)
+        for spelling in (typed, str(Path(typed))) if safe != typed else ():
+            message = message.replace(spelling, safe).replace(repr(spelling)[1:-1], safe)
     return message
 
 

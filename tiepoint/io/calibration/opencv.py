@@ -47,7 +47,9 @@ def _camera(file: Document, spellings: tuple[str, ...]) -> Values:
         raise TiepointError(f"{file.name}: has no distortion_coefficients, D1 or D2 for its camera")
     models = [file.get(key) for key in _MODEL]
     if file.has(*_IS_FISHEYE):
-        models.append("fisheye" if str(file.get(*_IS_FISHEYE)).lower() in ("1", "true") else "plumb_bob")
+        models.append(
+            "fisheye" if str(file.get(*_IS_FISHEYE)).lower() in ("1", "1.0", "true", "yes") else "plumb_bob"
+        )
     if np.any(file.numbers(*_keys(("xi",), spellings))):
         models.append("omnidirectional")
     size = file.size(("image_width", "width"), ("image_height", "height"))

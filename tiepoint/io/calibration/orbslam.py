@@ -37,7 +37,7 @@ def _camera(file: Document, prefix: str) -> Values:
     values: Values = {
         name: file.numbers(f"{prefix}.{name}", counts=(1,))[0] for name in ("fx", "fy", "cx", "cy")
     }
-    model = [file.get("Camera.type") or "pinhole"]
+    model = [file.get("Camera.type", "Camera.model") or "pinhole"]
     is_fisheye = lens(np.empty(0), model, file.name)["fisheye"]
     names = ["k1", "k2", "k3", "k4"] if is_fisheye else ["k1", "k2", "p1", "p2", "k3"]
     if not is_fisheye and file.has(f"{prefix}.k4"):
