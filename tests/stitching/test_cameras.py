@@ -54,6 +54,24 @@ def test_a_still_scene_is_no_fault():
     assert {state for result in results for state in result.states.values()} == {"ok"}
 
 
+def test_a_night_with_a_few_lights_is_not_blank():
+    night = cv2.circle(np.full_like(GROUND, 8), (440, 100), 6, (255, 255, 255), cv2.FILLED)
+    result = tp.Stitcher.from_rig(SIDE_BY_SIDE).step(tp.Frame(0, [night[:, :350], night[:, 162:]]))
+    assert (result.states[1], result.panorama[100, 440].min() > 200) == ("ok", True)
+
+
+def test_a_camera_whose_noise_stops_is_frozen_though_nobody_walks_by():
+    def noisy(number):
+        return cv2.add(GROUND, np.random.default_rng(number).integers(0, 8, GROUND.shape, np.uint8))
+
+    stitcher = tp.Stitcher.from_rig(SIDE_BY_SIDE)
+    states = [
+        stitcher.step(tp.Frame(n / 4, [noisy(n)[:, :350], noisy(min(n, 20))[:, 162:]])).states
+        for n in range(64)
+    ]
+    assert (states[50], states[63]) == ({0: "ok", 1: "ok"}, {0: "ok", 1: "frozen"})
+
+
 def test_a_camera_that_starts_black_is_calibrated_once_it_shows():
     given = frames(scene, lambda n: scene(n) * np.uint8(n > 25), 45)
     assert tp.Stitcher.calibrate(given, settings=QUICK).rig.size == pytest.approx((512, 300), abs=5)

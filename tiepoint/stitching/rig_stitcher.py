@@ -109,7 +109,7 @@ def _calibrated(
     sizes = [size_of(image) for image in images]
     known = [own.fitted(size, name) for own, size, name in zip(cameras, sizes, names, strict=True) if own]
     rig = calibrate_rig(
-        names, images, list(map(_checked, masks, sizes, names)), known or None, registrar, settings
+        names, images, list(map(_checked, masks, sizes, names)), known or None, registrar, settings, still
     )
     return (
         rig

@@ -24,7 +24,6 @@ from tiepoint.stitching.registration.refinement import doubt_px, refine
 from tiepoint.stitching.settings import RegistrationSettings
 
 SEED_PIXELS = 150_000  # Enough for a first homography, which the pixels then make exact.
-LINK_PIXELS = 300_000  # A rig is fitted to the matches themselves.
 RATIO = 0.9
 LEAST_SEEDS = 8
 SURE_SEEDS = 40  # So many never agree by chance.

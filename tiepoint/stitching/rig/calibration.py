@@ -8,13 +8,15 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.homography import size_of
 from tiepoint.core.threads import in_parallel
-from tiepoint.stitching.registration.registrar import LINK_PIXELS, Registrar
+from tiepoint.stitching.registration.registrar import Registrar
 from tiepoint.stitching.rig.adjustment import Adjusted, adjust_rig
 from tiepoint.stitching.rig.links import Links, find_links, strongest_tree
 from tiepoint.stitching.rig.mesh import fit_meshes
 from tiepoint.stitching.rig.rig import Projection, Rig, RigView, flatten, grid_over
 from tiepoint.stitching.settings import StitchSettings
 
+PHOTO_PIXELS = 300_000  # The size at which views are matched.
+CAMERA_PIXELS = 1_000_000  # Nobody waits for a rig that is calibrated once, and then runs for days.
 MOST_FLAT_DEG = 55
 MOST_RISE_DEG = 45
 MOST_ERROR_PX = 40  # For an image with a diagonal of 1,000.
@@ -28,10 +30,10 @@ def calibrate_rig(
     known: Sequence[Camera] | None,
     registrar: Registrar,
     settings: StitchSettings,
+    still: bool,
 ) -> Rig:
-    described = in_parallel(
-        lambda n: registrar.describe(images[n], LINK_PIXELS, masks[n]), range(len(images))
-    )
+    pixels = PHOTO_PIXELS if still else CAMERA_PIXELS
+    described = in_parallel(lambda n: registrar.describe(images[n], pixels, masks[n]), range(len(images)))
     links = find_links(described, registrar)
     tree = strongest_tree(names, {pair: own.strength for pair, own in links.items()}, settings.leave_out)
 

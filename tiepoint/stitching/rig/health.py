@@ -11,6 +11,8 @@ from tiepoint.stitching.compositing.layout import Layout
 FLAT_SHARE = 0.85  # A "no signal" screen may bear some words.
 FLAT_LEVELS = 6
 BLACK = 24
+BLUE = 100
+NOISY_SHARE = 0.2  # Of the cells, which flicker from frame to frame.
 CLOCK_MARGIN = 0.12  # Of the height. A burnt-in clock may tick on over a frozen picture.
 NOISE_LEVELS = 10
 MOTION_LEVELS = 20
@@ -22,11 +24,13 @@ IDENTICAL_S = 10.0  # Longer than an encoder goes between keyframes, which bring
 
 
 def is_blank(image: np.ndarray) -> bool:
-    """Whether it is the black or blue that a recorder shows for a lost signal."""
+    """Whether it is the black or blue that a recorder shows for a lost signal. A night has its lights."""
     stride = len(image) // 48 + 1
     pixels = eight_bit(image[::stride, ::stride]).reshape(-1, 3)
     colour = _flat_colour(pixels, FLAT_LEVELS // 2)
-    return colour is not None and bool(colour[1:].max() <= BLACK)
+    return colour is not None and bool(
+        colour[1:].max() <= BLACK and (colour[0] > BLUE or eight_bit(image).max() <= BLACK)
+    )
 
 
 class HealthWatch:
@@ -49,6 +53,7 @@ class HealthWatch:
         self._unchanged_since: dict[int, np.ndarray] = {}
         count = len(layout.footprints)
         self._missed_s = np.zeros(count)
+        self._noisy_share = np.zeros(count)
         self._identical_s = np.zeros(count)
         self._stale_until_s = np.full(count, -np.inf)
 
@@ -60,15 +65,13 @@ class HealthWatch:
             view: cv2.cvtColor(own, cv2.COLOR_BGR2GRAY) for view, own in small.items() if view not in blank
         }
         changes = {view: cv2.absdiff(grey, self._last.get(view, grey)) for view, grey in greys.items()}
-        is_lively = any((change > MOTION_LEVELS).sum() >= LEAST_MOVING_CELLS for change in changes.values())
         for view, grey in greys.items():
             if self._has_changed(view, grey):
                 self._unchanged_since[view] = grey
                 self._missed_s[view] = 0
             elif self._neighbour_sees_motion(view, changes):
                 self._missed_s[view] += step_s
-            is_identical = not changes[view][self._judged[view]].any()
-            self._identical_s[view] = (self._identical_s[view] + step_s * is_lively) * is_identical
+            self._watch_noise(view, changes[view][self._judged[view]], step_s)
         self._time_s = time_s
         self._last = greys
         self._stale_until_s[self._missed_s >= STALE_S] = time_s + FROZEN_S / 2
@@ -88,7 +91,15 @@ class HealthWatch:
                 is_flat = _flat_colour(own[overlap.mask], FLAT_LEVELS) is not None
                 if is_flat and _flat_colour(other[overlap.mask], MOTION_LEVELS, share=0.6) is None:
                     return True
-        return is_blank(pixels[None])
+        return is_blank(small[view][self._layout.footprints[view].covered][:, None])
+
+    def _watch_noise(self, view: int, change: np.ndarray, step_s: float) -> None:
+        """Identical frames are evidence only from a camera whose frames used to flicker."""
+        if changed := np.count_nonzero(change):
+            self._noisy_share[view] += 0.05 * (changed / len(change) - self._noisy_share[view])
+            self._identical_s[view] = 0
+        elif self._noisy_share[view] > NOISY_SHARE:
+            self._identical_s[view] += step_s
 
     def _has_changed(self, view: int, grey: np.ndarray) -> bool:
         if view not in self._unchanged_since:
