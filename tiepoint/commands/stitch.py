@@ -96,7 +96,7 @@ def stitch(
 
     def calibrated() -> Stitcher:
         if rig:
-            return Stitcher.from_rig(read_rig(Path(rig)), **options)
+            return Stitcher.from_rig(read_rig(rig), **options)
         cameras = _cameras(_listed(camera), source)
         with closing(until_damaged(opened() if source.is_live else source)) as frames:
             return Stitcher.calibrate(frames, camera=cameras, weights=weights, **options)

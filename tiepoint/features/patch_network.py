@@ -53,7 +53,8 @@ class PatchNetwork(nn.Module):
         From a random start they learn a comparison of their own, and the towers' vectors are then of
         little use to a nearest-neighbour search. All weights stay free in training.
         """
-        metric, descriptor = self.compare.out_features // 2, self.compare.in_features // 2
+        metric = self.compare.out_features // 2
+        descriptor = self.compare.in_features // 2
         projection = nn.init.orthogonal_(torch.empty(metric, descriptor))
         difference = torch.cat([projection, -projection], dim=1)
         self.compare.weight.copy_(torch.cat([difference, -difference]))

@@ -28,7 +28,8 @@ def find_sources(
     margin = ((SIDE, SIDE), (SIDE, SIDE))
     slopes = [GRADIENT_WEIGHT * cv2.cvtColor(field, cv2.COLOR_BGR2GRAY) for field in (along_x, along_y)]
     look = np.pad(np.dstack([image, *slopes]), (*margin, (0, 0)))
-    known, open_ = np.pad(covered & ~hole, margin), np.pad(hole, margin)
+    known = np.pad(covered & ~hole, margin)
+    open_ = np.pad(hole, margin)
     usable = cv2.erode(known.view(np.uint8), np.ones((SIDE + 1, SIDE + 1), np.uint8), anchor=(0, 0)).view(
         bool
     )
@@ -53,7 +54,8 @@ def find_sources(
             continue
         waiting.remove((y, x))
         source_y, source_x = _best_patch(look, known, usable, detail, y, x)
-        cell, source = _cell(y, x), _cell(source_y, source_x)
+        cell = _cell(y, x)
+        source = _cell(source_y, source_x)
         look[cell][open_[cell]] = look[source][open_[cell]]
         known[cell] |= open_[cell]
         offsets[cell] = source_y - y, source_x - x
@@ -75,7 +77,9 @@ def _best_patch(
     """The top left corner of the usable patch nearest in look; the search widens until there is one."""
     rows, columns = np.nonzero(known[y : y + SIDE, x : x + SIDE])
     wanted = look[y : y + SIDE, x : x + SIDE].copy()
-    best, least, reach = (y, x), np.inf, SEARCH_PX
+    best = (y, x)
+    least = np.inf
+    reach = SEARCH_PX
     while least == np.inf:
         for top in range(max(0, y - reach), min(usable.shape[0], y + reach + 1)):
             for left in range(max(0, x - reach), min(usable.shape[1], x + reach + 1)):
@@ -83,12 +87,14 @@ def _best_patch(
                     continue
                 cost = float(detail[top, left])
                 for index in range(len(rows)):
-                    row, column = rows[index], columns[index]
+                    row = rows[index]
+                    column = columns[index]
                     for channel in range(5):
                         cost += (look[top + row, left + column, channel] - wanted[row, column, channel]) ** 2
                     if cost >= least:
                         break
                 if cost < least:
-                    best, least = (top, left), cost
+                    best = (top, left)
+                    least = cost
         reach *= 2
     return best

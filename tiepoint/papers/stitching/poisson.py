@@ -42,7 +42,8 @@ def solve_poisson(along_x: np.ndarray, along_y: np.ndarray, start: np.ndarray) -
     The equation leaves the mean brightness free, so that stays the start's.
     """
     own_x, own_y = gradients(start)
-    lack_x, lack_y = (along_x - own_x)[:, :-1], (along_y - own_y)[:-1]
+    lack_x = (along_x - own_x)[:, :-1]
+    lack_y = (along_y - own_y)[:-1]
     divergence = np.zeros_like(start)
     divergence[:, :-1] += lack_x
     divergence[:, 1:] -= lack_x

@@ -173,7 +173,8 @@ class Layout:
         return np.s_[int(start[0]) : int(stop[0]), int(start[1]) : int(stop[1])]
 
     def _overlaps(self, a: int, b: int) -> Iterator[Overlap]:
-        first, second = self.footprints[a], self.footprints[b]
+        first = self.footprints[a]
+        second = self.footprints[b]
         if cells := intersection(first.cells, second.cells):
             shared = first.covered[first.part(cells)] & second.covered[second.part(cells)]
             _, labels, stats, _ = cv2.connectedComponentsWithStats(shared.view(np.uint8))
@@ -209,5 +210,6 @@ def within(part: Area, whole: Area) -> Area:
 
 
 def _placed(whole: Area, x: int, y: int, width: int, height: int) -> Area:
-    top, left = whole[0].start + y, whole[1].start + x
+    top = whole[0].start + y
+    left = whole[1].start + x
     return np.s_[top : top + height, left : left + width]

@@ -21,7 +21,8 @@ def on_overlay(first: Described, second: Described, own: np.ndarray, other: np.n
 
     In images of unequal size, an overlay scales with the image, or keeps to a corner, an edge or the middle.
     """
-    own, other = first.in_full(own), second.in_full(other)
+    own = first.in_full(own)
+    other = second.in_full(other)
     diagonal = np.hypot(*second.size)
     spare = np.subtract(second.size, first.size)
     placings = [(np.divide(second.size, first.size), np.zeros(2))]

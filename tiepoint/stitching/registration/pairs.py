@@ -27,7 +27,8 @@ def register_pair(first: Keypoints, second: Keypoints, settings: RegistrationSet
     pairs = pairs[ratios < settings.ratio]
     if len(pairs) < settings.least_inliers:
         return None
-    first_xy, second_xy = first.xy[pairs[:, 0]], second.xy[pairs[:, 1]]
+    first_xy = first.xy[pairs[:, 0]]
+    second_xy = second.xy[pairs[:, 1]]
     homography, mask = cv2.findHomography(
         first_xy, second_xy, cv2.RANSAC, settings.inlier_px, maxIters=10_000, confidence=0.999
     )

@@ -138,7 +138,8 @@ class _Problem:
                     (normal + damping * sparse.diags_array(normal.diagonal())).tocsc(), gradient
                 )
                 if (lower := cost(tried)) < now:
-                    values, now = tried, lower
+                    values = tried
+                    now = lower
                 damping *= 0.1 if now < before else 10
             if now > before * (1 - 1e-3):
                 break
