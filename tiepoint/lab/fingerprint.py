@@ -99,7 +99,9 @@ def _uses(tree: ast.AST, parent: str) -> Iterator[str]:
         elif isinstance(node, ast.Constant) and (named := REFERENCE.fullmatch(str(node.value))):
             yield named[1]
         elif isinstance(node, ast.Call) and getattr(node.func, "id", None) == "load_extractor":
-            yield from (f"tiepoint.features.{a.value}" for a in node.args[:1] if isinstance(a, ast.Constant))
+            yield from (
+                f"tiepoint.features.{a.value!s}" for a in node.args[:1] if isinstance(a, ast.Constant)
+            )
 
 
 @cache

@@ -252,7 +252,7 @@ class Profile(Settings):
 
     @model_validator(mode="after")
     def _jobs_have_methods(self) -> Self:
-        footage = {
+        footage: dict[str, dict] = {
             "cull": self.cull.sequences,
             "stereo": self.stereo.sequences,
             "stitch": {**self.stitch.scenes, **self.stitch.benchmarks},
