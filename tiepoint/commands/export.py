@@ -19,7 +19,7 @@ from tiepoint.io.images import decode_image, is_image, write_image
 from tiepoint.io.maps import MAP_FILE, read_map
 from tiepoint.io.slam import mask_name
 from tiepoint.io.tables import FrameReader, read_about, read_table, stack
-from tiepoint.slam.map import NO_FRAME
+from tiepoint.slam.map import FARTHEST, NO_FRAME
 from tiepoint.slam.saved import SavedMap
 from tiepoint.sources.base import Source, SourceOptions
 from tiepoint.sources.factory import open_source
@@ -147,6 +147,8 @@ def _tracks(saved: SavedMap, world_from_camera: np.ndarray, pinhole: Camera, siz
             xy - pinhole.project(transform(camera_from_world, arrays["points"][ids])), axis=1
         )
         fits = (errors_px < MOST_ERROR_PX) & _is_shown(xy, size)
+        distances = np.linalg.norm(arrays["points"][ids] - world_from_camera[row, :3, 3], axis=1)
+        fits &= distances < FARTHEST * arrays["depths"][number]
         tracks[row] = xy[fits], ids[fits], errors_px[fits]
         counts[ids[fits]] += 1
     return {row: (xy, np.where(counts[ids] > 1, ids, NO_POINT), px) for row, (xy, ids, px) in tracks.items()}

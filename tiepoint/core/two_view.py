@@ -36,13 +36,15 @@ def step_between(
     if homography is not None:
         _, rotations, directions, _ = cv2.decomposeHomographyMat(homography, np.eye(3))
         candidates += [(*each, PLANE_HANDICAP) for each in zip(rotations, directions, strict=True)]
-    best, most = None, 0.0
+    best = None
+    most = 0.0
     for rotation, direction, handicap in candidates:
         step = rigid(rotation, direction.ravel() / (np.linalg.norm(direction) + 1e-12))
         points, parallax, miss = triangulate(np.eye(4), old, step, new)
         agree = (miss < 1.5 * tolerance_rad) & (parallax > 0) & ((points * old).sum(axis=1) > 0)
         if handicap * agree.sum() > most:
-            best, most = (step, agree), handicap * agree.sum()
+            best = (step, agree)
+            most = handicap * agree.sum()
     return best
 
 
@@ -50,7 +52,8 @@ def triangulate(
     world_from_old: np.ndarray, old: np.ndarray, world_from_new: np.ndarray, new: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Points on the new rays, and two angles: the parallax, negative behind, and how far the rays miss."""
-    old, new = old @ world_from_old[:3, :3].T, new @ world_from_new[:3, :3].T
+    old = old @ world_from_old[:3, :3].T
+    new = new @ world_from_new[:3, :3].T
     baseline = world_from_new[:3, 3] - world_from_old[:3, 3]
     normals = np.cross(baseline, old)
     spans = np.linalg.norm(normals, axis=1) + 1e-12

@@ -38,5 +38,6 @@ def cells(xy: np.ndarray, cell_px: int) -> np.ndarray:
 
 
 def in_view(xy: np.ndarray, image: np.ndarray) -> np.ndarray:
-    (x, y), (width, height) = xy.T, size_of(image)
+    x, y = xy.T
+    width, height = size_of(image)
     return (x >= BORDER_PX) & (y >= BORDER_PX) & (x < width - BORDER_PX) & (y < height - BORDER_PX)

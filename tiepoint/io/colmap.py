@@ -91,9 +91,11 @@ def write_database(path: Path, pairs: Iterable[list[MatchedView]]) -> None:
 
 def _lens(view: MatchedView) -> dict[str, object]:
     """An unknown camera gets COLMAP's own first guess."""
-    camera, (width, height) = view.camera, view.size
+    camera = view.camera
+    width, height = view.size
     if camera is None:
-        model, numbers = "SIMPLE_RADIAL", [1.2 * max(width, height), width / 2, height / 2, 0]
+        model = "SIMPLE_RADIAL"
+        numbers = [1.2 * max(width, height), width / 2, height / 2, 0]
     else:
         numbers = [camera.fx, camera.fy, camera.cx + 0.5, camera.cy + 0.5, *camera.distortion, *[0] * 8]
         model, numbers = ("OPENCV_FISHEYE", numbers[:8]) if camera.fisheye else ("FULL_OPENCV", numbers[:12])

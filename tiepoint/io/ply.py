@@ -12,5 +12,6 @@ def write_ply(path: Path, points: np.ndarray, colours_bgr: np.ndarray) -> None:
     header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(points)}"]
     header += [*(f"property {each}" for each in properties), "end_header", ""]
     vertices = np.empty(len(points), [("xyz", "<f4", 3), ("rgb", "u1", 3)])
-    vertices["xyz"], vertices["rgb"] = points, colours_bgr[:, ::-1]
+    vertices["xyz"] = points
+    vertices["rgb"] = colours_bgr[:, ::-1]
     path.write_bytes("\n".join(header).encode() + vertices.tobytes())

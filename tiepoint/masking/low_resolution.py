@@ -77,12 +77,19 @@ class Reducer:
 
 @compiled()
 def _moved(rays: np.ndarray, depths_m: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    points, new_depths_m = np.empty_like(rays), np.empty_like(depths_m)
-    (a, b, c, d), (e, f, g, h), (i, j, k, m) = pose[0], pose[1], pose[2]
+    """Each pixel's point, pose @ (ray * depth), and its new depth. The arrays are flat, to run on vectors."""
+    points = np.empty_like(rays)
+    new_depths_m = np.empty_like(depths_m)
+    xx, xy, xz, shift_x = pose[0]
+    yx, yy, yz, shift_y = pose[1]
+    zx, zy, zz, shift_z = pose[2]
     for pixel in range(len(depths_m)):
-        x, y, z = rays[3 * pixel] * depths_m[pixel], rays[3 * pixel + 1] * depths_m[pixel], depths_m[pixel]
-        points[3 * pixel], points[3 * pixel + 1] = a * x + b * y + c * z + d, e * x + f * y + g * z + h
-        points[3 * pixel + 2] = new_depths_m[pixel] = i * x + j * y + k * z + m
+        x = rays[3 * pixel] * depths_m[pixel]
+        y = rays[3 * pixel + 1] * depths_m[pixel]
+        z = depths_m[pixel]
+        points[3 * pixel] = xx * x + xy * y + xz * z + shift_x
+        points[3 * pixel + 1] = yx * x + yy * y + yz * z + shift_y
+        points[3 * pixel + 2] = new_depths_m[pixel] = zx * x + zy * y + zz * z + shift_z
     return points, new_depths_m
 
 
@@ -105,7 +112,8 @@ def without_specks(mask: np.ndarray, radius: int, least_area: int) -> np.ndarray
 
 @compiled()
 def count_by_label(labels: np.ndarray, mask: np.ndarray, count: int) -> np.ndarray:
-    counts, flat = np.zeros(count, np.int64), labels.ravel()
+    counts = np.zeros(count, np.int64)
+    flat = labels.ravel()
     for pixel, is_counted in enumerate(mask.ravel()):
         if is_counted:
             counts[flat[pixel]] += 1

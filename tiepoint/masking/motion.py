@@ -57,10 +57,12 @@ def against_backgrounds(
 
     Each background comes with its `keyframe_from_camera`. `slack_px` is how far the poses may be off.
     """
-    intrudes, confirmed = np.zeros(frame.grey.shape, bool), np.zeros(frame.grey.shape, bool)
+    intrudes = np.zeros(frame.grey.shape, bool)
+    confirmed = np.zeros(frame.grey.shape, bool)
     for background, keyframe_from_camera in backgrounds:
         where, depth_m = reducer.carry(frame, keyframe_from_camera)
-        layers, tolerance_m = background.layers(slack_px), depth_tolerance_m(depth_m)
+        layers = background.layers(slack_px)
+        tolerance_m = depth_tolerance_m(depth_m)
         _compare(layers, where, depth_m, tolerance_m, frame.smooth, intrudes, confirmed)
     intrudes = without_specks(intrudes & ~confirmed & (frame.depth_m > 0), 1, 30)
     # Edges never line up exactly, and edges are where keypoints lie: close the thin gaps that they leave.
@@ -87,7 +89,8 @@ def _compare(
     count = 1e-9
     for row in range(height):
         for column in range(width):
-            x, y = where[row, column, 0], where[row, column, 1]
+            x = where[row, column, 0]
+            y = where[row, column, 1]
             if not (-0.5 < x < width - 0.5 and -0.5 < y < height - 0.5):
                 continue
             own_m = depth_m[row, column]

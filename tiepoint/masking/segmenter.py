@@ -21,7 +21,8 @@ LOST_SLACK_PX = 12
 
 class Segmenter:
     def __init__(self, reducer: Reducer) -> None:
-        self.objects, self._reducer = Objects(), reducer
+        self.objects = Objects()
+        self._reducer = reducer
         self._flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._flow.setFinestScale(1)
         self._flow.setVariationalRefinementIterations(0)
@@ -45,7 +46,9 @@ class Segmenter:
         previous_from_camera: np.ndarray | None,
     ) -> np.ndarray:
         """Each pixel's reason. `found` is None on frames without a detector, and the motion when lost."""
-        grid, previous, self._previous = self._reducer.grid, self._previous, frame
+        grid = self._reducer.grid
+        previous = self._previous
+        self._previous = frame
         drifts = strays = np.zeros(frame.grey.shape, bool)
         slack_px = LOST_SLACK_PX
         if previous is not None and flowed is not None:
@@ -82,7 +85,8 @@ class Segmenter:
                 each.still_frames = 0
             elif previous_from_camera is not None:
                 each.still_frames += 1
-        reasons[strays], reasons[intrudes] = CODES["optical flow"], CODES["free space"]
+        reasons[strays] = CODES["optical flow"]
+        reasons[intrudes] = CODES["free space"]
         return reasons
 
     def release_still_objects(self, reasons: np.ndarray, unproven: bool) -> np.ndarray:

@@ -25,14 +25,16 @@ def from_two_views(
     least_parallax_rad: float,
 ) -> TrackingResult | None:
     """Against a recent keyframe. The camera only turns, until there is parallax for an essential matrix."""
-    world, sensor = mapper.world, mapper.sensor
+    world = mapper.world
+    sensor = mapper.sensor
     least = sensor.settings.least_inliers
     recent = world.keyframes[-RECENT:]
     sharing = (each for each in recent if np.isin(seen.ids, each.observations.ids).mean() > LEAST_SHARED)
     keyframe = next(sharing, recent[-1]) if len(seen) else recent[-1]
     rows, earlier = seen.shared_with(keyframe.observations)
     in_world = _in_world(keyframe.observations.xy[earlier], seen.xy[rows], least)
-    rows, earlier = rows[in_world], earlier[in_world]
+    rows = rows[in_world]
+    earlier = earlier[in_world]
     is_placed = world.is_placed(seen.ids[rows])
     if len(rows) < least or is_placed.sum() >= len(rows) / 2:  # Landmarks in view have refused every pose.
         return None

@@ -94,7 +94,8 @@ class Calibrator:
 
     def _take(self, values: np.ndarray) -> None:
         """Give the sensor the new values, and correct what it has measured."""
-        sensor, start = self._sensor, self._start
+        sensor = self._sensor
+        start = self._start
         values[READOUT] = values[READOUT].clip(-LONGEST_READOUT_S, LONGEST_READOUT_S)
         change = values - self._values
         self._values = values

@@ -76,7 +76,8 @@ class LoopCloser:
         self, view: View, xy: np.ndarray, descriptors: np.ndarray, known: Collection[int], twist: np.ndarray
     ) -> Iterator[tuple[Keyframe, TrackingResult]]:
         """Places that look alike, whose landmarks give a pose, and whose patches confirm it."""
-        world, sensor = self._world, self._sensor
+        world = self._world
+        sensor = self._sensor
         votes = self._index.votes(descriptors, len(world.keyframes))
         votes[list(known)] = 0
         for number in np.argsort(-votes, kind="stable")[:CANDIDATES].tolist():

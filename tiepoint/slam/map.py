@@ -8,6 +8,7 @@ import numpy as np
 
 PATCH_PX = 17
 MOST_COVISIBLE = 30
+FARTHEST = 10  # Times a keyframe's typical depth. Beyond it, a landmark is little more than a direction.
 UNPLACED = np.nan
 NO_FRAME = -1
 DISCARDED = -1  # In place of a map's number.
@@ -118,11 +119,13 @@ class Map:
         return seen[self.is_placed(seen.ids)]
 
     def well_placed(self) -> np.ndarray:
-        """The first map's landmarks that three keyframes saw, or all keyframes where there are fewer."""
+        """The first map's landmarks that three keyframes saw, or all if there are fewer, and not from afar."""
         seen = [keyframe.observations.ids for keyframe in self.keyframes if not keyframe.map]
         counts = np.bincount(np.concatenate([Observations.none().ids, *seen]))
         ids = np.flatnonzero(counts >= min(3, len(seen)))
-        return ids[self.is_placed(ids)]
+        hosts = self.hosts[ids]
+        distances = np.linalg.norm(self.points[ids] - self.poses()[hosts, :3, 3], axis=1)
+        return ids[distances < FARTHEST * np.array([keyframe.depth for keyframe in self.keyframes])[hosts]]
 
     def poses(self, numbers: Iterable[int] | None = None) -> np.ndarray:
         keyframes = self.keyframes if numbers is None else [self.keyframes[number] for number in numbers]

@@ -142,7 +142,8 @@ class Mapper:
 
     def _triangulate(self, keyframe: Keyframe) -> None:
         """Each track without a place is set against the first keyframe that saw it."""
-        world, seen = self.world, keyframe.observations
+        world = self.world
+        seen = keyframe.observations
         waiting = np.flatnonzero(~world.is_placed(seen.ids))
         hosts = world.hosts[seen.ids[waiting]]
         rays = self.sensor.rays(seen.measured, keyframe.twist)

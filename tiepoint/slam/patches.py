@@ -75,7 +75,8 @@ def align_patches(
         determinant = xx * yy - xy * xy
         if not determinant > 0.02 * (xx + yy) ** 2:  # An edge would slide along itself.
             continue
-        x, y = float(guesses[n, 0]), float(guesses[n, 1])
+        x = float(guesses[n, 0])
+        y = float(guesses[n, 1])
         for _ in range(ITERATIONS):
             is_inside = half <= x < image.shape[1] - half - 1 and half <= y < image.shape[0] - half - 1
             if not is_inside or np.hypot(x - guesses[n, 0], y - guesses[n, 1]) > MOST_SHIFT_PX:
@@ -113,8 +114,10 @@ def _warp(patch: np.ndarray, warp: np.ndarray, out: np.ndarray) -> None:
             y = PATCH_PX // 2 + warp[1, 0] * (column - middle) + warp[1, 1] * (row - middle)
             x = min(max(x, 0.0), PATCH_PX - 1.001)
             y = min(max(y, 0.0), PATCH_PX - 1.001)
-            left, top = np.uint32(x), np.uint32(y)
-            right, bottom = np.uint32(x + 1), np.uint32(y + 1)
+            left = np.uint32(x)
+            top = np.uint32(y)
+            right = np.uint32(x + 1)
+            bottom = np.uint32(y + 1)
             upper = patch[top, left] * (right - x) + patch[top, right] * (x - left)
             lower = patch[bottom, left] * (right - x) + patch[bottom, right] * (x - left)
             out[row, column] = upper * (bottom - y) + lower * (y - top)
@@ -135,14 +138,18 @@ def _make_template(bordered: np.ndarray, out: np.ndarray) -> None:
 @compiled(fastmath=True)
 def _sample(image: np.ndarray, x: float, y: float, out: np.ndarray) -> None:
     """The window whose first pixel is at (x, y), less its mean."""
-    left, top = int(x), int(y)
-    across, down = np.float32(x - left), np.float32(y - top)
+    left = int(x)
+    top = int(y)
+    across = np.float32(x - left)
+    down = np.float32(y - top)
     for row in range(SIDE):
         upper = image[top + row, left:]
         lower = image[top + row + 1, left:]
         for column in range(SIDE):
-            a, b = np.float32(upper[column]), np.float32(upper[column + 1])
-            c, d = np.float32(lower[column]), np.float32(lower[column + 1])
+            a = np.float32(upper[column])
+            b = np.float32(upper[column + 1])
+            c = np.float32(lower[column])
+            d = np.float32(lower[column + 1])
             above = a + across * (b - a)
             out[row * SIDE + column] = above + down * (c + across * (d - c) - above)
     _centre(out)

@@ -43,8 +43,15 @@ def linearise(
 
     `poses` are `camera_from_world`. A missing disparity leaves its row zero.
     """
-    fx, fy, cx, cy, k1, k2 = lens[0], lens[1], lens[2], lens[3], lens[4], lens[5]
-    a, b, c = points[landmark, 0], points[landmark, 1], points[landmark, 2]
+    fx = lens[0]
+    fy = lens[1]
+    cx = lens[2]
+    cy = lens[3]
+    k1 = lens[4]
+    k2 = lens[5]
+    a = points[landmark, 0]
+    b = points[landmark, 1]
+    c = points[landmark, 2]
     px = poses[view, 0, 0] * a + poses[view, 0, 1] * b + poses[view, 0, 2] * c + poses[view, 0, 3]
     py = poses[view, 1, 0] * a + poses[view, 1, 1] * b + poses[view, 1, 2] * c + poses[view, 1, 3]
     pz = poses[view, 2, 0] * a + poses[view, 2, 1] * b + poses[view, 2, 2] * c + poses[view, 2, 3]
@@ -128,7 +135,9 @@ def pose_equations(
 @compiled()
 def small_motion(step: np.ndarray) -> np.ndarray:
     """A translation and a rotation vector as a pose, by Cayley's formula."""
-    x, y, z = step[3] / 2, step[4] / 2, step[5] / 2
+    x = step[3] / 2
+    y = step[4] / 2
+    z = step[5] / 2
     gain = 2 / (1 + x * x + y * y + z * z)
     return np.array(
         (

@@ -61,7 +61,9 @@ def save(world: Map, sensor: Sensor, scale: str) -> SavedMap | None:
 
 def restore(saved: SavedMap, sensor: Sensor) -> Map:
     """A copy, whose measurements are as this sensor would have made them."""
-    arrays, old, new = saved.arrays, saved.camera, sensor.camera
+    arrays = saved.arrays
+    old = saved.camera
+    new = sensor.camera
     if abs(new.fx / old.fx - 1) > MOST_FOCAL_CHANGE:
         raise TiepointError(
             f"the map was made at a focal length of {old.fx:.0f} px, and this camera's is {new.fx:.0f} px;"

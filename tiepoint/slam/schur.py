@@ -102,7 +102,9 @@ def eliminate_points(
                 while columns[block] < coupled[second]:
                     block += 1
                 for i in range(6):
-                    x, y, z = scaled[0, i], scaled[1, i], scaled[2, i]
+                    x = scaled[0, i]
+                    y = scaled[1, i]
+                    z = scaled[2, i]
                     for j in range(6):
                         blocks[block, i, j] -= (
                             x * couplings[second, 0, j]
@@ -194,7 +196,9 @@ def _add_block(
     blocks: np.ndarray, block: int, weight: float, slopes: np.ndarray, rows: int, columns: int
 ) -> None:
     for i in range(6):
-        x, y, z = weight * slopes[0, rows + i], weight * slopes[1, rows + i], weight * slopes[2, rows + i]
+        x = weight * slopes[0, rows + i]
+        y = weight * slopes[1, rows + i]
+        z = weight * slopes[2, rows + i]
         for j in range(6):
             blocks[block, i, j] += (
                 x * slopes[0, columns + j] + y * slopes[1, columns + j] + z * slopes[2, columns + j]
@@ -208,9 +212,11 @@ def _invert(matrix: np.ndarray, damping: float, inverses: np.ndarray, landmark: 
     for i in range(3):
         matrix[i, i] += ridge
     for i in range(3):
-        a, b = (i + 1) % 3, (i + 2) % 3
+        a = (i + 1) % 3
+        b = (i + 2) % 3
         for j in range(3):
-            c, d = (j + 1) % 3, (j + 2) % 3
+            c = (j + 1) % 3
+            d = (j + 2) % 3
             inverses[landmark, i, j] = matrix[a, c] * matrix[b, d] - matrix[a, d] * matrix[b, c]
     determinant = 0.0
     for j in range(3):

@@ -14,7 +14,7 @@ class MappingSettings(Settings):
     keyframe_share: Share = 0.45
     """A frame becomes a keyframe when this share of its cells with a corner have no landmark."""
     window: PositiveInt = 6
-    """How many of the latest keyframes each bundle adjustment moves."""
+    """How many keyframes each local bundle adjustment moves."""
     patience_s: PositiveFloat = 2.0
-    """After being lost for this long, a new map is started from the last pose."""
+    """A lost camera keeps its velocity for this long, or with depth and a masker waits for its map."""
     seed: int = Field(default=0, ge=0)

@@ -27,7 +27,9 @@ def study_runs(
     alignment = alignment_for(about["scale"], "rigid")
     true_masks = MotionMasks(source, masks)
     estimates = {method: read_poses(run / "poses.parquet") for method, run in runs.items()}
-    results, judged, kept = {}, {}, {}
+    results = {}
+    judged = {}
+    kept = {}
     for method, run in runs.items():
         poses = read_table(run / "poses.parquet", "poses")
         judged[method] = [
