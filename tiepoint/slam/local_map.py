@@ -12,7 +12,8 @@ from tiepoint.slam.patches import MOST_MAGNIFICATION, align_patches, distortions
 from tiepoint.slam.sensor import Sensor
 from tiepoint.slam.view import View
 
-KEYFRAMES = 16
+CLOSEST = 3
+KEYFRAMES = 14
 MOST_CORRECTION_PX = 1.5  # A patch that disagrees with its track by more has matched something else.
 
 
@@ -39,12 +40,13 @@ class LocalMap:
     def centre_on(self, ids: np.ndarray, near: Iterable[int]) -> None:
         """Take the keyframes that see the landmarks, from among `near` ones and their neighbours."""
         world = self._world
-        near = list(islice(near, 3))
+        near = list(islice(near, CLOSEST))
         self.shared = world.sharing(
             ids, [*near, *(n for each in near for n in world.keyframes[each].covisible)]
         )
         # An even spread over the ranks reaches the keyframes at the rim, which know what comes into view.
-        spread = list(self.shared)[:: len(self.shared) // KEYFRAMES + 1]
+        ranked = list(self.shared)
+        spread = ranked[:CLOSEST] + ranked[CLOSEST :: len(ranked) // KEYFRAMES + 1]
         seen = np.concatenate([world.keyframes[number].observations.ids for number in spread])
         self._ids, self._sightings = np.unique(seen[world.is_placed(seen)], return_counts=True)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 PATCH_PX = 17
 MOST_COVISIBLE = 30
-FARTHEST = 10  # Times a keyframe's typical depth. Beyond it, a landmark is little more than a direction.
+FARTHEST = 10  # Times a keyframe's depth. Beyond it, a landmark is little more than a direction.
 UNPLACED = np.nan
 NO_FRAME = -1
 DISCARDED = -1  # In place of a map's number.
@@ -119,7 +119,7 @@ class Map:
         return seen[self.is_placed(seen.ids)]
 
     def well_placed(self) -> np.ndarray:
-        """The first map's landmarks that three keyframes saw, or all if there are fewer, and not from afar."""
+        """The first map's landmarks that three keyframes saw, or all if fewer, and not from afar."""
         seen = [keyframe.observations.ids for keyframe in self.keyframes if not keyframe.map]
         counts = np.bincount(np.concatenate([Observations.none().ids, *seen]))
         ids = np.flatnonzero(counts >= min(3, len(seen)))

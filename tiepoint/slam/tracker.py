@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from tiepoint.core.pixels import sample
-from tiepoint.core.poses import from_vector, relative, to_vector, transform
+from tiepoint.core.poses import angle_rad, from_vector, relative, to_vector, transform
 from tiepoint.features.corners import cell_side_px, cells, one_per_cell
 from tiepoint.slam.bootstrap import from_two_views
 from tiepoint.slam.map import Keyframe, Observations
@@ -26,6 +26,8 @@ UNPLACED_SHARE = 0.3
 FIRST_PARALLAX = 1 / 3
 PLACING_PARALLAX = 1.5
 SPACING = 2.5
+SAME_VIEW_RAD = 0.08  # A keyframe from the same place that looks the same way makes another one needless.
+MOST_HIDDEN_TWINS = 4  # Where movers hide a part of each, it takes several.
 
 
 class Tracker:
@@ -172,11 +174,16 @@ class Tracker:
             return True
         self._local.centre_on(seen.ids, self._local.shared)
         if len(placed) >= least:
-            most = max(self._local.shared.values())
-            near = [number for number, count in self._local.shared.items() if count > most / 2]
-            *from_near, from_latest = self._parallaxes(located, placed, [*near, -1]) / self._parallax_rad
+            numbers, shared = np.array(list(self._local.shared.items())).T
+            poses = self._world.poses([*numbers, -1])
+            parallaxes = self._parallaxes(located, placed, poses) / self._parallax_rad
+            turns_rad = angle_rad(np.linalg.inv(located.world_from_camera) @ poses[:-1])
+            twins = np.count_nonzero((parallaxes[:-1] < 1) & (turns_rad < SAME_VIEW_RAD))
+            if twins >= (MOST_HIDDEN_TWINS if self._waits else 1) and len(placed) >= 3 * least:
+                return False
+            is_new_place = parallaxes[:-1][shared > shared.max() / 2].min() > SPACING
             has_unplaced = len(seen) - len(placed) > UNPLACED_SHARE * len(seen)
-            if min(from_near) > SPACING or (has_unplaced and from_latest > PLACING_PARALLAX):
+            if is_new_place or (has_unplaced and parallaxes[-1] > PLACING_PARALLAX):
                 return True
         if self._frames_on_map % CORNERS_EVERY and len(seen) > max(0.7 * self._count_at_corners, 2 * least):
             return False
@@ -186,11 +193,11 @@ class Tracker:
             return len(new) >= least / 2
         return len(new) >= max(self._settings.keyframe_share * cell_count, least)
 
-    def _parallaxes(self, located: TrackingResult, placed: Observations, numbers: list[int]) -> np.ndarray:
-        """The median angle at the landmarks between this view and each of the keyframes."""
+    def _parallaxes(self, located: TrackingResult, placed: Observations, poses: np.ndarray) -> np.ndarray:
+        """The median angle at the landmarks between this view and each of the poses."""
         position = located.world_from_camera[:3, 3]
         rays = self._world.points[placed.ids[:: len(placed) // 50 + 1]] - position
-        baselines = self._world.poses(numbers)[:, :3, 3] - position
+        baselines = poses[:, :3, 3] - position
         squares = np.square(rays).sum(axis=1)
         across = np.square(baselines).sum(axis=1)[:, None] - np.square(baselines @ rays.T) / squares
         return np.sqrt(np.sort(across / squares)[:, len(rays) // 2].clip(0))
