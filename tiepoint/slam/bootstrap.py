@@ -46,8 +46,8 @@ def from_two_views(
     if parallax_rad < least_parallax_rad / (2 if is_last_chance else 1):
         pose = keyframe.world_from_camera @ rotation
         pose[:3, 3] = last.world_from_camera[:3, 3]
-        turn = to_vector(relative(last.world_from_camera, pose))[3:] / (view.time_s - last.time_s or np.inf)
-        return TrackingResult(pose, seen, np.append(np.zeros(3), turn))
+        step = to_vector(relative(last.world_from_camera, pose))
+        return TrackingResult(pose, seen, step / (view.time_s - last.time_s or np.inf))
     found = None if sensor.has_range else step_between(old, new, 1 / sensor.camera.fx)
     if found is None or found[1].sum() < max(least, len(rows) / 2):
         return None

@@ -79,8 +79,8 @@ def _optimise(
         i_from_j = relative(poses[edges[:, 0]], poses[edges[:, 1]])
         misfits = relative(steps, i_from_j)
         scales = np.cbrt(np.linalg.det(misfits))
-        turns = Rotation.from_matrix(misfits[:, :3, :3] / scales[:, None, None]).as_rotvec()
-        errors = (np.column_stack([misfits[:, :3, 3], turns, np.log(scales)]) * weights)[:, :size].ravel()
+        rotations = Rotation.from_matrix(misfits[:, :3, :3] / scales[:, None, None]).as_rotvec()
+        errors = (np.column_stack([misfits[:, :3, 3], rotations, np.log(scales)]) * weights)[:, :size].ravel()
         by_j = np.tile(np.eye(7), (len(edges), 1, 1))
         by_j[:, :3, :3] = misfits[:, :3, :3]
         by_j *= weights[:, :, None]

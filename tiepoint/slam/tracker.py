@@ -177,8 +177,8 @@ class Tracker:
             numbers, shared = np.array(list(self._local.shared.items())).T
             poses = self._world.poses([*numbers, -1])
             parallaxes = self._parallaxes(located, placed, poses) / self._parallax_rad
-            turns_rad = angle_rad(np.linalg.inv(located.world_from_camera) @ poses[:-1])
-            twins = np.count_nonzero((parallaxes[:-1] < 1) & (turns_rad < SAME_VIEW_RAD))
+            angles_rad = angle_rad(np.linalg.inv(located.world_from_camera) @ poses[:-1])
+            twins = np.count_nonzero((parallaxes[:-1] < 1) & (angles_rad < SAME_VIEW_RAD))
             if twins >= (MOST_HIDDEN_TWINS if self._waits else 1) and len(placed) >= 3 * least:
                 return False
             is_new_place = parallaxes[:-1][shared > shared.max() / 2].min() > SPACING
