@@ -26,7 +26,7 @@ UNPLACED_SHARE = 0.3
 FIRST_PARALLAX = 1 / 3
 PLACING_PARALLAX = 1.5
 SPACING = 2.5
-SAME_VIEW_RAD = 0.08  # A keyframe from the same place that looks the same way makes another one needless.
+SAME_VIEW_RAD = 0.08  # An earlier keyframe from the same place and direction makes a new one needless.
 MOST_HIDDEN_TWINS = 4  # Where movers hide a part of each, it takes several.
 
 
@@ -178,7 +178,8 @@ class Tracker:
             poses = self._world.poses([*numbers, -1])
             parallaxes = self._parallaxes(located, placed, poses) / self._parallax_rad
             angles_rad = angle_rad(np.linalg.inv(located.world_from_camera) @ poses[:-1])
-            twins = np.count_nonzero((parallaxes[:-1] < 1) & (angles_rad < SAME_VIEW_RAD))
+            is_earlier = numbers < len(self._world.keyframes) - 2
+            twins = np.count_nonzero(is_earlier & (parallaxes[:-1] < 1) & (angles_rad < SAME_VIEW_RAD))
             if twins >= (MOST_HIDDEN_TWINS if self._waits else 1) and len(placed) >= 3 * least:
                 return False
             is_new_place = parallaxes[:-1][shared > shared.max() / 2].min() > SPACING
