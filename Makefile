@@ -62,4 +62,6 @@ $(VENV)/installed: requirements.txt pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tiepoint needs Python 3.11 or newer")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable '.[pipeline,dev]'
+# A reference for the tests. It asks for an OpenCV wheel that clashes with ours, and does not need it.
+	$(BIN)/python -m pip install --quiet --no-deps trackeval==1.3.0
 	touch $@

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from tiepoint.commands.cli.main import COMMANDS
+from tiepoint.commands.cli.options import with_source_options
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.cluster
@@ -78,12 +79,18 @@ def test_the_readmes_commands_run_on_the_demos_data(installed):
 
 
 def test_the_manuals_python_example_runs(installed):
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.DOTALL)
+    *_, example = re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
     assert float(installed[0]("python", "-c", example)) > 0.6
+
+
+def test_the_readmes_python_example_runs(installed):
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    assert re.match(r"\(\d+, 4, 4\)", installed[0]("python", "-c", example).splitlines()[-1])
 
 
 def test_every_option_in_the_manual_exists():
     manual = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
     for name, rest in re.findall(rf"^tiepoint ({'|'.join(COMMANDS)})\b(.*)", manual, re.MULTILINE):
-        options = inspect.signature(import_module(f"tiepoint.commands.cli.{name}").command).parameters
+        command = with_source_options(import_module(f"tiepoint.commands.cli.{name}").command)
+        options = inspect.signature(command).parameters
         assert {flag.replace("-", "_") for flag in re.findall(r"--([a-z-]+)", rest)} <= set(options), name

@@ -52,7 +52,7 @@ class VideoSink(Sink[Step]):
         self._video.add(frame.time_s, self._draw(frame, result))
 
     def close(self) -> None:
-        self._video.__exit__()
+        self._video.close()
 
 
 class Collector(Sink[Step], Generic[Step, Value]):
