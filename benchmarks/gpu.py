@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -37,6 +38,7 @@ from tiepoint.stitching.compositing.compositor import Compositor
 from tiepoint.stitching.compositing.layout import Layout
 from tiepoint.stitching.compositing.torch_painter import TorchPainter
 from tiepoint.stitching.rig.rig import Rig
+from tiepoint.tracking import sam, sam_graphs
 
 Work = Callable[[], np.ndarray]
 PHOTO = photo("astronaut")
@@ -62,7 +64,6 @@ def detection(device: torch.device, is_reference: bool) -> Work:
 
 def detr(device: torch.device, is_reference: bool) -> Work:
     """The default detector's architecture with random weights: its boxes, as shares of the image."""
-    transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
     backbone = transformers.ResNetConfig(out_features=["stage4"])
     config = transformers.DetrConfig(backbone_config=backbone, use_timm_backbone=False, num_labels=2)
@@ -72,6 +73,26 @@ def detr(device: torch.device, is_reference: bool) -> Work:
         settings = DetectorSettings(size=416, score=1e-6)
         detector = TransformersDetector(Checkpoint.open(folder), settings, str(device))
     return lambda: np.sort(np.vstack([found.boxes for found in detector([PHOTO] * 4)]), axis=0) / len(PHOTO)
+
+
+def segmentation(device: torch.device, is_reference: bool) -> Work:
+    """The tracker's SAM 2.1 with random weights: each step's outputs, as shares of their largest."""
+    torch.manual_seed(0)
+    with tempfile.TemporaryDirectory() as folder:
+        transformers.Sam2VideoModel(transformers.Sam2VideoConfig()).save_pretrained(folder)
+        network = sam_graphs.load(Path(folder), sam.SIDE)
+        steps = []
+        for name, step in sam_graphs.STEPS.items():
+            examples = step(network, sam.MEMORIES).inputs()
+            inputs = {
+                key: (own if own.ndim < 3 else own + 9 * torch.rand(own.shape))
+                for key, own in examples.items()
+            }
+            run = sam_graphs.in_torch(name, Path(folder), sam.SIDE, sam.MEMORIES, str(device))
+            steps.append(partial(run, **{key: own.to(examples[key]).numpy() for key, own in inputs.items()}))
+    return lambda: np.concatenate(
+        [own.ravel() / (np.abs(own).max() + 1e-9) for step in steps for own in step()]
+    )
 
 
 def description(device: torch.device, is_reference: bool) -> Work:
@@ -126,6 +147,7 @@ def odometry_training(device: torch.device, is_reference: bool) -> Work:
 TOLERANCES = {
     detection: 0.01,
     detr: 0.01,
+    segmentation: 0.02,
     description: 0.01,
     panorama: 0.02,
     odometry: 0.02,
@@ -139,6 +161,7 @@ def main() -> None:
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
+    transformers.logging.disable_progress_bar()
     try:
         device = torch_device(options.device)
         failed = []
