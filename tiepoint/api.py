@@ -10,7 +10,7 @@ from tiepoint.commands.register import register
 from tiepoint.commands.stitch import stitch
 from tiepoint.commands.track import track
 from tiepoint.core.errors import TiepointError
-from tiepoint.io.rigs import locate
+from tiepoint.io.rigs import locate, locate_in_inputs
 from tiepoint.lab.demo.command import demo
 from tiepoint.masking.settings import CullSettings
 from tiepoint.slam.odometry_settings import OdometrySettings
@@ -32,6 +32,7 @@ __all__ = [
     "evaluate",
     "export",
     "locate",
+    "locate_in_inputs",
     "match",
     "odometry",
     "register",
