@@ -93,7 +93,8 @@ def locate_camera(
         raise TiepointError(
             f"{source.name}: no frame could be tracked; the images hold too few corners, or lie too far apart"
         )
-    estimate = write_path(run.folder, path, np.array(numbers.values), slam.about | path.about)
+    about = slam.about | path.about | {"is_timed": source.is_timed}
+    estimate = write_path(run.folder, path, np.array(numbers.values), about)
     return path, estimate if source.is_timed else replace(estimate, times=None)
 
 

@@ -31,8 +31,8 @@ ITERATIONS = 6
 
 def guess_camera(size: Size) -> Camera:
     focal = USUAL_FOCAL * max(size)
-    centre = {"cx": (size[0] - 1) / 2, "cy": (size[1] - 1) / 2}
-    return Camera(fx=focal, fy=focal, **centre, distortion=(0, 0, 0, 0), size=size)
+    cx, cy = ((side - 1) / 2 for side in size)
+    return Camera(fx=focal, fy=focal, cx=cx, cy=cy, distortion=(0, 0, 0, 0), size=size)
 
 
 class Calibrator:
