@@ -15,6 +15,7 @@ from tiepoint.tracking.settings import TrackSettings
 
 LEAST_CROP_PX = 128  # Enlarged further, a crop is too blurred for the network.
 SEARCH_ZOOMS = (1.0, 1.6, 2.5)
+# The sureness of a mask that is learned from, that restarts the filter, and that ends a loss.
 LEARNS_ABOVE = 0.5
 RESTARTS_ABOVE = 0.7
 RETURNS_ABOVE = 0.6
@@ -23,7 +24,7 @@ AGREES_ABOVE = 0.5  # The overlap of the two opinions.
 FILTER_SURE = 0.5
 MASK_SURE = 0.85
 WELL_FITTED = 0.88
-KEPT_MARGIN = 0.6
+KEPT_MARGIN = 0.6  # Not all of it, since the parts that the mask missed may fold away.
 
 
 class MaskTracker:
@@ -131,7 +132,7 @@ class MaskTracker:
         return self.segmenter.find(image, self._crop(centre_of(expected), image, zoom), expected)
 
     def _is_target(self, segment: Segment, taken: np.ndarray) -> bool:
-        """Finding it again takes more evidence than keeping it."""
+        """Finding it again takes more evidence than keeping it, and it may not leap onto another target."""
         if not segment.parts or _sureness(segment) < self._settings.lost_below / 2:
             return False
         if not self._missed:
