@@ -8,7 +8,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import tiepoint as tp
-from tiepoint.api import locate
+from tiepoint.api import StitchSettings, locate, stitch
 from tiepoint.core.weights import load_weights
 from tiepoint.features.learned import load_patch_network
 from tiepoint.io.tables import SCHEMAS, read_about, read_table
@@ -54,3 +54,12 @@ def test_weights_keep_every_value(samples, name, load):
     np.testing.assert_equal(
         {key: own.numpy() for key, own in load(path).state_dict().items()}, load_file(path)
     )
+
+
+def test_a_rig_that_is_an_input_is_not_replaced_by_a_scaled_one(samples, tmp_path):
+    videos = [samples / f"multicam/walkway/{side}.mp4" for side in ("left", "right")]
+    options = {"frames": ":1", "offset": [0, 0]}
+    stitch(videos, tmp_path, rig=samples / "released-1/stitch/rig.json", **options)
+    stitch(videos, tmp_path, rig=tmp_path / "rig.json", **options)
+    with pytest.raises(tp.TiepointError, match="is an input"):
+        stitch(videos, tmp_path, rig=tmp_path / "rig.json", settings=StitchSettings(scale=0.5), **options)

@@ -13,6 +13,7 @@ from tiepoint.evaluation.registration import score_pair
 from tiepoint.io.images import read_image, write_image
 from tiepoint.io.outputs import atomic_directory, write_json
 from tiepoint.io.registrations import write_registration
+from tiepoint.sources.addresses import refuse_addresses
 from tiepoint.stitching.registration import register as library
 from tiepoint.stitching.settings import RegistrationSettings
 from tiepoint.viz.stitch import inlier_lines
@@ -32,6 +33,7 @@ def register(
 ) -> dict[str, Any]:
     """Find the homography from the first image's pixels to the second's. Returns `metrics.json`'s content."""
     settings = settings or RegistrationSettings()
+    refuse_addresses(first, second)
     paths = Path(first), Path(second)
     images = [read_image(path) for path in paths]
     about = {"method": method, "settings": settings.model_dump()}

@@ -17,7 +17,7 @@ from tiepoint.core.settings import check_name
 from tiepoint.evaluation.stitch_scores import WalkerJudge, rig_error
 from tiepoint.io.calibration import read_calibration
 from tiepoint.io.images import list_images, write_image
-from tiepoint.io.outputs import is_foreign, own_names
+from tiepoint.io.outputs import is_foreign, own_names, refuse_to_replace
 from tiepoint.io.panoramas import panorama_name, read_mask
 from tiepoint.io.rigs import read_rig, write_rig
 from tiepoint.io.segments import LEDGER, Retention
@@ -96,7 +96,11 @@ def stitch(
 
     def calibrated() -> Stitcher:
         if rig:
-            return Stitcher.from_rig(read_rig(rig), **options)
+            saved = read_rig(rig)
+            stitcher = Stitcher.from_rig(saved, **options)
+            if stitcher.rig != saved:
+                refuse_to_replace(output, [RIG], [Path(rig)])
+            return stitcher
         cameras = _cameras(_listed(camera), source)
         with closing(until_damaged(opened() if source.is_live else source)) as frames:
             return Stitcher.calibrate(frames, camera=cameras, weights=weights, **options)

@@ -43,7 +43,9 @@ def _parse(given: Any, kind: str, start: int) -> Prompt:
     except ValueError:
         raise TiepointError(f"{kind} {given}: expected {shape}") from None
     if written:
-        prompt = replace(prompt, frame=int(written[3] or start), corrects=written[1] and int(written[1]))
+        prompt = replace(
+            prompt, frame=int(written[3] or start), corrects=int(written[1]) if written[1] else None
+        )
     if prompt.frame < start:
         raise TiepointError(f"{kind} {given}: its frame comes before the first that is read, {start}")
     return prompt

@@ -130,7 +130,8 @@ class Associator:
     def _predict(self, new_from_old: np.ndarray | None, frames: int) -> None:
         tracks = self._tracks
         if new_from_old is not None:
-            linear, shift = new_from_old[:, :2], new_from_old[:, 2]
+            linear = new_from_old[:, :2]
+            shift = new_from_old[:, 2]
             tracks["value"][:, :2] = tracks["value"][:, :2] @ linear.T + shift
             tracks["rate"][:, :2] = tracks["rate"][:, :2] @ linear.T
         tracks["rate"][tracks["missed"] > 0, 2:] = 0  # Unseen, a box would shrink to nothing.
@@ -163,7 +164,8 @@ class Associator:
         rows = self._tracks["row"]
         rows[:] = MISSED
         for is_open, is_offered in ((True, is_sure), (self._tracks["missed"] <= 1, ~is_sure)):
-            tracks, offered = np.flatnonzero(is_open & (rows == MISSED)), np.flatnonzero(is_offered)
+            tracks = np.flatnonzero(is_open & (rows == MISSED))
+            offered = np.flatnonzero(is_offered)
             chosen, partners = cheapest_pairs(costs[np.ix_(tracks, offered)], 1.5 * GATE)
             rows[tracks[chosen]] = offered[partners]
 
@@ -171,7 +173,8 @@ class Associator:
         is_seen = self._tracks["row"] != MISSED
         seen = self._tracks[is_seen]
         variance = seen["value_var"] + self._box_variance(seen["value"])
-        value_gain, rate_gain = seen["value_var"] / variance, seen["covariance"] / variance
+        value_gain = seen["value_var"] / variance
+        rate_gain = seen["covariance"] / variance
         innovation = measured[seen["row"]] - seen["value"]
         seen["value"] += value_gain * innovation
         seen["rate"] += rate_gain * innovation
@@ -187,7 +190,8 @@ class Associator:
         self._tracks[is_seen] = seen
 
     def _end_stale(self, frames: int) -> None:
-        tracks, settings = self._tracks, self._settings
+        tracks = self._tracks
+        settings = self._settings
         tracks["missed"] = np.where(tracks["row"] == MISSED, tracks["missed"] + frames, 0)
         patience = np.where(tracks["hits"] < settings.trial_hits, frames, settings.most_missed)
         self._tracks = tracks[tracks["missed"] <= np.minimum(patience, settings.most_missed)]

@@ -31,7 +31,7 @@ def _read_labels(path: Path) -> np.ndarray:
     try:
         with Image.open(path) as mask:
             if mask.mode == "P":
-                return np.where(np.asarray(mask) == VOID, 0, mask)
+                return np.where(np.asarray(mask) == VOID, 0, np.asarray(mask))
             return np.asarray(mask.convert("RGB")) @ np.array([1 << 16, 1 << 8, 1])
     except OSError as error:
         raise TiepointError(f"{path}: not a readable mask ({first_line(error)})") from None

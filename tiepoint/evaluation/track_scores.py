@@ -68,7 +68,8 @@ def score_box_files(estimate: Path, truth: Path) -> Scores:
     if not is_otb_file(estimate):
         return score_mot(read_mot(estimate), true.objects, true.distractors)
     boxes = read_boxes(estimate)
-    first, last = true.objects.frames.min(), true.objects.frames.max()
+    first = true.objects.frames.min()
+    last = true.objects.frames.max()
     start = first if len(boxes) == last - first + 1 else 0
     if start + len(boxes) <= last:
         counts = f"has {len(boxes)} rows and {truth} has {last - first + 1}"

@@ -85,7 +85,7 @@ def write_database(path: Path, pairs: Iterable[list[MatchedView]]) -> None:
                 numbers.append(database.write_image(pycolmap.Image(name=view.name, camera_id=camera)))
                 database.write_keypoints(numbers[-1], (view.xy + 0.5).astype(np.float32))
             database.write_matches(
-                *numbers, np.arange(len(view.xy), dtype=np.uint32).repeat(2).reshape(-1, 2)
+                numbers[0], numbers[1], np.arange(len(view.xy), dtype=np.uint32).repeat(2).reshape(-1, 2)
             )
 
 

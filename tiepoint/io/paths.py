@@ -61,12 +61,13 @@ def read_paths(run: Path) -> Paths:
     """What an earlier run wrote. Its jumps show only as missing speeds."""
     rows = read_table(run / "boxes.parquet", "boxes")
     count = len(rows["frame"])
+    plain: dict[str, Any] = {name: rows[_RENAMED.get(name, name)] for name in (*_RENAMED, *_PLAIN)}
     return Paths(
-        **{name: rows[_RENAMED.get(name, name)] for name in (*_RENAMED, *_PLAIN)},
+        **plain,
         boxes=stack(rows, *_BOX).astype(float),
         path_xy=stack(rows, "path_x", "path_y"),
-        labels=rows.get("label", np.full(count, None)),
-        filled=rows.get("filled", np.zeros(count, bool)),
+        labels=rows["label"],
+        filled=rows["filled"].astype(bool),
         has_jumped=np.zeros(count, bool),
     )
 

@@ -53,7 +53,7 @@ def decode_stream(container: InputContainer, name: object) -> Iterator[Timed]:
 def states_times(path: Path) -> bool:
     """False for a raw stream that has neither timestamps nor a rate."""
     with _opened(path) as container:
-        is_raw = container.format.flags & av.format.Flags.no_timestamps.value
+        is_raw = av.format.Flags.no_timestamps in av.format.Flags(container.format.flags)
         return not (_stream(container, path).guessed_rate in (None, _RAW_DEFAULT_FPS) and is_raw)
 
 
@@ -208,9 +208,9 @@ def _shown(frames: Iterator[_Decoded], container: InputContainer) -> Iterator[Ti
             tag = frame.side_data.get("DISPLAYMATRIX")
             matrix = np.frombuffer(bytes(tag), np.int32).reshape(3, 3)[:2, :2] if tag else np.eye(2)
         image = reformatter.reformat(frame, format="bgr24").to_ndarray()
-        width = frame.width * (container.streams.video[0].sample_aspect_ratio or 1)
+        width = frame.width * float(container.streams.video[0].sample_aspect_ratio or 1)
         if abs(width - frame.width) > 1:
-            check_size(float(width), frame.height, container.name)
+            check_size(width, frame.height, container.name)
             image = cv2.resize(
                 image, (max(2, 2 * round(width / 2)), frame.height), interpolation=cv2.INTER_CUBIC
             )

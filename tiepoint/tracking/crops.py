@@ -49,5 +49,6 @@ class Crop:
 
     @property
     def _slices(self) -> tuple[slice, slice]:
-        (x, y), (width, height) = self.start, self.size
+        x, y = self.start
+        width, height = self.size
         return slice(y, y + height), slice(x, x + width)

@@ -39,7 +39,8 @@ def patch_at(point: np.ndarray, image: np.ndarray) -> np.ndarray | None:
     x, y = np.rint(point).astype(int)
     reach = FIRST_REACH_PX
     while reach < max(image.shape):
-        left, top = max(x - reach, 0), max(y - reach, 0)
+        left = max(x - reach, 0)
+        top = max(y - reach, 0)
         window = image[top : y + reach + 1, left : x + reach + 1].astype(np.float32)
         rim = np.vstack([window[0], window[-1], window[:, 0], window[:, -1]])
         contrast = np.abs(window - np.median(rim, axis=0)).max(axis=2)

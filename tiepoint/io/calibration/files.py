@@ -85,8 +85,9 @@ def _cameras(paths: list[Path], views: Sequence[str]) -> _Cameras:
 
 def _of_one_or_two_files(files: list[Document], views: Sequence[str]) -> _Cameras:
     if ros.is_camera_info(files[0]):
-        stage = {"is_rectified": any(map(ros.shows_rectified, views))}
-        return _pair(files, partial(ros.camera, **stage), partial(ros.second_camera, **stage))
+        is_rectified = any(map(ros.shows_rectified, views))
+        first = partial(ros.camera, is_rectified=is_rectified)
+        return _pair(files, first, partial(ros.second_camera, is_rectified=is_rectified))
     if kalibr.is_sensor(files[0]):
         return _pair(files, kalibr.camera, kalibr.second_camera)
     file = next(filter(opencv.has_intrinsics, files), None)
