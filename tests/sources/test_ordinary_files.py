@@ -109,8 +109,9 @@ def test_a_keyframe_trajectory_is_scored_against_a_longer_truth(room, tmp_path):
 
 def start_tracking(source, output, **options):
     """Over an earlier result. Returns the process, and that result's files."""
-    track(source, output, box="20,150,80,56", frames=":2")
+    track(source, output, box="20,150,80,56", frames=":2", method="fast")
     command = [sys.executable, "-m", "tiepoint", "track", source, "--box", "20,150,80,56", "--video"]
+    command += ["--method", "fast"]
     earlier = contents(output)
     return subprocess.Popen([*command, "-o", output], stderr=subprocess.PIPE, text=True, **options), earlier
 
@@ -134,8 +135,9 @@ def test_ctrl_c_gets_one_line_and_keeps_the_earlier_result(bird, tmp_path):
     for number in range(5000):
         (tmp_path / f"long/{number}.jpg").symlink_to(bird / "img/0001.jpg")
     process, earlier = start_tracking(tmp_path / "long", tmp_path / "out")
-    while process.poll() is None and not list(tmp_path.glob("out/.partial-*/*.mp4")):
+    while process.poll() is None and not list(tmp_path.glob("out/.partial-*")):
         time.sleep(0.05)
+    time.sleep(1)
     process.send_signal(signal.SIGINT)
     assert (process.communicate()[1].strip(), process.returncode) == ("tiepoint: interrupted", 130)
     assert contents(tmp_path / "out") == earlier

@@ -24,7 +24,7 @@ from tiepoint.slam.saved import SavedMap
 from tiepoint.sources.base import Source, SourceOptions
 from tiepoint.sources.factory import open_source
 
-MOST_ERROR_PX = 2.0
+MOST_ERROR_PX = 1.5
 Seen = tuple[np.ndarray, np.ndarray, np.ndarray]
 """One image's pixels, their points' rows and their errors, as `ModelImage` holds them."""
 
