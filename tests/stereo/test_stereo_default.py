@@ -164,10 +164,11 @@ def test_a_lone_detection_is_not_carried_and_made_up_times_give_no_speed():
     assert np.isnan(objects.closing_m_s).all()
 
 
-def test_a_mostly_hidden_car_does_not_get_its_occluders_distance():
+@pytest.mark.parametrize(("labels", "behind_m"), [(["car", "car"], np.nan), (["bicycle", "person"], 6)])
+def test_a_mostly_hidden_car_does_not_get_its_occluders_distance_but_a_rider_does(labels, behind_m):
     pair = []
     for image, found in views():
         hidden = found.boxes[0] + [40, -15, -20, -25]
-        pair.append((image, Detections([found.boxes[0], hidden], [0.9, 0.6], ["car", "car"])))
+        pair.append((image, Detections([found.boxes[0], hidden], [0.9, 0.6], labels)))
     distances_m = matched(pair, CAMERA.changed(right=PARALLEL)).objects.position_m[:, 2]
-    assert distances_m == pytest.approx([6, np.nan], rel=0.03, nan_ok=True)
+    assert distances_m == pytest.approx([6, behind_m], rel=0.03, nan_ok=True)

@@ -48,7 +48,7 @@ class EpipolarMatcher:
         most_px = round(self._settings.nearest_share * frame.size[0])
 
         xy, disparities = self._match_points(rows, most_px)
-        ranged = range_objects(rows, boxes, left.labels[:, None] == right.labels, most_px)
+        ranged = range_objects(rows, boxes, (left.labels, right.labels), most_px)
         objects = replace(
             StereoObjects.unmeasured(left),
             right_boxes=np.vstack([right.boxes, np.full(4, np.nan)])[[each.partner for each in ranged]],

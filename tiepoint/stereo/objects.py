@@ -11,6 +11,7 @@ from tiepoint.stereo.surface import dense_disparities, measure_surface
 
 SAMPLES = 5
 MOSTLY = 0.5
+RIDDEN = ("bicycle", "motorcycle", "horse")  # A rider is in their box, and truly at their distance.
 STANDS_BEHIND = 0.05  # Of its height.
 SAME_DISPARITY = 0.1
 
@@ -26,9 +27,13 @@ class Ranged:
 
 
 def range_objects(
-    rows: RowMatcher, boxes: tuple[np.ndarray, np.ndarray], same_class: np.ndarray, most_px: int
+    rows: RowMatcher,
+    boxes: tuple[np.ndarray, np.ndarray],
+    labels: tuple[np.ndarray, np.ndarray],
+    most_px: int,
 ) -> list[Ranged]:
-    """`boxes` are the left and the right ones, and `same_class` (L, R) compares their labels."""
+    """`boxes` and `labels` are the left ones and the right ones."""
+    same_class = labels[0][:, None] == labels[1]
     middles = [_grid(box, np.linspace(0.25, 0.75, SAMPLES)) for box in boxes[0]]
     shifts = [rows.disparities(xy, 0, most_px, strict=False) for xy in middles]
     ranged = []
@@ -50,11 +55,11 @@ def range_objects(
         around = around[~inside(around, box[None])[:, 0] & (around[:, 1] < box[3])]
         surface = measure_surface(own, rows.disparities(around, 0, most_px, strict=False))
         ranged.append(Ranged(int(partner), *surface))
-    hidden = _show_their_occluders(boxes[0], np.array([each.disparity for each in ranged]))
+    hidden = _show_their_occluders(boxes[0], labels[0], np.array([each.disparity for each in ranged]))
     return [Ranged(r.partner, 0, np.nan, np.nan) if h else r for r, h in zip(ranged, hidden, strict=True)]
 
 
-def _show_their_occluders(boxes: np.ndarray, disparities: np.ndarray) -> np.ndarray:
+def _show_their_occluders(boxes: np.ndarray, labels: np.ndarray, disparities: np.ndarray) -> np.ndarray:
     """Which boxes lie mostly in one that stands before them, lower in the image, and got its disparity."""
     own = boxes[:, None]
     shared = (np.minimum(own[..., 2:], boxes[:, 2:]) - np.maximum(own[..., :2], boxes[:, :2])).clip(0)
@@ -62,7 +67,7 @@ def _show_their_occluders(boxes: np.ndarray, disparities: np.ndarray) -> np.ndar
     is_covered = shared.prod(axis=2) > MOSTLY * sides.prod(axis=2)
     is_behind = boxes[:, 3] > own[..., 3] + STANDS_BEHIND * sides[..., 1]
     is_alike = np.abs(disparities[:, None] - disparities) < SAME_DISPARITY * disparities
-    return (is_covered & is_behind & is_alike).any(axis=1)
+    return (is_covered & is_behind & is_alike & ~np.isin(labels, RIDDEN)).any(axis=1)
 
 
 def _grid(box: np.ndarray, shares: np.ndarray) -> np.ndarray:
