@@ -28,7 +28,7 @@ def files(tmp_path_factory, room, bird, street):
     ("arguments", "cause"),
     [
         ("cull {f}/nowhere", "nowhere: no such file or folder"),
-        ("cull {bird}", "has no registered depth"),
+        ("cull {bird} --method paper", "has no registered depth"),
         ("cull {f}/uncalibrated", "intrinsics are unknown"),
         ("cull {room} --method gmm", "choose from default, paper, box, none"),
         ("cull {room} --detector {f}/cat.jpg", "cat.jpg: not a detector"),
@@ -77,7 +77,7 @@ def test_flags_reach_the_job_and_its_metrics(tiepoint, files, models, tmp_path):
 def test_a_job_without_a_network_does_not_import_torch(bird, tmp_path):
     script = (
         "import sys, tiepoint.commands.cli.track, tiepoint.api as api;"
-        "api.track(sys.argv[1], sys.argv[2], box=(20, 150, 80, 56), frames='0:2');"
+        "api.track(sys.argv[1], sys.argv[2], box=(20, 150, 80, 56), method='fast', frames='0:2');"
         "print(sorted({'torch', 'dvc', 'transformers'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, bird, tmp_path], text=True).strip() == "[]"
