@@ -35,7 +35,7 @@ def lab(tmp_path_factory, room, bird, street):
 
 
 def is_clean(lab, targets=""):
-    return json.loads(lab.workspace.run(f"dvc status --json {targets and 'plan'} {targets}")) == {
+    return json.loads(lab.workspace.run(f"dvc status --json {targets} {targets and 'plan'}")) == {
         "plan": ["always changed"]
     }
 
