@@ -1,6 +1,5 @@
 """The wheel, unpacked and run away from the checkout."""
 
-import inspect
 import json
 import os
 import re
@@ -12,6 +11,8 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+import typer
+from typer.testing import CliRunner
 
 from tiepoint.commands.cli.main import COMMANDS
 from tiepoint.commands.cli.options import with_source_options
@@ -91,6 +92,7 @@ def test_the_readmes_python_example_runs(installed):
 def test_every_option_in_the_manual_exists():
     manual = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
     for name, rest in re.findall(rf"^tiepoint ({'|'.join(COMMANDS)})\b(.*)", manual, re.MULTILINE):
-        command = with_source_options(import_module(f"tiepoint.commands.cli.{name}").command)
-        options = inspect.signature(command).parameters
-        assert {flag.replace("-", "_") for flag in re.findall(r"--([a-z-]+)", rest)} <= set(options), name
+        app = typer.Typer(rich_markup_mode=None)
+        app.command()(with_source_options(import_module(f"tiepoint.commands.cli.{name}").command))
+        options = re.findall(r"--[a-z-]+", CliRunner().invoke(app, ["--help"]).output)
+        assert set(re.findall(r"--[a-z-]+", rest)) <= set(options), name
