@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -153,12 +153,6 @@ class FrameReader:
 def read_table(path: Path, kind: str, columns: list[str] | None = None) -> Columns:
     table = _with_every_column(_open(path, kind)[0].read(columns), kind)
     return _numpy(table.select(columns) if columns else table)
-
-
-def read_parts(path: Path, kind: str, columns: list[str]) -> Iterator[Columns]:
-    """A row group at a time, for a table that grows with its footage."""
-    file = _open(path, kind)[0]
-    return (_numpy(file.read_row_group(group, columns)) for group in range(file.num_row_groups))
 
 
 def read_about(path: Path, kind: str) -> dict[str, Any]:
