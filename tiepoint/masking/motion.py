@@ -25,6 +25,7 @@ REACH_PX = 10
 UNCOVERED_M = 0.3
 LEAST_SURFACE_PX = 200
 LEAST_FLOW_PX = 0.8
+FLOW_PATCH_PX = 9
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,9 @@ def against_previous(
     )
     inner = np.pad(np.ones_like(frame.grey[BORDER_PX:-BORDER_PX, BORDER_PX:-BORDER_PX]), BORDER_PX)
     drifts = (stray_px > LEAST_FLOW_PX + 0.3 * camera_px) & (inner & look_up(inner, rigid)).view(bool)
-    drifts &= look_up(previous.filled_m, rigid) > frame.filled_m - UNCOVERED_M  # Just uncovered: no flow.
+    # What was just uncovered has no flow, and what lies beside a nearer thing takes on that thing's.
+    nearest_m = cv2.min(frame.filled_m, look_up(previous.filled_m, rigid))
+    drifts &= cv2.erode(nearest_m, np.ones((FLOW_PATCH_PX,) * 2, np.uint8)) > frame.filled_m - UNCOVERED_M
     return drifts, drifts & (rigid_error > 2 * flow_error + 4)
 
 
@@ -135,15 +138,17 @@ def whole_surfaces(
 ) -> np.ndarray:
     """Spread motion over surfaces, which end at jumps in depth, because plain parts show none.
 
-    A surface that mostly moves is taken whole, even where a keyframe once took it for background. One
-    that partly moves is taken only near the proof: feet join a walker to the floor, and so to the room.
+    Feet join a walker to the floor, and so to the room. So a surface that partly moves is taken only near
+    the proof. One that mostly moves is taken whole, but for known background that does not move with it.
     """
     steps_m = cv2.morphologyEx(frame.filled_m, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     is_smooth = steps_m < depth_tolerance_m(frame.filled_m)
     count, labels = cv2.connectedComponents(is_smooth.view(np.uint8), connectivity=4)
-    area, sure, moving, static = (
-        count_by_label(labels, mask & is_smooth, count) for mask in (is_smooth, proven, likely, confirmed)
+    area, sure, moving, static, mistaken = (
+        count_by_label(labels, mask & is_smooth, count)
+        for mask in (is_smooth, proven, likely, confirmed, confirmed & likely)
     )
     mostly = (moving > 0.65 * area) & (sure > 0.25 * area) & (area > LEAST_SURFACE_PX)
     partly = (sure > 0.2 * area) & (sure > static)
-    return mostly.take(labels) | (partly.take(labels) & grow(proven & ~confirmed, REACH_PX) & ~confirmed)
+    taken = mostly.take(labels) | (partly.take(labels) & grow(proven & ~confirmed, REACH_PX))
+    return taken & (~confirmed | (mostly & (mistaken > static / 2)).take(labels))
