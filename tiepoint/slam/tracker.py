@@ -13,7 +13,7 @@ from tiepoint.slam.map import Keyframe, Observations
 from tiepoint.slam.mapper import Mapper
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.sensor import AT_REST
-from tiepoint.slam.tracks import track_points
+from tiepoint.slam.tracks import track_across_jump, track_points
 from tiepoint.slam.trajectory import FramePose
 from tiepoint.slam.view import View
 
@@ -21,6 +21,7 @@ RETRY_S = 0.25  # For this long, a lost camera looks for its old tracks before i
 YOUNG_MAP_FRAMES = 5  # A map that is lost sooner is not worth waiting for.
 CORNERS_EVERY = 5  # Frames. They are looked for sooner when tracks are being lost.
 UNPLACED_SHARE = 0.3
+JUMP_SHARE = 0.4  # Where KLT keeps fewer of the tracks, the camera may have jumped.
 # In multiples of `keyframe_parallax_deg`: the parallax at which one camera starts its map, the one at which
 # waiting tracks call for a keyframe, and the spacing of keyframes where none wait.
 FIRST_PARALLAX = 1 / 3
@@ -109,6 +110,9 @@ class Tracker:
         xy = track_points(
             self._image, view.high_passed, tracks.xy, self._sensor.pixels(guess, self._twist, points)
         )
+        if np.isfinite(xy[:, 0]).mean() < JUMP_SHARE:
+            across = track_across_jump(self._image, view.high_passed, tracks.xy)
+            xy = np.where(np.isfinite(across), across, xy)
         found = np.isfinite(xy[:, 0])
         return view.observe(self._sensor, tracks.ids[found], xy[found])
 

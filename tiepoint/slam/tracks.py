@@ -3,11 +3,16 @@
 import cv2
 import numpy as np
 
+from tiepoint.core.homography import size_of
 from tiepoint.features.corners import in_view
+from tiepoint.features.matching import match_mutual
 
 WINDOW_PX = 9
 BLURRED_WINDOW_PX = 16
 ROUND_TRIP_SHARE = 1 / 15  # Of the window.
+JUMP_KEYPOINTS = 1000
+JUMP_TOLERANCE = 0.015  # Of the image's width. It leaves room for parallax.
+LEAST_JUMP_MATCHES = 12
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 0.02)
 
 
@@ -24,6 +29,29 @@ def track_points(old: np.ndarray, new: np.ndarray, xy: np.ndarray, guesses: np.n
     if lost.sum() > len(xy) / 2:
         went[lost] = _there_and_back(old, new, xy[lost], xy[lost], BLURRED_WINDOW_PX, 4)
     return went
+
+
+def track_across_jump(old: np.ndarray, new: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """The same for a step, turn or zoom beyond KLT's reach. ORB matches first warp one image to the other."""
+    orb = cv2.ORB_create(JUMP_KEYPOINTS, 1.3, 5, edgeThreshold=19, fastThreshold=5)
+    (old_points, old_descriptors), (new_points, new_descriptors) = (
+        orb.detectAndCompute(image, None) for image in (old, new)
+    )
+    lost = np.full(xy.shape, np.nan, np.float32)
+    pairs = match_mutual(old_descriptors, new_descriptors) if old_points and new_points else np.empty((0, 2))
+    if len(pairs) < LEAST_JUMP_MATCHES:
+        return lost
+    new_from_old, agree = cv2.findHomography(
+        cv2.KeyPoint.convert(old_points)[pairs[:, 0]],
+        cv2.KeyPoint.convert(new_points)[pairs[:, 1]],
+        cv2.USAC_DEFAULT,
+        JUMP_TOLERANCE * new.shape[1],
+    )
+    if new_from_old is None or agree.sum() < LEAST_JUMP_MATCHES:
+        return lost
+    warped = cv2.warpPerspective(old, new_from_old, size_of(new), borderValue=128)
+    guesses = cv2.perspectiveTransform(xy[:, None].astype(np.float32), new_from_old)[:, 0]
+    return _there_and_back(warped, new, guesses, guesses, BLURRED_WINDOW_PX, 2)
 
 
 def _there_and_back(
