@@ -32,6 +32,9 @@ def step_in_heights(
 
     The road is taken to run along the direction of travel, so the camera may be tilted on its mount.
     """
+    if old_from_new[2, 3] < 0:  # The road is chosen in the view that is nearer to it, so that both see it.
+        old, new = new, old
+        old_from_new = np.linalg.inv(old_from_new)
     travel = old_from_new[:3, 3] / np.linalg.norm(old_from_new[:3, 3])
     ahead = travel + travel @ old_from_new[:3, :3]  # The chord of a bend lies between its two tangents.
     ahead *= np.sign(ahead[2]) / np.linalg.norm(ahead)

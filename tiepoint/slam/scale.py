@@ -8,7 +8,7 @@ from tiepoint.slam.map import Keyframe, Map
 from tiepoint.slam.pose_graph import rescale
 from tiepoint.slam.sensor import Sensor
 
-LEAST_ROAD_SHARE = 0.8  # Of the keyframes, for a road at an unknown height.
+LEAST_ROAD_SHARE = 0.6  # Of the keyframes, for a road at an unknown height.
 LEAST_METRIC_SHARE = 0.4  # Of the keyframes, for a claim of metres.
 LEAST_METRIC_STEPS = 3
 AGREEMENT = 0.1  # Measurements of the scale that differ by less confirm each other.

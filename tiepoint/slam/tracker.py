@@ -27,6 +27,8 @@ JUMP_SHARE = 0.4  # Where KLT keeps fewer of the tracks, the camera may have jum
 FIRST_PARALLAX = 1 / 3
 PLACING_PARALLAX = 1.5
 SPACING = 2.5
+CROWDED_SHARE = 0.5  # Of a cell's side.
+ALONG_SHARE = 0.3
 SAME_VIEW_RAD = 0.08  # An earlier keyframe from the same place and direction makes a new one needless.
 MOST_HIDDEN_TWINS = 4  # Where movers hide a part of each, it takes several.
 
@@ -83,7 +85,7 @@ class Tracker:
             keyframe = self._start_map(view, located, static)
         elif not located.is_repeat and self._wants_keyframe(view, located, static):
             corners = self._new_corners(view, located.observations, static)[0]
-            keyframe = self._mapper.add_keyframe(view, located, corners)
+            keyframe = self._mapper.add_keyframe(view, self._thinned(view, located), corners)
         if keyframe:
             seen = keyframe.observations
             located = TrackingResult(keyframe.world_from_camera, seen, keyframe.twist, keyframe=keyframe)
@@ -199,13 +201,24 @@ class Tracker:
         return len(new) >= max(self._settings.keyframe_share * cell_count, least)
 
     def _parallaxes(self, located: TrackingResult, placed: Observations, poses: np.ndarray) -> np.ndarray:
-        """The median angle at the landmarks between this view and each of the poses."""
+        """The median angle at the landmarks between this view and each of the poses.
+
+        A step along the rays counts in part: the tracks of a camera that faces backwards gather where
+        it came from, and would show no parallax however far it went.
+        """
         position = located.world_from_camera[:3, 3]
         rays = self._world.points[placed.ids[:: len(placed) // 50 + 1]] - position
         baselines = poses[:, :3, 3] - position
         squares = np.square(rays).sum(axis=1)
-        across = np.square(baselines).sum(axis=1)[:, None] - np.square(baselines @ rays.T) / squares
-        return np.sqrt(np.sort(across / squares)[:, len(rays) // 2].clip(0))
+        lengths = np.square(baselines).sum(axis=1)[:, None]
+        across = np.maximum(lengths - np.square(baselines @ rays.T) / squares, ALONG_SHARE**2 * lengths)
+        return np.sqrt(np.sort(across / squares)[:, len(rays) // 2])
+
+    def _thinned(self, view: View, located: TrackingResult) -> TrackingResult:
+        """Where the scene recedes, tracks crowd together. Of those in one spot, the oldest goes on."""
+        seen = located.observations[np.argsort(located.observations.ids)]
+        side_px = int(CROWDED_SHARE * cell_side_px(view.grey, self._mapper.cell_count))
+        return replace(located, observations=seen[np.unique(cells(seen.xy, side_px), return_index=True)[1]])
 
     def _new_corners(self, view: View, seen: Observations, static: np.ndarray) -> tuple[np.ndarray, int]:
         """The best static corner of each cell that has no track, and how many cells have a corner."""
