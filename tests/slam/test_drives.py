@@ -197,6 +197,13 @@ def test_a_camera_on_its_head_finds_the_road(road):
     assert path.world_from_camera[-1, :3, 3] == pytest.approx(end * [-1, -1, 1], abs=0.8)
 
 
+def test_a_camera_that_faces_backwards_finds_the_road_and_its_way(samples):
+    source = open_source(samples / "kitti-odometry/sequences/00")
+    truth = find_true_poses(source.paths[0]).world_from_camera
+    _, path = along(source.camera, [frame.image for frame in source][::-1])
+    assert path.world_from_camera[-1, :3, 3] == pytest.approx(relative(truth[199], truth[0])[:3, 3], abs=3)
+
+
 def test_a_bonnet_is_left_out_and_no_metres_are_claimed_for_the_road_that_it_hides(road):
     camera, images, end = road
     bonnet = cv2.resize(photo("gravel"), (images[0].shape[1], 110))
@@ -216,7 +223,7 @@ def test_a_queue_of_cars_is_not_taken_for_the_road(samples, tmp_path):
 
 
 def test_the_readout_time_is_estimated_and_a_projectors_dots_are_left_out(samples):
-    source = open_source(samples / "tum/rgbd_dataset_freiburg1_rpy", frames=":30")
+    source = open_source(samples / "tum/rgbd_dataset_freiburg1_rpy")
     dots = cv2.GaussianBlur(np.float32(np.random.default_rng(0).random((480, 640)) < 0.01), (0, 0), 1) * 400
     paths = []
     for light in (0, dots):
@@ -225,5 +232,5 @@ def test_the_readout_time_is_estimated_and_a_projectors_dots_are_left_out(sample
             grey = (frame.image[..., 1] * 0.7 + light).clip(0, 255).astype(np.uint8)
             slam.step(Frame(frame.time_s, [grey], frame.depth_m))
         paths.append(slam.finish())
-    assert 0.015 < paths[0].camera.readout_s < 0.04
+    assert 0.02 < paths[0].camera.readout_s < 0.04
     assert np.degrees(angle_rad(relative(*(path.world_from_camera[-1] for path in paths)))) < 2

@@ -1,14 +1,16 @@
 """Revisits, losses and saved maps, in a rendered room."""
 
+import cv2
 import numpy as np
 import pytest
 
-from tiepoint import Camera, Frame, Slam, TiepointError
+from tiepoint import Camera, Detections, Frame, Masker, Slam, TiepointError
 from tiepoint.api import odometry
 from tiepoint.core.poses import angle_rad, fit_similarity, from_vector, relative, transform
 from tiepoint.io.maps import read_map, write_map
 from tiepoint.io.tables import read_table
 from tiepoint.lab.demo.render import Surface, photo, render
+from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.sources.factory import open_source
 
 CAMERA = Camera(fx=260, fy=260, cx=159.5, cy=119.5)
@@ -75,6 +77,58 @@ def test_a_camera_is_found_in_a_saved_map(circuit, tmp_path, has_depth):
     steps, path = film(circuit, range(25, 15, -1), has_depth, map=read_map(tmp_path))
     assert (steps[0].state, steps[0].is_metric, path.scale) == ("tracked", True, "metres")
     assert path.world_from_camera == pytest.approx(circuit[0][25:15:-1], abs=0.03)
+
+
+def enlarged(circuit, count, factor):
+    """The first frames at another resolution, and their camera."""
+    size = round(320 * factor), round(240 * factor)
+    views = [
+        (cv2.resize(image, size), cv2.resize(depth_m, size, interpolation=cv2.INTER_NEAREST_EXACT))
+        for image, depth_m in circuit[1][:count]
+    ]
+    return (circuit[0], views), CAMERA.resized((320, 240), size)
+
+
+@pytest.mark.parametrize("factor", [0.6, 2.5])
+def test_a_saved_map_serves_another_resolution(circuit, factor):
+    other, camera = enlarged(circuit, 26, factor)
+    _, path = film(other, range(25, 15, -1), camera=camera, map=film(circuit, range(30))[1].map)
+    assert path.tracked.all()
+    assert path.world_from_camera == pytest.approx(circuit[0][25:15:-1], abs=0.03)
+
+
+def test_a_saved_map_refuses_footage_with_far_less_detail(circuit):
+    other, camera = enlarged(circuit, 1, 0.3)
+    with pytest.raises(TiepointError, match="higher resolution"):
+        film(other, [0], camera=camera, map=film(circuit, range(5))[1].map)
+
+
+@pytest.mark.parametrize("has_depth", [True, False])
+def test_large_frames_are_tracked_reduced_and_reported_in_their_own_pixels(circuit, has_depth):
+    large, camera = enlarged(circuit, 8, 3)
+    box = [600, 300, 750, 540]
+    masker = Masker(lambda images: [Detections([box], [0.9], ["person"]) for _ in images])
+    settings = OdometrySettings(mapping={"most_pixels": 100_000})
+    steps, path = film(large, range(8), has_depth, camera, masker=masker, settings=settings)
+    assert (path.tracked.all(), path.camera.fx, path.map.camera.fx) == (True, 780, pytest.approx(260))
+    first, last = steps[0].culled, steps[-1]
+    assert first.movable.boxes[0] == pytest.approx(box, abs=1)
+    assert first.moving[420, [225, 675]].tolist() == [False, True]
+    expected = camera.project(transform(np.linalg.inv(last.world_from_camera), last.landmarks_xyz))
+    is_placed = np.isfinite(last.landmarks_xyz[:, 0])
+    assert np.median(np.abs(expected - last.landmarks_xy)[is_placed]) < 1
+
+
+def test_a_turn_beyond_the_reach_of_optical_flow_is_followed(circuit):
+    """Each frame is also rolled by 25 degrees more than the last."""
+    slam = Slam(CAMERA)
+    for number in range(6):
+        roll = cv2.getRotationMatrix2D((CAMERA.cx, CAMERA.cy), 25 * number, 1)
+        image, depth_m = (cv2.warpAffine(each, roll, (320, 240)) for each in circuit[1][3 * number])
+        slam.step(Frame(number / 15, [image], depth_m))
+    path = slam.finish()
+    assert path.tracked.all()
+    assert path.world_from_camera[:, :3, 3] == pytest.approx(circuit[0][:18:3, :3, 3], abs=0.05)
 
 
 def test_an_unknown_place_is_not_found_in_a_saved_map(circuit):

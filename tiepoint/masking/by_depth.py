@@ -5,9 +5,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from tiepoint.core.camera import Camera
 from tiepoint.core.detections import Detections
-from tiepoint.core.homography import Size, size_of
+from tiepoint.core.homography import size_of
 from tiepoint.core.pixels import sample
 from tiepoint.core.poses import relative, transform
 from tiepoint.features.corners import cell_side_px, one_per_cell
@@ -19,6 +18,7 @@ from tiepoint.slam.map import Keyframe
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import CODES
 from tiepoint.slam.view import View
+from tiepoint.slam.viewer import Viewer
 
 FRAMES_WITHOUT_MAP = 20
 NEIGHBOURS = 2
@@ -26,9 +26,11 @@ REMEMBERED = 24  # Keyframes.
 
 
 class DepthMasker:
-    def __init__(self, camera: Camera, size: Size, settings: CullSettings) -> None:
+    def __init__(self, viewer: Viewer, settings: CullSettings) -> None:
         self._settings = settings
-        self._reducer = Reducer(camera, size)
+        self._raw_size = viewer.raw_size
+        self._reducer = Reducer(viewer.sensor.camera, viewer.size)
+        self._raw_scale = self._reducer.scale * viewer.size[0] / viewer.raw_size[0]
         self._segmenter = Segmenter(self._reducer)
         self._backgrounds: dict[Keyframe, BackgroundModel] = {}
         self._samples: dict[Keyframe, np.ndarray] = {}
@@ -42,7 +44,7 @@ class DepthMasker:
         small, flowed = self._segmenter.prepare(view.grey, view.depth_or_zeros())
         pose = located.world_from_camera
         if found is not None:
-            found = replace(found, boxes=(found.boxes + 0.5) * self._reducer.scale - 0.5)
+            found = replace(found, boxes=(found.boxes + 0.5) * self._raw_scale - 0.5)
         backgrounds = [
             (self._backgrounds[k], relative(k.world_from_camera, pose)) for k in self._neighbours(pose)
         ]
@@ -56,8 +58,8 @@ class DepthMasker:
             unproven = not self._backgrounds and self._frames >= FRAMES_WITHOUT_MAP
             reasons = with_outlines(self._segmenter.release_still_objects(bare, unproven), small)
         self._background = BackgroundModel(small, reasons < CODES["still object"])
-        full_size = cv2.resize(reasons, size_of(view.grey), interpolation=cv2.INTER_NEAREST_EXACT)
-        return full_size, self._segmenter.objects.as_detections(self._reducer.scale)
+        full_size = cv2.resize(reasons, self._raw_size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return full_size, self._segmenter.objects.as_detections(self._raw_scale)
 
     def keep(self, kept: TrackingResult) -> None:
         """Remember a new keyframe's static surfaces, and let go of those out of use."""

@@ -22,7 +22,7 @@ class MotionMasker:
         self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult
     ) -> tuple[np.ndarray, Detections]:
         if view.depth_m is not None and not isinstance(self._masker, DepthMasker):
-            self._masker = DepthMasker(viewer.sensor.camera, frame.size, self._settings)
+            self._masker = DepthMasker(viewer, self._settings)
         self._masker = self._masker or TrackMasker(viewer)
         return self._masker.judge(view, located, frame.detections[0] if frame.detections else None)
 

@@ -66,7 +66,7 @@ class TrackMasker:
                 if not each.still_frames:
                     _weigh(each, went, strays)
         self._image = view.high_passed
-        reasons = np.full(view.grey.shape, CODES["no evidence"], np.uint8)
+        reasons = np.full(self._viewer.raw_size[::-1], CODES["no evidence"], np.uint8)
         for each in sorted(self._objects.tracked, key=_reason):
             reasons[box_slices(each.box)] = _reason(each)
         return reasons, self._objects.as_detections(1)

@@ -15,7 +15,7 @@ MOST_FOCAL_CHANGE = 0.1
 
 @dataclass(frozen=True)
 class SavedMap:
-    """The first map of a run. `camera` is the one that was tracked: a pair's is rectified.
+    """The first map of a run. `camera` is the one that was tracked, perhaps reduced or rectified.
 
     `arrays` has a row for each of K keyframes in `world_from_camera`, `twists`, `depths` and `frames`; for
     each of M landmarks in `points`, `colours`, `patches` and `hosts`; for each observation in `seen_by`,
@@ -66,8 +66,8 @@ def restore(saved: SavedMap, sensor: Sensor) -> Map:
     new = sensor.camera
     if abs(new.fx / old.fx - 1) > MOST_FOCAL_CHANGE:
         raise TiepointError(
-            f"the map was made at a focal length of {old.fx:.0f} px, and this camera's is {new.fx:.0f} px;"
-            " scale the footage to match"
+            f"the map was made at a focal length of {old.fx:.0f} px, and this footage shows under half that"
+            " detail; film at a higher resolution"
         )
     gains = np.array([new.fx / old.fx, new.fy / old.fy, sensor.disparity_at_1m / saved.disparity_at_1m])
     measured = ((arrays["measured"] - [old.cx, old.cy, 0]) * gains + [new.cx, new.cy, 0]).astype(np.float32)

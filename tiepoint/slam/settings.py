@@ -8,6 +8,8 @@ from tiepoint.core.settings import Settings, Share
 class MappingSettings(Settings):
     cells: PositiveInt = 530
     """Landmarks are spread over a grid of about this many cells, whatever the image's size."""
+    most_pixels: int = Field(default=1_000_000, ge=10_000)
+    """A larger image is tracked at a half, a third or less of its width. Results are in its own pixels."""
     pixel_noise: PositiveFloat = 0.5
     disparity_noise: PositiveFloat = 0.3
     least_inliers: int = Field(default=20, ge=6)

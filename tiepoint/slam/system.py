@@ -97,12 +97,14 @@ class KeyframeSlam:
             colours=colours,
             map=save(self._world, self._viewer.sensor, self._scale()),
             loops=len(self._world.loops),
-            disparity_offset_px=self._viewer.sensor.disparity_offset_px,
+            disparity_offset_px=self._viewer.disparity_offset_px,
         )
 
     def _begin(self, frame: Frame) -> None:
         settings = self._settings
-        self._viewer = viewer = Viewer(self._camera, frame, settings.mapping)
+        self._viewer = viewer = Viewer(
+            self._camera, frame, settings.mapping, self._saved and self._saved.camera
+        )
         has_depth = frame.depth_m is not None
         if self._saved_scale == ARBITRARY and (has_depth or viewer.pair):
             raise TiepointError("the saved map has an arbitrary scale, so only one camera can be found in it")

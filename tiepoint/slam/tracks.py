@@ -10,6 +10,7 @@ from tiepoint.features.matching import match_mutual
 WINDOW_PX = 9
 BLURRED_WINDOW_PX = 16
 ROUND_TRIP_SHARE = 1 / 15  # Of the window.
+USUAL_LOSS = 0.1  # Of the points.
 JUMP_KEYPOINTS = 1000
 JUMP_TOLERANCE = 0.015  # Of the image's width. It leaves room for parallax.
 LEAST_JUMP_MATCHES = 12
@@ -19,11 +20,11 @@ _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 0.02)
 def track_points(old: np.ndarray, new: np.ndarray, xy: np.ndarray, guesses: np.ndarray) -> np.ndarray:
     """Where points (N, 2) went; NaN for those that do not lead back to where they were.
 
-    Where many are lost, a jolt or blur is the likely cause, so a larger window searches further for them.
+    Where many are lost, a jolt, blur or noise is the likely cause, so a larger window searches for them.
     """
     went = _there_and_back(old, new, xy, guesses, WINDOW_PX, 2)
     lost = np.isnan(went[:, 0])
-    if lost.sum() > len(xy) / 2:
+    if lost.sum() > USUAL_LOSS * len(xy):
         went[lost] = _there_and_back(old, new, xy[lost], guesses[lost], BLURRED_WINDOW_PX, 3)
         lost = np.isnan(went[:, 0])
     if lost.sum() > len(xy) / 2:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from tiepoint.core.keypoints import to_grey
@@ -48,7 +49,8 @@ class View:
 
     @cached_property
     def high_passed(self) -> np.ndarray:
-        return high_pass(self.grey)
+        """Slightly smoothed too, since in dim light the finest detail is noise."""
+        return high_pass(cv2.GaussianBlur(self.grey, (3, 3), 0))
 
     @cached_property
     def corners(self) -> np.ndarray:

@@ -1,10 +1,12 @@
 """Turn a camera's raw frames into the views that are tracked, and results back into the raw image."""
 
+import cv2
 import numpy as np
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
+from tiepoint.core.homography import Size
 from tiepoint.core.keypoints import to_grey
 from tiepoint.core.poses import rigid
 from tiepoint.core.rectification import Rectifier
@@ -16,24 +18,40 @@ from tiepoint.slam.settings import MappingSettings
 from tiepoint.slam.view import View
 
 DOTS_CHECKED_EVERY = 30  # Frames. A projector may be switched on late.
+MOST_ENLARGEMENT = 2.0
 
 
 class Viewer:
-    """A pair is rectified, and a projector's dots are taken out. The first frame decides on the sensor."""
+    """Frames are resized, a pair is rectified, and a projector's dots are taken out.
 
-    def __init__(self, camera: Camera | None, first: Frame, settings: MappingSettings) -> None:
+    The first frame decides on the sensor. `map_camera` is a saved map's, whose patches the views must match.
+    """
+
+    def __init__(
+        self, camera: Camera | None, first: Frame, settings: MappingSettings, map_camera: Camera | None = None
+    ) -> None:
         is_pair = len(first.images) > 1 and first.depth_m is None
         if is_pair and camera is None:
             raise TiepointError("the pair's intrinsics are unknown; add a camera.yaml or give --camera")
         self._given = camera and camera.fitted(first.size, "the footage")
-        self.pair = Rectifier(self._given, first.size, "the footage") if is_pair and self._given else None
+        self.raw_size = first.size
+        # In a larger image, blur and noise spread a corner beyond the windows that track it.
+        scale = 1 / np.ceil(np.sqrt(np.prod(first.size) / settings.most_pixels))
+        if self._given and map_camera:
+            scale = min(map_camera.fx / self._given.fx, MOST_ENLARGEMENT)
+        self.size: Size = round(first.size[0] * scale), round(first.size[1] * scale)
+        self._scales = np.divide(self.size, first.size, dtype=np.float32)
+        self._is_resized = self.size != first.size
+        own = self._given.resized(first.size, self.size) if self._given and self._is_resized else self._given
+        self.pair = Rectifier(own, self.size, "the footage") if is_pair and own else None
         self.view_from_left = np.eye(4)
-        if self.pair and self._given:
-            rectified = self.pair.camera.changed(readout_s=self._given.readout_s)
-            self.sensor = Sensor(rectified, settings, self.pair.baseline_m)
+        if self.pair and own:
+            self.sensor = Sensor(
+                self.pair.camera.changed(readout_s=own.readout_s), settings, self.pair.baseline_m
+            )
             self.view_from_left = rigid(self.pair.left_from_rectified.T, np.zeros(3))
         else:
-            self.sensor = Sensor(self._given or guess_camera(first.size), settings)
+            self.sensor = Sensor(own or guess_camera(self.size), settings)
         self._check = PairCheck()
         self._has_dots = False
         self._count = 0
@@ -41,16 +59,24 @@ class Viewer:
     @property
     def calibration(self) -> Camera:
         """The raw images', with what has been estimated of it."""
-        return (self._given or self.sensor.camera).changed(readout_s=max(self.sensor.readout_s, 0))
+        camera = self._given or self.sensor.camera.resized(self.size, self.raw_size)
+        return camera.changed(readout_s=max(self.sensor.readout_s, 0))
+
+    @property
+    def disparity_offset_px(self) -> float:
+        """In the raw images."""
+        return self.sensor.disparity_offset_px / float(self._scales[0])
 
     def view(self, frame: Frame) -> View:
+        image = self._resized(frame.image, cv2.INTER_AREA)
         if self.pair is None:
-            view = View(frame.time_s, frame.image, frame.depth_m)
+            depth_m = None if frame.depth_m is None else self._resized(frame.depth_m)
+            view = View(frame.time_s, image, depth_m)
         elif len(frame.images) < 2:
             raise TiepointError(f"the frame at {frame.time_s:.3f} s lacks the right camera's image")
         else:
-            right = self.pair.rectify(to_grey(frame.views[1]), 1)
-            view = View(frame.time_s, self.pair.rectify(frame.image, 0), None, right, self.pair.offset_px)
+            right = self.pair.rectify(self._resized(to_grey(frame.views[1]), cv2.INTER_AREA), 1)
+            view = View(frame.time_s, self.pair.rectify(image, 0), None, right, self.pair.offset_px)
             self._check.step(view.left, right)
         if view.has_range and not self._has_dots and self._count % DOTS_CHECKED_EVERY == 0:
             self._has_dots = has_dots(view.grey)
@@ -61,10 +87,16 @@ class Viewer:
 
     def to_view(self, mask: np.ndarray) -> np.ndarray:
         """A mask of the raw image, in the view."""
-        return self.pair.rectify(mask.view(np.uint8), 0).view(bool) if self.pair else mask
+        resized = self._resized(mask.view(np.uint8))
+        return (self.pair.rectify(resized, 0) if self.pair else resized).view(bool)
 
     def to_raw(self, xy: np.ndarray) -> np.ndarray:
-        return self.pair.to_raw(xy, 0) if self.pair else xy
+        xy = self.pair.to_raw(xy, 0) if self.pair else xy
+        return (xy + 0.5) / self._scales - 0.5 if self._is_resized else xy
 
     def from_raw(self, xy: np.ndarray) -> np.ndarray:
+        xy = (xy + 0.5) * self._scales - 0.5 if self._is_resized else xy
         return self.pair.from_raw(xy, 0) if self.pair else xy
+
+    def _resized(self, image: np.ndarray, interpolation: int = cv2.INTER_NEAREST_EXACT) -> np.ndarray:
+        return cv2.resize(image, self.size, interpolation=interpolation) if self._is_resized else image
