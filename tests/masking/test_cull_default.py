@@ -108,11 +108,24 @@ def test_a_box_is_carried_over_skipped_frames_and_a_missed_detection():
     assert (culled.reasons[sample(seen == 0, culled.xy)] >= CODES["outline"]).mean() > 0.99
 
 
+def test_a_fixed_camera_learns_the_wall_that_a_walker_uncovers():
+    slam = Slam(CAMERA, Masker())
+    masks = []
+    for number in range(22):
+        walker = Surface(person(), (-0.8 + 0.05 * number, -0.4, 1.6), (0.75, 0, 0), (0, 1, 0))
+        image, depth_m, seen = render([walker, *HALL], CAMERA, np.eye(4), (640, 480))
+        masks.append(seen == 0)
+        culled = step(slam, number / 30, image, depth_m, person_box(seen == 0)).culled
+    uncovered = sample(masks[0] & ~masks[-1], culled.xy)
+    assert len(slam.finish().map.arrays["frames"]) == 1
+    assert (culled.reasons[uncovered] == CODES["background"]).mean() > 0.9
+
+
 def test_the_default_meets_its_figures_on_crowd(samples, models, tmp_path):
     settings = CullSettings().changed(detector={"model": models["ssd"]})
     scores = cull(samples / "tum/rgbd_bonn_crowd", tmp_path, settings=settings)["scores"]
     assert scores["moving_culled"] >= 0.98
-    assert scores["static_kept"] >= 0.97
+    assert scores["static_kept"] >= 0.985
     assert scores["ate_m"] <= 0.02
 
 

@@ -22,6 +22,7 @@ from tiepoint.slam.viewer import Viewer
 
 FRAMES_WITHOUT_MAP = 20
 NEIGHBOURS = 2
+UNCOVER_EVERY = 5  # Frames.
 REMEMBERED = 24  # Keyframes.
 
 
@@ -58,6 +59,9 @@ class DepthMasker:
             unproven = not self._backgrounds and self._frames >= FRAMES_WITHOUT_MAP
             reasons = with_outlines(self._segmenter.release_still_objects(bare, unproven), small)
         self._background = BackgroundModel(small, reasons < CODES["still object"])
+        if motion is not None and self._frames % UNCOVER_EVERY == UNCOVER_EVERY - 1:
+            for background, keyframe_from_camera in backgrounds:
+                background.uncover(self._background, *self._reducer.carry(small, keyframe_from_camera))
         full_size = cv2.resize(reasons, self._raw_size, interpolation=cv2.INTER_NEAREST_EXACT)
         return full_size, self._segmenter.objects.as_detections(self._raw_scale)
 

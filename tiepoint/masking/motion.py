@@ -1,7 +1,6 @@
 """Geometric evidence of motion, which needs no detector."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -28,13 +27,13 @@ LEAST_FLOW_PX = 0.8
 FLOW_PATCH_PX = 9
 
 
-@dataclass(frozen=True)
 class BackgroundModel:
-    """What a keyframe saw, and where that was static."""
+    """What a keyframe saw, where that was `static`, and what has come to light behind its movers since."""
 
-    frame: LowResFrame
-    static: np.ndarray
-    _layers: dict[int, np.ndarray] = field(default_factory=dict)
+    def __init__(self, frame: LowResFrame, static: np.ndarray) -> None:
+        self.frame = frame
+        self.static = static
+        self._layers: dict[int, np.ndarray] = {}
 
     def layers(self, slack_px: int) -> np.ndarray:
         """(H, W, 3): how far space was empty all around, the depth where static, and the grey level."""
@@ -46,6 +45,24 @@ class BackgroundModel:
                 [free_m, np.where(self.static, seen.filled_m, NOT_STATIC_M), seen.smooth]
             )
         return self._layers[slack_px]
+
+    def uncover(self, later: "BackgroundModel", where: np.ndarray, depth_m: np.ndarray) -> None:
+        """Take in static pixels that lie behind a mover. They lie at `where`, `depth_m` from this camera."""
+        own = self.frame
+        x, y = np.rint(where).astype(int).transpose(2, 0, 1)
+        height, width = own.grey.shape
+        sources = np.flatnonzero(later.static & (x >= 0) & (x < width) & (y >= 0) & (y < height))
+        targets = (y * width + x).take(sources)
+        depth_m = depth_m.take(sources)
+        is_behind = depth_m > own.filled_m.take(targets) + depth_tolerance_m(depth_m)
+        is_new = is_behind & ~self.static.take(targets)
+        sources = sources[is_new]
+        targets = targets[is_new]
+        self.static.flat[targets] = True
+        own.filled_m.flat[targets] = depth_m[is_new]
+        own.gap_px.flat[targets] = later.frame.gap_px.take(sources)
+        own.smooth.flat[targets] = later.frame.smooth.take(sources)
+        self._layers.clear()
 
 
 def against_backgrounds(

@@ -75,6 +75,10 @@ class Segmenter:
 
         if found is not None:
             self.objects.update(found)
+            # A box that is neither detected nor moving has been left behind on the furniture.
+            self.objects.tracked = [
+                each for each in self.objects.tracked if not each.misses or each.still_frames < STILL_FRAMES
+            ]
         self.objects.cut_out(frame, confirmed, self._reducer.camera.fx)
         reasons = np.where(confirmed, np.uint8(CODES["background"]), np.uint8(CODES["no evidence"]))
         reasons[lately] = CODES["moved lately"]
