@@ -20,6 +20,9 @@ FOCAL_SPREAD = 0.1
 CENTRE_SPREAD = 0.002  # Of the focal length.
 RADIAL_SPREADS = (0.05, 0.02)
 DISPARITY_SPREAD_PX = 0.5
+# How far a good calibration strays from the lens.
+GIVEN_FOCAL_SPREAD = 0.005
+GIVEN_RADIAL_SPREADS = (0.005, 0.002)
 LONGEST_READOUT_S = 0.1
 # Of the cost. Few shutters run upwards, so one that explains less than this stands in for some other flaw.
 LEAST_UPWARD_SHARE = 0.1
@@ -33,6 +36,25 @@ def guess_camera(size: Size) -> Camera:
     focal = USUAL_FOCAL * max(size)
     cx, cy = ((side - 1) / 2 for side in size)
     return Camera(fx=focal, fy=focal, cx=cx, cy=cy, distortion=(0, 0, 0, 0), size=size)
+
+
+def corrected(camera: Camera, change: np.ndarray) -> Camera:
+    """The camera, with the focal length and the distortion that were found in its undistorted pixels."""
+    gain = np.exp(change[FOCAL])
+    left_over = camera.changed(fx=camera.fx * gain, fy=camera.fy * gain, distortion=(*change[RADIAL], 0, 0))
+    xy = np.mgrid[0:2:15j, 0:2:15j].reshape(2, -1).T * [camera.cx, camera.cy]
+    rays = left_over.bearings(camera.undistort(xy))
+    start = np.pad(camera.distortion, (0, max(5 - len(camera.distortion), 0)))
+
+    def misses_px(coefficients: np.ndarray) -> np.ndarray:
+        return (left_over.changed(distortion=tuple(coefficients)).project(rays) - xy).ravel()
+
+    # Pixels are linear in k1, k2 and k3, so one Gauss-Newton step fits them.
+    steps = 1e-4 * np.eye(len(start))[[0, 1, 4]]
+    slopes = np.transpose([misses_px(start + step) - misses_px(start) for step in steps])
+    is_seen = np.abs(misses_px(start)) < camera.cx
+    shares = np.linalg.lstsq(slopes[is_seen], -misses_px(start)[is_seen], rcond=None)[0]
+    return left_over.changed(distortion=tuple(start + shares @ steps))
 
 
 class Calibrator:
@@ -62,9 +84,17 @@ class Calibrator:
         own = self._world.keyframes[self._first :]
         if self._spreads.any() and self._due_at <= len(own) <= MOST_KEYFRAMES:
             self._due_at = len(own) * 3 // 2
-            self.adjust(own, self._world.keyframes[: self._first], ITERATIONS)
+            self._adjust(own, self._world.keyframes[: self._first], ITERATIONS)
 
-    def adjust(self, free: Sequence[Keyframe], held: Sequence[Keyframe], iterations: int) -> None:
+    def finish(self, iterations: int) -> None:
+        """Adjust the whole map. One camera's scale drifts with its lens's least error, so that is refined."""
+        sensor = self._sensor
+        if not (self._fits_lens or self._first or sensor.has_range or sensor.camera.fisheye):
+            self._spreads[FOCAL] = GIVEN_FOCAL_SPREAD
+            self._spreads[RADIAL] = GIVEN_RADIAL_SPREADS
+        self._adjust(self._world.keyframes, [], iterations)
+
+    def _adjust(self, free: Sequence[Keyframe], held: Sequence[Keyframe], iterations: int) -> None:
         """A bundle adjustment in which the unknown part of the calibration moves too.
 
         An unknown that the footage does not bear out is put back to 0, and the rest are fitted again.
@@ -107,6 +137,9 @@ class Calibrator:
                 fx=focal, fy=focal, cx=cx, cy=cy, distortion=(*values[RADIAL], 0, 0)
             )
             self._remeasure(lambda seen: sensor.measure(seen.xy, seen.measured[:, 2]))
+        elif change[RADIAL].any():
+            sensor.camera = corrected(sensor.camera, change)
+            self._remeasure(lambda seen: sensor.measure(seen.xy))
         elif change[DISPARITY]:
             sensor.disparity_offset_px = float(values[DISPARITY])
             self._remeasure(lambda seen: seen.measured + np.array([0, 0, change[DISPARITY]], np.float32))

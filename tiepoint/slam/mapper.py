@@ -89,7 +89,7 @@ class Mapper:
     def finish(self) -> None:
         """Adjust the whole map, and locate the frames in it again."""
         if self.world.keyframes:
-            self.calibrator.adjust(self.world.keyframes, [], GLOBAL_ITERATIONS)
+            self.calibrator.finish(GLOBAL_ITERATIONS)
             self.frames.refine()
 
     def _new_keyframe(self, located: TrackingResult, seen: Observations) -> Keyframe:

@@ -13,6 +13,7 @@ from tiepoint.core.rectification import Rectifier
 from tiepoint.features.pair_check import PairCheck
 from tiepoint.slam.calibration import guess_camera
 from tiepoint.slam.fixed import has_dots, without_dots
+from tiepoint.slam.saved import MOST_FOCAL_CHANGE
 from tiepoint.slam.sensor import Sensor
 from tiepoint.slam.settings import MappingSettings
 from tiepoint.slam.view import View
@@ -37,7 +38,7 @@ class Viewer:
         self.raw_size = first.size
         # In a larger image, blur and noise spread a corner beyond the windows that track it.
         scale = 1 / np.ceil(np.sqrt(np.prod(first.size) / settings.most_pixels))
-        if self._given and map_camera:
+        if self._given and map_camera and abs(scale * self._given.fx / map_camera.fx - 1) > MOST_FOCAL_CHANGE:
             scale = min(map_camera.fx / self._given.fx, MOST_ENLARGEMENT)
         self.size: Size = round(first.size[0] * scale), round(first.size[1] * scale)
         self._scales = np.divide(self.size, first.size, dtype=np.float32)
@@ -59,7 +60,8 @@ class Viewer:
     @property
     def calibration(self) -> Camera:
         """The raw images', with what has been estimated of it."""
-        camera = self._given or self.sensor.camera.resized(self.size, self.raw_size)
+        own = self.sensor.camera.resized(self.size, self.raw_size) if self._is_resized else self.sensor.camera
+        camera = self._given if self._given and self.pair else own
         return camera.changed(readout_s=max(self.sensor.readout_s, 0))
 
     @property
