@@ -8,6 +8,7 @@ from tiepoint import Camera
 from tiepoint.core.poses import angle_rad, fit_similarity, from_vector, relative, transform
 from tiepoint.core.two_view import step_between, triangulate
 from tiepoint.slam.adjust import LensPrior, adjust
+from tiepoint.slam.calibration import corrected
 from tiepoint.slam.map import PATCH_PX, Keyframe, Map, Observations
 from tiepoint.slam.patches import align_patches, cut_patches
 from tiepoint.slam.places import PlaceIndex
@@ -75,6 +76,14 @@ def test_the_rolling_shutter_is_modelled_both_ways():
     assert np.linalg.norm(modelled[:3, 3]) < 0.001 < 0.01 < np.linalg.norm(ignored[:3, 3])
 
 
+@pytest.mark.parametrize(("relief_m", "is_ambiguous"), [(0, True), (2, False)])
+def test_a_step_towards_a_plane_has_a_rival(relief_m, is_ambiguous):
+    points = np.random.default_rng(0).uniform(-1, 1, (200, 3)) * [1, 1, relief_m] + [0, 0, 4]
+    local = transform(np.linalg.inv(from_vector([0.3, 0, 0.4, 0, 0, 0])), points)
+    old, new = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in (points, local))
+    assert step_between(old, new, 1e-3)[2] == is_ambiguous
+
+
 def test_two_views_give_their_step_and_their_points():
     points, step = scene(), from_vector([0.6, 0, 0.8, 0.01, -0.1, 0.02])
     local = transform(np.linalg.inv(step), points)
@@ -113,6 +122,15 @@ def test_bundle_adjustment_finds_the_readout_time_and_the_lens():
     assert readout_s == pytest.approx(0.025, abs=0.001)
     assert 500 * np.exp(focal) == pytest.approx(540, abs=3)
     assert k1 == pytest.approx(-0.1, abs=0.01)
+
+
+def test_a_correction_found_in_undistorted_pixels_is_folded_into_the_camera():
+    given = CAMERA.changed(distortion=(-0.2, 0.05, 0.001, 0))
+    left_over = CAMERA.changed(fx=1.01 * CAMERA.fx, fy=1.01 * CAMERA.fy, distortion=(0.01, -0.005, 0, 0))
+    rays = CAMERA.lift(np.random.default_rng(0).random((50, 2)) * [2 * CAMERA.cx, 2 * CAMERA.cy], np.ones(50))
+    raw = given.project(CAMERA.lift(left_over.project(rays), np.ones(50)))
+    camera = corrected(given, np.array([0, np.log(1.01), 0.01, -0.005, 0, 0]))
+    assert camera.project(rays) == pytest.approx(raw, abs=0.05)
 
 
 def test_a_loop_takes_out_the_drift_of_heading_and_scale():

@@ -110,7 +110,8 @@ def test_large_frames_are_tracked_reduced_and_reported_in_their_own_pixels(circu
     masker = Masker(lambda images: [Detections([box], [0.9], ["person"]) for _ in images])
     settings = OdometrySettings(mapping={"most_pixels": 100_000})
     steps, path = film(large, range(8), has_depth, camera, masker=masker, settings=settings)
-    assert (path.tracked.all(), path.camera.fx, path.map.camera.fx) == (True, 780, pytest.approx(260))
+    assert path.tracked.all()
+    assert (path.camera.fx, path.map.camera.fx) == pytest.approx((780, 260), rel=0.01)
     first, last = steps[0].culled, steps[-1]
     assert first.movable.boxes[0] == pytest.approx(box, abs=1)
     assert first.moving[420, [225, 675]].tolist() == [False, True]

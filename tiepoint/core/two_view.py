@@ -6,6 +6,8 @@ import numpy as np
 from tiepoint.core.poses import rigid
 
 PLANE_HANDICAP = 0.97  # In a near tie, the essential matrix has used more of the points.
+SAME_DIRECTION_RAD = 0.3
+RIVAL_SHARE = 0.7  # Of the best step's support.
 
 
 def rotation_between(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, float]:
@@ -21,8 +23,8 @@ def rotation_between(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, floa
 
 def step_between(
     old: np.ndarray, new: np.ndarray, tolerance_rad: float
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """`old_from_new` with a translation of length 1, and which rays agree.
+) -> tuple[np.ndarray, np.ndarray, bool] | None:
+    """`old_from_new` with a translation of length 1, which rays agree, and whether it has a close rival.
 
     A plane fits two essential matrices, so a homography's steps compete: most points must lie in front.
     """
@@ -36,16 +38,17 @@ def step_between(
     if homography is not None:
         _, rotations, directions, _ = cv2.decomposeHomographyMat(homography, np.eye(3))
         candidates += [(*each, PLANE_HANDICAP) for each in zip(rotations, directions, strict=True)]
-    best = None
-    most = 0.0
+    steps = []
     for rotation, direction, handicap in candidates:
         step = rigid(rotation, direction.ravel() / (np.linalg.norm(direction) + 1e-12))
         points, parallax, miss = triangulate(np.eye(4), old, step, new)
         agree = (miss < 1.5 * tolerance_rad) & (parallax > 0) & ((points * old).sum(axis=1) > 0)
-        if handicap * agree.sum() > most:
-            best = (step, agree)
-            most = handicap * agree.sum()
-    return best
+        steps.append((handicap * agree.sum(), step, agree))
+    if not steps:
+        return None
+    most, best, agree = max(steps, key=lambda each: each[0])
+    rivals = [support for support, step, _ in steps if step[:3, 3] @ best[:3, 3] < np.cos(SAME_DIRECTION_RAD)]
+    return best, agree, max(rivals, default=0) > RIVAL_SHARE * most
 
 
 def triangulate(

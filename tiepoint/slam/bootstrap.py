@@ -14,6 +14,7 @@ RECENT = 4  # Keyframes. The oldest of them that saw enough of the tracks has th
 LEAST_SHARED = 0.3
 FADING_SHARE = 0.6
 STILL_PX = 0.5
+MOST_WAIT = 4  # Times the least parallax. A plane alone stays ambiguous however long one waits.
 
 
 def from_two_views(
@@ -24,7 +25,7 @@ def from_two_views(
     seen: Observations,
     least_parallax_rad: float,
 ) -> TrackingResult | None:
-    """Against a recent keyframe. The camera only turns, until there is parallax for an essential matrix."""
+    """Against a recent keyframe. The camera only turns, until parallax singles out one step."""
     world = mapper.world
     sensor = mapper.sensor
     least = sensor.settings.least_inliers
@@ -43,16 +44,18 @@ def from_two_views(
     rotation, parallax_rad = rotation_between(old, new)
     # Once the keyframe slips out of view, a weak start is better than its place never being measured.
     is_last_chance = len(rows) < FADING_SHARE * len(keyframe.observations)
-    if parallax_rad < least_parallax_rad / (2 if is_last_chance else 1):
+    has_parallax = parallax_rad >= least_parallax_rad / (2 if is_last_chance else 1)
+    found = step_between(old, new, 1 / sensor.camera.fx) if has_parallax and not sensor.has_range else None
+    step, agree, is_ambiguous = found or (np.eye(4), np.zeros(0, bool), False)
+    can_wait = not is_last_chance and parallax_rad < MOST_WAIT * least_parallax_rad
+    if not has_parallax or (is_ambiguous and can_wait):
         pose = keyframe.world_from_camera @ rotation
         pose[:3, 3] = last.world_from_camera[:3, 3]
         step = to_vector(relative(last.world_from_camera, pose))
         return TrackingResult(pose, seen, step / (view.time_s - last.time_s or np.inf))
-    found = None if sensor.has_range else step_between(old, new, 1 / sensor.camera.fx)
-    if found is None or found[1].sum() < max(least, len(rows) / 2):
+    if agree.sum() < max(least, len(rows) / 2):
         return None
 
-    step, agree = found
     span_s = view.time_s - mapper.frames.frames[keyframe.frame].time_s
     # The step's length is a guess: from the speed at which the camera was lost, or from the scene's depth.
     length = np.linalg.norm(keyframe.twist[:3]) * span_s * keyframe.is_anchor

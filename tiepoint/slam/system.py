@@ -103,7 +103,7 @@ class KeyframeSlam:
     def _begin(self, frame: Frame) -> None:
         settings = self._settings
         self._viewer = viewer = Viewer(
-            self._camera, frame, settings.mapping, self._saved and self._saved.camera
+            self._camera, frame, settings.mapping, self._saved.camera if self._saved else None
         )
         has_depth = frame.depth_m is not None
         if self._saved_scale == ARBITRARY and (has_depth or viewer.pair):
