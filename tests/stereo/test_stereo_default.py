@@ -39,15 +39,15 @@ def views(right=PARALLEL):
 
 def matched(pair, camera=None):
     images, detections = zip(*pair, strict=True)
-    return StereoMatcher(camera, detector=lambda _: detections).step(Frame(0, images))
+    return StereoMatcher(camera, detector=lambda _: detections[:1]).step(Frame(0, images))
 
 
 @pytest.mark.parametrize("rotation", [(0, 0, 0), (0.02, -0.03, 0.015)])
-def test_each_object_is_paired_with_itself_and_ranged(rotation):
+def test_each_object_is_ranged_and_placed_in_the_right_view_from_the_left_ones_box(rotation):
     right = PARALLEL.changed(rotation=rotation)
     pair = views(right)
     found = matched(pair, CAMERA.changed(right=right))
-    assert found.objects.right_boxes[:, 0] == pytest.approx(pair[1][1].boxes[:, 0])
+    assert found.objects.right_boxes == pytest.approx(pair[1][1].boxes, abs=3)
     assert found.objects.position_m[:, 2] == pytest.approx([6, 9, 4.5], rel=0.03)
     true_m = np.linalg.norm([[-1.6, 0.1, 6], [0.8, 0.1, 9]], axis=1)
     assert (np.abs(found.objects.distance_m[:2] - true_m) < 2 * found.objects.distance_sigma_m[:2]).all()

@@ -16,6 +16,8 @@ from tiepoint.stereo.settings import StereoSettings
 class PlainMatcher:
     """The baseline: every pair of mutually nearest descriptors."""
 
+    views: int | None = None
+
     def __init__(
         self, settings: StereoSettings, is_timed: bool, extractor: AnyExtractor | None = None
     ) -> None:

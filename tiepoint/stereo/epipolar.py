@@ -1,12 +1,14 @@
 """The default method: search along the epipolar lines, and range each object."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
 
 from tiepoint.core.frame import Frame
+from tiepoint.core.homography import Size
 from tiepoint.core.keypoints import to_grey
 from tiepoint.core.perception import AnyExtractor
 from tiepoint.core.pixels import inside
@@ -26,6 +28,7 @@ OBJECT_DEPTH = 0.25
 
 class EpipolarMatcher:
     extractor: AnyExtractor | None = None
+    views: int | None = 1
 
     def __init__(self, settings: StereoSettings, is_timed: bool) -> None:
         self._tracks = ObjectTracks(is_timed)
@@ -37,30 +40,29 @@ class EpipolarMatcher:
         assert frame.detections
         rectifier = self._rectifier_for(frame.camera, frame.size, "the pair") if frame.camera else None
         greys = [to_grey(image) for image in frame.views]
-        left, right = (distinct(each) for each in frame.detections)
-        left = self._tracks.carry(greys[0], left)
-        boxes = left.boxes, right.boxes
+        left = self._tracks.carry(greys[0], distinct(frame.detections[0]))
+        boxes = left.boxes
         if rectifier:
             greys = [rectifier.rectify(grey, view) for view, grey in enumerate(greys)]
-            boxes = _rectified(left.boxes, rectifier, 0), _rectified(right.boxes, rectifier, 1)
+            boxes = _bounds(boxes, partial(rectifier.from_raw, view=0))
         self._synchrony.step(*greys)
         rows = RowMatcher(*greys)
         most_px = round(self._settings.nearest_share * frame.size[0])
 
         xy, disparities = self._match_points(rows, most_px)
-        ranged = range_objects(rows, boxes, (left.labels, right.labels), most_px)
+        ranged = range_objects(rows, boxes, left.labels, most_px)
         objects = replace(
             StereoObjects.unmeasured(left),
-            right_boxes=np.vstack([right.boxes, np.full(4, np.nan)])[[each.partner for each in ranged]],
             support=np.array([each.support for each in ranged], int),
             disparity=np.array([each.disparity for each in ranged]),
             disparity_sigma=np.array([each.sigma_px for each in ranged]),
         )
-        owners = _owners(xy, disparities, boxes[0], objects.disparity)
+        owners = _owners(xy, disparities, boxes, objects.disparity)
         ends = [xy, xy - disparities[:, None] * [1, 0]]
         if rectifier:
             ends = [rectifier.to_raw(own, view) for view, own in enumerate(ends)]
-            objects = _with_positions(objects, boxes[0], rectifier)
+            objects = _with_positions(objects, boxes, rectifier)
+        objects = replace(objects, right_boxes=_right_boxes(boxes, objects.disparity, rectifier, frame.size))
         whole_image = np.array([[0, 0, *np.subtract(frame.size, 1)]])
         seen = (inside(ends[0], whole_image) & inside(ends[1], whole_image))[:, 0]
         return StereoMatches(
@@ -92,8 +94,19 @@ def _textured_points(slopes: np.ndarray, count: int) -> np.ndarray:
     return (np.column_stack(corners) * cell + np.column_stack(within) + REACH)[:, ::-1].astype(float)
 
 
-def _rectified(boxes: np.ndarray, rectifier: Rectifier, view: int) -> np.ndarray:
-    corners = rectifier.from_raw(boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 2), view).reshape(-1, 4, 2)
+def _right_boxes(
+    boxes: np.ndarray, disparities: np.ndarray, rectifier: Rectifier | None, size: Size
+) -> np.ndarray:
+    """Where the rectified left boxes lie in the original right image; NaN without a disparity."""
+    moved = boxes - disparities[:, None] * [1, 0, 1, 0]
+    is_known = np.isfinite(disparities)
+    if rectifier:
+        moved[is_known] = _bounds(moved[is_known], partial(rectifier.to_raw, view=1))
+    return np.where(is_known[:, None], moved.clip(-0.5, np.tile(size, 2) - 0.5), np.nan)
+
+
+def _bounds(boxes: np.ndarray, move: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    corners = move(boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 2)).reshape(-1, 4, 2)
     return np.hstack([corners.min(axis=1), corners.max(axis=1)])
 
 

@@ -17,6 +17,8 @@ from tiepoint.stereo.settings import StereoSettings
 class StereoMethod(Protocol):
     extractor: AnyExtractor | None
     """None for a method that chooses its own points."""
+    views: int | None
+    """How many views it needs the objects of, or None for both."""
 
     def step(self, frame: Frame) -> StereoMatches:
         """The frame has two images, their detections, and its calibration if there is one."""
@@ -70,7 +72,9 @@ class StereoMatcher:
         self._camera = camera
         self._method = METHODS.make(method, settings, is_timed, extractor=extractor)
         self._has_begun = False
-        self.perception = Perception(detector, self._method.extractor, batch=settings.detector.batch)
+        self.perception = Perception(
+            detector, self._method.extractor, batch=settings.detector.batch, views=self._method.views
+        )
         self.about: dict[str, Any] = {
             "method": method,
             **self.perception.about,

@@ -18,7 +18,8 @@ class StereoObjects:
 
     Attributes:
         boxes, scores, labels: As in `Detections`.
-        right_boxes: (N, 4), the same objects in the right view.
+        right_boxes: (N, 4), the same objects in the right view. The default method moves each box by
+            its disparity.
         support: (N,), how many samples or matches each disparity rests on.
         disparity, disparity_sigma: (N,) in pixels.
         position_m: (N, 3) in the left camera's frame. It needs a calibration.

@@ -1,6 +1,7 @@
 """The disparity of the surface that fills the middle of a box."""
 
 from bisect import bisect_left
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,27 +22,28 @@ NOISE_PX = 0.3
 SIGMAS_IN_QUARTILES = 1.35
 
 
+class Surface(NamedTuple):
+    support: int
+    disparity: float
+    sigma_px: float
+
+
+UNSEEN = Surface(0, np.nan, np.nan)
+
+
 def is_near(disparities: np.ndarray, own: np.ndarray | float, share: float = SAME_SURFACE) -> np.ndarray:
     return np.abs(disparities - own) <= np.maximum(share * own, 1)
 
 
-def dense_disparities(
-    greys: tuple[np.ndarray, np.ndarray], box: np.ndarray, least: int, most: int
-) -> np.ndarray:
+def dense_disparities(greys: tuple[np.ndarray, np.ndarray], box: np.ndarray, most: int) -> np.ndarray:
     """Semi-global disparities on a grid over the box, 0 where unknown. A large box is reduced first."""
     x0, y0 = np.rint(box[:2]).astype(int)
     size = np.rint(box[2:] - box[:2]).astype(int).clip(8)
     step = int(size.prod() ** 0.5 // DENSE_SIDE_PX + 1)
-    count = ((most - least) // step // 16 + 1) * 16
+    count = (most // step // 16 + 1) * 16
     width, height = (size // step).clip(8) + np.array([count, 0])
-    crops = [
-        cv2.getRectSubPix(
-            grey,
-            (width * step, height * step),
-            (x0 - shift + (width * step - 1) / 2, y0 + (height * step - 1) / 2),
-        )
-        for grey, shift in zip(greys, (count * step, count * step + least), strict=True)
-    ]
+    centre = x0 - count * step + (width * step - 1) / 2, y0 + (height * step - 1) / 2
+    crops = [cv2.getRectSubPix(grey, (width * step, height * step), centre) for grey in greys]
     crops = [cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA) for crop in crops]
     matcher = cv2.StereoSGBM_create(
         numDisparities=count,
@@ -56,11 +58,11 @@ def dense_disparities(
     )
     found = matcher.compute(*crops)[:, count:]
     grid = cv2.resize(found, (GRID, GRID), interpolation=cv2.INTER_NEAREST_EXACT)
-    return cv2.medianBlur(np.where(grid >= 0, grid * step / 16 + least, 0).astype(np.float32), 3)
+    return cv2.medianBlur(np.where(grid >= 0, grid * step / 16, 0).astype(np.float32), 3)
 
 
-def measure_surface(grid: np.ndarray, around: np.ndarray) -> tuple[int, float, float]:
-    """Support, disparity and sigma, from a box's grid and the disparities found around the box.
+def measure_surface(grid: np.ndarray, around: np.ndarray) -> Surface:
+    """From a box's grid and the disparities found around the box.
 
     Reflections, and what shows through windows, seem farther than the body and never nearer. So the body is
     taken to be convex: whatever lies between points at one disparity is at least as near as they are.
@@ -68,7 +70,7 @@ def measure_surface(grid: np.ndarray, around: np.ndarray) -> tuple[int, float, f
     grid = grid[RIM:-RIM, RIM:-RIM]
     values = grid[MIDDLE][grid[MIDDLE] > 0]
     if len(values) < LEAST_SUPPORT:
-        return 0, np.nan, np.nan
+        return UNSEEN
 
     def is_background(disparity: float) -> bool:
         return bool(is_near(around, disparity).sum() > BACKGROUND_SHARE * max((around > 0).sum(), 4))
@@ -91,7 +93,7 @@ def measure_surface(grid: np.ndarray, around: np.ndarray) -> tuple[int, float, f
     if (body := grid * is_near(grid, disparity))[MIDDLE].any():
         disparity = _level(body, THIRD)
     spread = (_level(grid, 0.25) - _level(grid, 0.75)) / SIGMAS_IN_QUARTILES
-    return support(disparity), disparity, float(np.hypot(NOISE_PX, spread))
+    return Surface(support(disparity), disparity, float(np.hypot(NOISE_PX, spread)))
 
 
 def _level(grid: np.ndarray, share: float) -> float:
@@ -103,7 +105,8 @@ def _level(grid: np.ndarray, share: float) -> float:
 
 def _spanned(mask: np.ndarray) -> float:
     """The share of the middle that lies in the mask's convex hull."""
-    hull = np.zeros(mask.shape, np.uint8)
-    if mask.any():
-        cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(mask.view(np.uint8))), 1)
-    return float(hull[MIDDLE].mean())
+    points = cv2.findNonZero(mask.view(np.uint8))
+    if points is None:
+        return 0.0
+    middle = cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), cv2.convexHull(points), 1)[MIDDLE]
+    return np.count_nonzero(middle) / middle.size
