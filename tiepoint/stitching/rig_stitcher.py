@@ -17,7 +17,7 @@ from tiepoint.stitching.compositing.agreement import fits
 from tiepoint.stitching.compositing.compositor import Compositor
 from tiepoint.stitching.compositing.crop import cropped
 from tiepoint.stitching.compositing.layout import Layout
-from tiepoint.stitching.compositing.painter import Painter, Paints, TilePainter
+from tiepoint.stitching.compositing.painter import Painter, Paints
 from tiepoint.stitching.results import Stitched
 from tiepoint.stitching.rig.backgrounds import backgrounds
 from tiepoint.stitching.rig.bumps import BumpWatch
@@ -138,9 +138,7 @@ def _checked(mask: np.ndarray | None, size: Size, name: str) -> np.ndarray | Non
 
 
 def _painter(layout: Layout, still: bool, device: str) -> Paints:
-    if still:
-        return TilePainter(layout)
-    if check_device(device) in ("auto", "cpu"):
+    if still or check_device(device) in ("auto", "cpu"):
         return Painter(layout)
     from tiepoint.stitching.compositing.torch_painter import TorchPainter
 

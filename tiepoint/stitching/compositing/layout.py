@@ -83,7 +83,7 @@ class Layout:
         rows, columns = (slice(part.start * self.cell_px, part.stop * self.cell_px) for part in cells)
         return rows, columns
 
-    def tiles(self) -> Iterator[Area]:
+    def _tiles(self) -> Iterator[Area]:
         side = max(1, TILE_PX // self.cell_px)
         rows, columns = (
             [slice(at, min(at + side, stop)) for at in range(0, stop, side)] for stop in self.shape
@@ -93,17 +93,11 @@ class Layout:
     def enlarge(self, values: np.ndarray) -> np.ndarray:
         return cv2.resize(values, None, fx=self.cell_px, fy=self.cell_px)
 
-    def enlarge_part(self, values: np.ndarray, part: Area) -> np.ndarray:
-        """As that part of the enlarged whole."""
-        rows, columns = (slice(max(0, each.start - 1), each.stop + 1) for each in part)
-        return np.ascontiguousarray(
-            self.enlarge(values[rows, columns])[self.pixels(within(part, (rows, columns)))]
-        )
-
     def lookup(self, view: int, cells: Area) -> np.ndarray:
         """For each pixel of some of a view's cells, where to look in the view."""
-        rows, columns = (slice(each.start + 1, each.stop + 1) for each in self.footprints[view].part(cells))
-        return self.enlarge_part(self.footprints[view].lookup, (rows, columns))
+        rows, columns = (slice(each.start, each.stop + 2) for each in self.footprints[view].part(cells))
+        inner = slice(self.cell_px, -self.cell_px)
+        return np.ascontiguousarray(self.enlarge(self.footprints[view].lookup[rows, columns])[inner, inner])
 
     def clamped(self, view: int, lookup: np.ndarray) -> np.ndarray:
         """Kept inside the view: `cv2.remap` is several times slower at a border."""
@@ -139,7 +133,7 @@ class Layout:
             cv2.dilate(own.covered.view(np.uint8), kernel, iterations=MARGIN_CELLS) & ~inner[own.cells]
             for own in self.footprints
         ]
-        for tile, view in product(self.tiles(), views):
+        for tile, view in product(self._tiles(), views):
             footprint = self.footprints[view]
             if (cells := intersection(tile, footprint.cells)) and (
                 near := outlines[view][footprint.part(cells)]

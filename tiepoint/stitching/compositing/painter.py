@@ -5,11 +5,14 @@ from typing import Protocol
 
 import cv2
 import numpy as np
+from numpy import float32
 
 from tiepoint.core.compiled import compiled
 from tiepoint.core.threads import in_parallel
 from tiepoint.stitching.compositing.layout import Area, Layout, intersection
+from tiepoint.stitching.compositing.warp import warp
 
+STRIP_PX = 96  # So many rows are warped and laid over while they are in the processor's cache.
 GAIN_BITS = 11
 KNEE_SLOPE = 0.5  # A gain never takes a value more than half way to white, so highlights keep their detail.
 
@@ -26,120 +29,121 @@ class Paints(Protocol):
 
 
 class Painter:
-    """For video: it keeps each view's map, gains and opacity at full size."""
+    """It keeps each view's lookup, gains and opacity at full width, but with one row for each cell.
+
+    The rows between are interpolated as they are painted, which is faster than reading them from memory.
+    """
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._areas = [layout.pixels(footprint.cells) for footprint in layout.footprints]
-        self._maps = [
-            layout.clamped(view, layout.lookup(view, own.cells)) for view, own in enumerate(layout.footprints)
-        ]
-        self._shown: dict[int, Area] = {}
-        self._gains: dict[int, np.ndarray] = {}
-        self._opacities: dict[int, np.ndarray] = {}
-
-    def set_gains(self, view: int, gains: np.ndarray) -> None:
-        self._gains[view] = self._layout.enlarge(_fixed_point(gains))
-
-    def set_opacity(self, view: int, opacity: np.ndarray, shown: np.ndarray) -> None:
-        self._opacities[view] = self._layout.enlarge(opacity) & self._layout.covered_px[self._areas[view]]
-        x, y, width, height = (side * self._layout.cell_px for side in cv2.boundingRect(shown))
-        self._shown[view] = np.s_[y : y + height + 1, x : x + width + 1]
-
-    def paint(self, images: Mapping[int, np.ndarray]) -> np.ndarray:
-        panorama = _blank(self._layout, images)
-        for view, image in images.items():
-            warped = cv2.remap(image, self._maps[view][self._shown[view]], None, cv2.INTER_LINEAR)
-            corners = _corner(self._areas[view]), _corner(self._shown[view])
-            _lay_over(
-                panorama,
-                warped,
-                self._gains[view],
-                self._opacities[view],
-                *corners,
-                np.iinfo(image.dtype).max,
-            )
-        return panorama
-
-
-class TilePainter:
-    """For photos: nothing but the panorama itself exists at full size for longer than one tile."""
-
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+        self._lookups = [self._widened(own.lookup).swapaxes(1, 2).copy() for own in layout.footprints]
         self._shown: dict[int, np.ndarray] = {}
         self._gains: dict[int, np.ndarray] = {}
         self._opacities: dict[int, np.ndarray] = {}
 
     def set_gains(self, view: int, gains: np.ndarray) -> None:
-        self._gains[view] = _fixed_point(gains)
+        self._gains[view] = self._widened(
+            _with_rim((gains * 2**GAIN_BITS + 0.5).clip(0, 65535).astype(np.uint16))
+        )
 
     def set_opacity(self, view: int, opacity: np.ndarray, shown: np.ndarray) -> None:
-        self._opacities[view] = opacity
+        self._opacities[view] = self._widened(_with_rim(opacity))
         self._shown[view] = shown
 
     def paint(self, images: Mapping[int, np.ndarray]) -> np.ndarray:
-        panorama = _blank(self._layout, images)
-        in_parallel(lambda tile: self._paint_tile(panorama, tile, images), self._layout.tiles())
+        panorama = np.zeros((*self._layout.covered_px.shape, 3), next(iter(images.values())).dtype)
+        rows, columns = self._layout.shape
+        step = max(1, STRIP_PX // self._layout.cell_px)
+        strips = [np.s_[top : top + step, 0:columns] for top in range(0, rows, step)]
+        in_parallel(lambda strip: self._paint_strip(panorama, strip, images), strips)
         return panorama
 
-    def _paint_tile(self, panorama: np.ndarray, tile: Area, images: Mapping[int, np.ndarray]) -> None:
-        layout = self._layout
+    def _paint_strip(self, panorama: np.ndarray, strip: Area, images: Mapping[int, np.ndarray]) -> None:
         for view, image in images.items():
-            footprint = layout.footprints[view]
-            cells = intersection(tile, footprint.cells)
-            if cells and self._shown[view][part := footprint.part(cells)].any():
-                warped = cv2.remap(
-                    image, layout.clamped(view, layout.lookup(view, cells)), None, cv2.INTER_LINEAR
-                )
-                gains = layout.enlarge_part(self._gains[view], part)
-                opacity = (
-                    layout.enlarge_part(self._opacities[view], part) & layout.covered_px[layout.pixels(cells)]
-                )
-                corner = _corner(layout.pixels(cells))
-                _lay_over(panorama, warped, gains, opacity, corner, (0, 0), np.iinfo(image.dtype).max)
+            footprint = self._layout.footprints[view]
+            if cells := intersection(strip, footprint.cells):
+                shown = cells[1].start + np.flatnonzero(self._shown[view][footprint.part(cells)].any(axis=0))
+                if len(shown):
+                    self._paint_cells(
+                        panorama, view, image, (cells[0], slice(int(shown[0]), int(shown[-1]) + 1))
+                    )
+
+    def _paint_cells(self, panorama: np.ndarray, view: int, image: np.ndarray, cells: Area) -> None:
+        layout = self._layout
+        rows, columns = layout.pixels(layout.footprints[view].part(cells))
+        shares, above = np.modf((np.arange(rows.start, rows.stop) + 0.5) / layout.cell_px + 0.5)
+        between = above.astype(int), shares.astype(np.float32)
+        if image.dtype == np.uint8 and min(image.shape[:2]) > 1:
+            warped = warp(image, self._lookups[view], *between, columns)
+        else:
+            warped = cv2.remap(
+                image, layout.clamped(view, layout.lookup(view, cells)), None, cv2.INTER_LINEAR
+            )
+        rows, canvas_columns = layout.pixels(cells)
+        _lay_over(
+            panorama[rows],
+            layout.covered_px[rows],
+            canvas_columns.start,
+            warped,
+            self._gains[view],
+            self._opacities[view],
+            *between,
+            columns.start,
+            np.iinfo(image.dtype).max,
+        )
+
+    def _widened(self, cells: np.ndarray) -> np.ndarray:
+        """From a view's cells and one more on every side. The rim stays only above and below."""
+        cell_px = self._layout.cell_px
+        return cv2.resize(cells, None, fx=cell_px, fy=1)[:, cell_px:-cell_px].copy()
 
 
-def _blank(layout: Layout, images: Mapping[int, np.ndarray]) -> np.ndarray:
-    return np.zeros((*layout.covered_px.shape, 3), next(iter(images.values())).dtype)
-
-
-def _corner(area: Area) -> tuple[int, int]:
-    return area[0].start, area[1].start
-
-
-def _fixed_point(gains: np.ndarray) -> np.ndarray:
-    return (gains * 2**GAIN_BITS + 0.5).clip(0, 65535).astype(np.uint16)
+def _with_rim(cells: np.ndarray) -> np.ndarray:
+    return cv2.copyMakeBorder(cells, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
 
 
 @compiled()
 def _lay_over(
-    panorama: np.ndarray,
+    strip: np.ndarray,
+    covered: np.ndarray,
+    strip_left: int,
     view: np.ndarray,
     gains: np.ndarray,
     opacity: np.ndarray,
-    corner: tuple[int, int],
-    skipped: tuple[int, int],
+    above: np.ndarray,
+    shares: np.ndarray,
+    left: int,
     white: int,
 ) -> None:
-    """panorama += opacity * (min(gains * view, knee) - panorama), over flat rows so that it runs on vectors.
+    """strip += opacity * (min(gains * view, knee) - strip), over flat rows so that it runs on vectors.
 
-    `gains` and `opacity` start at `corner` in the panorama, and `view` starts `skipped` further on.
+    `view` starts at column `strip_left` of the strip and of `covered`, and at `left` of `gains` and
+    `opacity`. Its row n lies `shares[n]` of the way from their row `above[n]` to the next.
     """
-    top, left = skipped
     width = view.shape[1]
-    shares = np.empty(3 * width, np.uint8)
-    for y in range(len(view)):
-        below = panorama[corner[0] + top + y].ravel()[3 * (corner[1] + left) :]
-        own = view[y].ravel()
-        gain = gains[top + y].ravel()[3 * left :]
-        cover = opacity[top + y, left:]
+    opacities = np.empty(3 * width, np.uint8)
+    for y, line in enumerate(above):
+        inside = covered[y, strip_left:]
+        upper = opacity[line, left:]
+        lower = opacity[line + 1, left:]
+        share = shares[y]
         for x in range(width):
-            shares[3 * x] = shares[3 * x + 1] = shares[3 * x + 2] = cover[x]
+            cover = np.int32(_between(upper[x], lower[x], share) + float32(0.5)) & inside[x]
+            opacities[3 * x] = opacities[3 * x + 1] = opacities[3 * x + 2] = cover
+        below = strip[y].ravel()[3 * strip_left :]
+        own = view[y].ravel()
+        upper_gains = gains[line].ravel()[3 * left :]
+        lower_gains = gains[line + 1].ravel()[3 * left :]
         for place in range(3 * width):
-            value = np.float32(own[place])
-            knee = np.float32(white) - np.float32(KNEE_SLOPE) * (np.float32(white) - value)
-            lit = min(value * np.float32(gain[place]) * np.float32(2.0**-GAIN_BITS), knee)
-            share = np.float32(shares[place]) * np.float32(1 / 255)
-            mixed = np.float32(below[place]) * (np.float32(1) - share) + lit * share
-            below[place] = np.int32(mixed + np.float32(0.5))
+            value = float32(own[place])
+            gain = _between(upper_gains[place], lower_gains[place], share) * float32(2.0**-GAIN_BITS)
+            knee = float32(white) - float32(KNEE_SLOPE) * (float32(white) - value)
+            mixed = _between(
+                below[place], min(value * gain, knee), float32(opacities[place]) * float32(1 / 255)
+            )
+            below[place] = np.int32(mixed + float32(0.5))
+
+
+@compiled(inline="always")
+def _between(first: float, second: float, share: float32) -> float32:
+    return float32(first) + share * (float32(second) - float32(first))
