@@ -1,5 +1,6 @@
 """Keypoint vision for scenes that move. A name's module is imported when the name is first used."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,13 @@ if TYPE_CHECKING:
     from tiepoint.stitching.registration.register import register as register
     from tiepoint.stitching.stitcher import Stitcher as Stitcher
     from tiepoint.tracking.tracker import Tracker as Tracker
+
+# Idle threads of OpenMP, OpenBLAS and OpenCV would spin on cores that other work needs. Each library reads
+# its setting as it loads.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")  # They sleep after 2 to this power of cycles.
+os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN", "0")
+os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER", "0")
 
 _PUBLIC = {
     "Camera": "tiepoint.core.camera:Camera",

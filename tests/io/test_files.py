@@ -63,3 +63,24 @@ def test_a_rerun_drops_its_jobs_leftovers_but_nothing_edited_and_nothing_of_anot
     (tmp_path / "masks/mine.png").write_text("cull")
     run("cull", "masks/1.png")
     assert {file.name for file in tmp_path.rglob("[!.]*.*")} == {"1.png", "mine.png", "map.ply", "boxes.txt"}
+
+
+def test_unknown_values_are_null_and_a_number_that_does_not_fit_is_refused(tmp_path):
+    with tables.TableWriter(tmp_path / "t", "boxes", {}) as table:
+        table.add(frame=7, target=np.array([1, np.nan]), x=[0.5, None], label=["grüße", None], lost=True)
+        table.add(frame=8, label="", lost=False)
+    written = pq.read_table(tmp_path / "t")
+    written.validate(full=True)
+    assert written.select(["frame", "target", "x", "y", "label", "lost"]).to_pydict() == {
+        "frame": [7, 7, 8],
+        "target": [1, None, None],
+        "x": [0.5, None, None],
+        "y": [None] * 3,
+        "label": ["grüße", None, ""],
+        "lost": [True, True, False],
+    }
+    with (
+        pytest.raises(ValueError, match="no int16"),
+        tables.TableWriter(tmp_path / "t", "cameras", {}) as table,
+    ):
+        table.add(view=40_000)

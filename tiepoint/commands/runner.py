@@ -20,6 +20,7 @@ Final = TypeVar("Final")
 Value = TypeVar("Value")
 MOST_FAULTS_NAMED = 3
 PERCEIVED_AHEAD = 16  # Frames: enough for the job to go on while the detector takes its next batch.
+IDLE_AHEAD = 2
 
 
 class Run:
@@ -38,7 +39,7 @@ class Run:
 
         Perception, the job and the sinks have a thread each. Ctrl-C is how a live source ends.
         """
-        ahead = 1 if source.is_live else PERCEIVED_AHEAD
+        ahead = 1 if source.is_live else IDLE_AHEAD if job.perception.is_idle else PERCEIVED_AHEAD
         with ExitStack() as stack:
             for sink in sinks:
                 stack.callback(sink.close)

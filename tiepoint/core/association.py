@@ -219,6 +219,8 @@ class Associator:
 
 def cheapest_pairs(costs: np.ndarray, unpaired_cost: float) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the best one-to-one pairs. A pair is made only if it beats staying apart."""
+    if not costs.size:  # A single frame need not wait for SciPy to load.
+        return np.empty(0, int), np.empty(0, int)
     from scipy.optimize import linear_sum_assignment
 
     rows, columns = linear_sum_assignment(np.minimum(costs, unpaired_cost))

@@ -13,9 +13,6 @@ from tiepoint.core.errors import TiepointError, first_line
 if TYPE_CHECKING:
     import torch
 
-# torch's idle threads would spin on the cores that other work needs. OpenMP reads this as it loads.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-
 
 def check_device(name: str) -> str:
     kind, colon, number = name.partition(":")

@@ -16,6 +16,7 @@ from platformdirs import user_cache_path
 
 from tiepoint.core.device import check_device
 from tiepoint.core.errors import TiepointError, first_line
+from tiepoint.core.threads import core_count
 
 if TYPE_CHECKING:
     import torch
@@ -121,8 +122,7 @@ def _thread_count() -> int:
     """0 leaves it to onnxruntime, which takes every core of the machine, whatever this process is allowed."""
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         return int(asked)
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-    return 0 if allowed == os.cpu_count() else allowed
+    return 0 if core_count() == os.cpu_count() else core_count()
 
 
 def digest(path: Path) -> str:

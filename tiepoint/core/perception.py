@@ -56,6 +56,11 @@ class Perception:
         own_name = getattr(self._detector, "__name__", type(self._detector).__name__)
         return {"detector": str(getattr(self._detector, "name", own_name))}
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether it leaves every frame as it is."""
+        return self._detector is None and self._extractor is None
+
     def __call__(self, frame: Frame) -> Frame:
         [frame] = self._complete([(self._count, frame)])
         self._count += 1

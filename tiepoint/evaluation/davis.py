@@ -5,7 +5,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from tiepoint.core.errors import TiepointError, first_line
 from tiepoint.io.images import list_images
@@ -28,6 +27,8 @@ def read_objects(folder: Path) -> dict[int, np.ndarray]:
 
 def _read_labels(path: Path) -> np.ndarray:
     """The 2016 edition's masks are white on black. The 2017 edition's number their objects in a palette."""
+    from PIL import Image
+
     try:
         with Image.open(path) as mask:
             if mask.mode == "P":

@@ -190,15 +190,35 @@ def _with_every_column(table: pa.Table, kind: str) -> pa.Table:
 
 
 def _arrow(parts: list[tuple[int, Any]], kind: pa.DataType) -> pa.Array:
-    """From counts of rows with their values. None and NaN become null."""
+    """From counts of rows with their values. None and NaN become null.
+
+    `pa.array` would import pandas wherever that is installed, which takes a quarter of a second.
+    """
     if pa.types.is_fixed_size_list(kind):
         values = np.concatenate([np.ravel(value) for _, value in parts])
-        return pa.FixedSizeListArray.from_arrays(pa.array(values, kind.value_type), type=kind)
-    if all(value is None for _, value in parts):
-        return pa.nulls(sum(rows for rows, _ in parts), kind)
-    element = object if kind in (pa.string(), pa.binary()) else None
-    columns = [np.broadcast_to(np.asarray(value, element), rows) for rows, value in parts]
-    return pa.array(np.concatenate(columns), kind, from_pandas=True)
+        items = pa.Array.from_buffers(kind.value_type, len(values), [None, _numbers(values, kind.value_type)])
+        return pa.FixedSizeListArray.from_arrays(items, type=kind)
+    is_text = kind in (pa.string(), pa.binary())
+    values = np.concatenate(
+        [np.broadcast_to(np.asarray(value, object if is_text else float), rows) for rows, value in parts]
+    )
+    if is_text:
+        is_known = np.array([isinstance(value, str | bytes) for value in values])
+        texts = [text.encode() if isinstance(text, str) else text for text in np.where(is_known, values, b"")]
+        buffers = [_numbers(np.cumsum([0, *map(len, texts)]), pa.int32()), pa.py_buffer(b"".join(texts))]
+    else:
+        is_known = ~np.isnan(values)
+        buffers = [_numbers(np.where(is_known, values, 0), kind)]
+    return pa.Array.from_buffers(kind, len(values), [_numbers(is_known, pa.bool_()), *buffers])
+
+
+def _numbers(values: np.ndarray, kind: pa.DataType) -> pa.Buffer:
+    if kind == pa.bool_():
+        return pa.py_buffer(np.packbits(values != 0, bitorder="little"))
+    stored = values.astype(f"{'int' if pa.types.is_integer(kind) else 'float'}{kind.bit_width}")
+    if pa.types.is_integer(kind) and (stored != values).any():
+        raise ValueError(f"{values[stored != values][0]} is no {kind}")
+    return pa.py_buffer(stored)
 
 
 def _numpy(table: pa.Table) -> Columns:

@@ -243,7 +243,7 @@ class VideoWriter:
         if self._ticks < 0:
             self._start_s = time
             self._stream = self._add_stream(image)
-        frame = av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p")
         self._ticks = max(self._ticks + 1, round((time - self._start_s) / _TICK))
         frame.pts = self._ticks
         frame.time_base = _TICK

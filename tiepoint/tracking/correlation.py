@@ -4,7 +4,7 @@ It is Galoogahi, Fagg and Lucey's background-aware filter, solved by a few steps
 """
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 WINDOW_CELLS = 32
 TARGET_CELLS = 10

@@ -1,10 +1,12 @@
 """Hand the arguments to one command, and turn what goes wrong into one line."""
 
+import atexit
+import gc
 import logging
-import os
 import re
 import signal
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
@@ -39,7 +41,6 @@ def main() -> None:
             app.command(each, help=summary)(lambda: None)
         app([_without_passwords(word) for word in sys.argv[1:2]] or ["--help"], "tiepoint")
 
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # Idle threads would spin on shared cores.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Being stopped cleans up as Ctrl-C does.
     logging.basicConfig(format="tiepoint: %(message)s", handlers=[_own_messages()])
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # For names not in UTF-8.
@@ -56,12 +57,10 @@ def main() -> None:
 
 def _run(app: typer.Typer, name: str, arguments: list[str]) -> int | None:
     """What can go wrong through no fault of ours becomes a `TiepointError`."""
+    command = _load(name)
     import cv2
 
-    from tiepoint.commands.cli.options import with_source_options
-
     cv2.utils.logging.setLogLevel(0)  # Its faults reach users as ours.
-    command = with_source_options(import_module(f"tiepoint.commands.cli.{name}").command)
     app.command(help=f"{COMMANDS[name]}\n\n\b\nExample: {command.__doc__}")(command)
     try:
         return app(arguments, f"tiepoint {name}", standalone_mode=False)
@@ -73,6 +72,18 @@ def _run(app: typer.Typer, name: str, arguments: list[str]) -> int | None:
         if isinstance(error, cv2.error) and not re.search("Insufficient memory|bad_alloc", str(error)):
             raise
         raise TiepointError("out of memory; try smaller or fewer images") from None
+
+
+def _load(name: str) -> Callable[..., None]:
+    """What is imported lives until the end, so the garbage collector need never go through it."""
+    gc.disable()
+    from tiepoint.commands.cli.options import with_source_options
+
+    command = with_source_options(import_module(f"tiepoint.commands.cli.{name}").command)
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)  # Nor at the end, when the system takes everything back.
+    return command
 
 
 def _without_passwords(message: str) -> str:
