@@ -24,13 +24,13 @@ figures: $(VENV)/installed
 	$(SWITCH_IF_NAMED)
 	$(BIN)/python -m tools.repro figures
 
-# The peers need OpenCV's contrib wheel, which cannot share an environment with the plain one.
+# The peers need OpenCV's contrib wheel, which cannot share an environment with the plain one, and two are GPL.
 bench: $(VENV)/installed .venv-peers/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv-peers/installed: benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --quiet --requirement $<
+	.venv-peers/bin/python -m pip install --quiet --no-deps --requirement $<
 	touch $@
 
 gpu-check: $(VENV)/installed

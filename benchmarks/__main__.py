@@ -1,121 +1,128 @@
-"""`make bench`: each default beside its peer, in turns. It prints Markdown tables."""
+"""`make bench`: every command and class beside its peer, as whole processes. It prints a Markdown table."""
 
-import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from statistics import median
 from typing import Annotated
 
+import numpy as np
 import typer
 
-from benchmarks.accuracy import accuracy
-from benchmarks.sources import prepare
+from benchmarks.cases import CASES, PEERS, SCALED, Case, Row
+from benchmarks.inputs import SAMPLES, Input
+from benchmarks.measure import ROOT, Cost, RunFailedError, measure
 from benchmarks.stages import measure_stages
 
-PYTHONS = {"ours": sys.executable, "peers": ".venv-peers/bin/python"}
+PEERS_BIN = ROOT / ".venv-peers/bin"
 LONGER = 10
-
-
-@dataclass(frozen=True)
-class Case:
-    source: str
-    ours: str
-    peers: str
-
-
-CASES = {
-    "cull-yolox": Case("cull", "cull", "cull"),
-    "cull-detr": Case("cull", "cull_detr", "cull"),
-    "match": Case("match", "match", "match"),
-    "stitch": Case("walkway", "stitch", "stitch"),
-    "stitch-1080p": Case("office", "stitch", "recode"),
-    "odometry": Case("odometry", "odometry", "odometry"),
-    "track": Case("track", "track", "track"),
-    "surf": Case("surf", "surf", "surf"),
-}
-STREAMING = ("cull-yolox", "match", "stitch", "odometry", "track")
+STAGES = "stages"
+DIGITS = (1, 1, 0)
+COSTS = ("Seconds", "CPU seconds", "Peak (MB)")
 
 
 def main(
-    cases: Annotated[list[str] | None, typer.Argument(help=f"Some of: {', '.join(CASES)}.")] = None,
-    rounds: Annotated[int, typer.Option(min=1)] = 3,
-    scale: Annotated[bool, typer.Option("--scale", help="Run ours at ten times the length instead.")] = False,
+    names: Annotated[list[str] | None, typer.Argument(help=f"Some of: {', '.join(CASES)}.")] = None,
+    rounds: Annotated[int, typer.Option(min=1, help="Each figure is the median of so many runs.")] = 1,
+    scale: Annotated[bool, typer.Option("--scale", help="Compare ours at ten times the length.")] = False,
 ) -> None:
-    if not Path(os.environ.get("TIEPOINT_DATA", ""), "models").is_dir():
-        sys.exit("TIEPOINT_DATA must name the folder of samples (see docs/data.md)")
-    if strays := set(cases or ()) - set(CASES):
-        sys.exit(f"unknown case {strays.pop()}: choose from {', '.join(CASES)}")
-    samples = Path(os.environ["TIEPOINT_DATA"]).resolve()
+    if not Path(os.environ.get(SAMPLES, ""), "models").is_dir():
+        sys.exit(f"{SAMPLES} must name the folder of samples (see docs/data.md)")
+    os.environ[SAMPLES] = str(Path(os.environ[SAMPLES]).resolve())
+    known = [*SCALED, STAGES] if scale else list(CASES)
+    if strays := set(names or ()) - set(known):
+        sys.exit(f"unknown name {min(strays)}: choose from {', '.join(known)}")
+    header = ["Job", "Input (frames)", *(COSTS if scale else ["Peer", *COSTS, "Accuracy"])]
+    _print(header)
+    _print(["---"] * len(header))
     with tempfile.TemporaryDirectory() as scratch:
-        if scale:
-            _scale(cases, rounds, samples, Path(scratch))
-        else:
-            _beside_peers(cases or list(CASES), rounds, samples, Path(scratch))
+        bench = Bench(Path(scratch), rounds)
+        for name in names or known:
+            try:
+                for cells in bench.scaled(name) if scale else bench.beside_peers(name):
+                    _print(cells)
+            except RunFailedError as error:
+                bench.faults.append(f"{name} failed: {error}")
+    for line in [*bench.skipped, *bench.faults]:
+        print(f"\n{line}")
+    sys.exit(bool(bench.faults))
 
 
-def _beside_peers(names: list[str], rounds: int, samples: Path, scratch: Path) -> None:
-    _header("Case", "Speed-up", "Frames a second", "Start-up (s)", "Peak (MB)", "Accuracy")
-    for name in names:
+class Bench:
+    def __init__(self, scratch: Path, rounds: int) -> None:
+        self.skipped: list[str] = []
+        self.faults: list[str] = []
+        self._scratch = scratch
+        self._rounds = rounds
+        self._median = cache(self._run_rounds)  # Several jobs share a peer's run.
+
+    def beside_peers(self, name: str) -> Iterator[list[str]]:
         case = CASES[name]
-        source = prepare(CASES[name].source, samples, scratch)
-        turns = [
-            [_run(side, getattr(case, side), source, scratch) for side in PYTHONS] for _ in range(rounds)
-        ]
-        sides = list(zip(*turns, strict=True))
-        ms, start, peak = (
-            [median(result[key] for result, _ in side) for side in sides]
-            for key in ("frame_ms", "start_s", "peak_mb")
-        )
-        merits = [accuracy(case.source, samples, side[0][1]) for side in sides]
-        cells = (
-            "{:.0f} / {:.0f}".format(*(1000 / each for each in ms)),
-            "{:.1f} / {:.1f}".format(*start),
-            "{:.0f} / {:.0f}".format(*peak),
-        )
-        _row(name, f"{ms[1] / ms[0]:.2f}", *cells, " / ".join(filter(None, merits)))
+        if len(case.rows) > 1:  # The others need nothing that is cached, or take minutes.
+            self._warm_up(case)
+        for row in case.rows:
+            if row.input.is_there:
+                yield [name, f"{row.input.label} ({row.input.count:,})", *self._compare(case, row)]
+            else:
+                self.skipped.append(
+                    f"Skipped {name} on {row.input.label}: ${row.input.root}/{row.input.place} is absent."
+                )
+
+    def scaled(self, name: str) -> Iterator[list[str]]:
+        if name == STAGES:
+            once, longer = (measure_stages(self._scratch, times) for times in (1, LONGER))
+            for stage in once:
+                yield [f"stage {stage}", "", *_side_by_side([once[stage], longer[stage]])]
+            return
+        case = SCALED[name]
+        self._warm_up(case)
+        short = case.rows[0].input
+        long = replace(short, count=LONGER * short.count)
+        costs = [self._median(case.command, each)[0] for each in (short, long)]
+        yield [name, f"{short.label} ({short.count:,} / {long.count:,})", *_side_by_side(costs)]
+
+    def _warm_up(self, case: Case) -> None:
+        """A first run compiles loops and exports networks. The peers' vocabulary is made once, too."""
+        self._run(case.command, case.rows[0].input)
+        if any(row.peer == "ORB-SLAM3" for row in case.rows):
+            measure([f"{PEERS_BIN}/python", "-m", "benchmarks.vocabulary"])
+
+    def _compare(self, case: Case, row: Row) -> list[str]:
+        runs = [self._median(case.command, row.input)]
+        try:
+            runs += [self._median(PEERS[row.peer], row.input)] if row.peer else []
+        except RunFailedError as error:
+            self.faults.append(f"{row.peer} failed: {error}")
+        merits = [row.merit(row.input.origin, output) for _, output in runs if row.merit]
+        return [row.peer or "", *_side_by_side([cost for cost, _ in runs]), " / ".join(merits)]
+
+    def _run_rounds(self, command: str, given: Input) -> tuple[Cost, Path]:
+        costs, outputs = zip(*(self._run(command, given) for _ in range(self._rounds)), strict=True)
+        return Cost(*np.median(costs, axis=0)), outputs[0]
+
+    def _run(self, command: str, given: Input) -> tuple[Cost, Path]:
+        folder = given.folder(self._scratch)
+        output = Path(tempfile.mkdtemp(dir=self._scratch))
+        fields = {
+            "python": sys.executable,
+            "peers": PEERS_BIN,
+            "samples": os.environ[SAMPLES],
+            "out": output,
+            "count": given.count,
+            "box": (folder / "box.txt").read_text().strip() if "{box}" in command else None,
+        }
+        return measure([word.format(folder, **fields) for word in command.split()]), output
 
 
-def _scale(names: list[str] | None, rounds: int, samples: Path, scratch: Path) -> None:
-    _header(f"At {LONGER} times the length", "Time a frame", "Peak memory")
-    for name in names or STREAMING:
-        sources = [prepare(CASES[name].source, samples, scratch, times) for times in (1, LONGER)]
-        turns = [
-            [_run("ours", CASES[name].ours, each, scratch)[0] for each in sources] for _ in range(rounds)
-        ]
-        ratios = (median(long[key] / short[key] for short, long in turns) for key in ("frame_ms", "peak_mb"))
-        _row(name, *(f"{ratio:.2f}" for ratio in ratios))
-    if not names:
-        once, longer = (list(measure_stages(samples, scratch, times)) for times in (1, LONGER))
-        for (stage, seconds, peak), (_, long_seconds, long_peak) in zip(once, longer, strict=True):
-            _row(f"stage {stage}", f"{long_seconds / LONGER / seconds:.2f}", f"{long_peak / peak:.2f}")
+def _side_by_side(costs: list[Cost]) -> list[str]:
+    columns = zip(zip(*costs, strict=True), DIGITS, strict=True)
+    return [" / ".join(f"{value:,.{digits}f}" for value in values) for values, digits in columns]
 
 
-def _run(side: str, contender: str, source: Path, scratch: Path) -> tuple[dict[str, float], Path]:
-    """The measurements, and the full run's folder."""
-    output = Path(tempfile.mkdtemp(dir=scratch))
-    command = [
-        PYTHONS[side],
-        "-m",
-        f"benchmarks.{side}",
-        contender,
-        str(source),
-        str(output),
-        str(time.time()),
-    ]
-    return json.loads(subprocess.check_output(command).splitlines()[-1]), output / "2"
-
-
-def _header(*cells: str) -> None:
-    _row(*cells)
-    _row(*["---"] * len(cells))
-
-
-def _row(*cells: str) -> None:
+def _print(cells: list[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 

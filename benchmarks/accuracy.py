@@ -1,59 +1,60 @@
 """One figure of merit for a contender's output, by tiepoint's own measures."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.sources import CROWD, DRIVE, PAIRS, birds
-from tiepoint.core.poses import Trajectory
-from tiepoint.evaluation.matches import judge_stereo
-from tiepoint.evaluation.stereo import find_disparity
+from benchmarks.inputs import FPS
+from tiepoint.core.homography import size_of
+from tiepoint.evaluation.matches import corner_error_px, judge_stereo
+from tiepoint.evaluation.track_scores import score_box_files
 from tiepoint.evaluation.tracking import success_curve
 from tiepoint.evaluation.trajectory import score_trajectory
 from tiepoint.evaluation.true_boxes import find_true_boxes
 from tiepoint.evaluation.truth import find_true_poses
 from tiepoint.io.boxes import read_boxes
-from tiepoint.io.tables import FrameReader, stack
+from tiepoint.io.images import list_images, read_16bit, read_image
+from tiepoint.io.tables import read_table, stack
 from tiepoint.io.trajectories import read_trajectory
-from tiepoint.sources.factory import open_source
 
 
-def accuracy(source: str, samples: Path, output: Path) -> str:
-    if source == "cull":
-        return f"ATE {_trajectory(samples / CROWD, output, 'rigid')['ate_m']:.3f} m"
-    if source == "odometry":
-        return f"drift {_trajectory(samples / DRIVE, output, 'similarity')['drift_pct']:.2f}%"
-    if source == "match":
-        return f"{_correct_share(samples / PAIRS, output):.1%} correct"
-    if source == "track":
-        pairs = (
-            (read_boxes(output / b.name / "boxes.txt"), np.asarray(find_true_boxes(b)))
-            for b in birds(samples)
-        )
-        return f"AUC {np.mean([success_curve(*pair).mean() for pair in pairs]):.3f}"
-    return f"{np.loadtxt(output / 'counts.txt').mean():,.0f} keypoints" if source == "surf" else ""
-
-
-def _trajectory(sequence: Path, output: Path, alignment: str) -> dict[str, float | None]:
-    estimate = read_trajectory(output / "poses.txt")
-    truth = find_true_poses(sequence)
+def ate(origin: Path, output: Path, alignment: str = "rigid") -> str:
+    truth = find_true_poses(origin)
     assert truth is not None
-    times = np.array([frame.time_s for frame in open_source(sequence, reads_depth=False)])
-    return score_trajectory(
-        Trajectory(estimate.world_from_camera, np.arange(len(times)), times), truth, alignment
+    if truth.times is None:
+        truth = replace(truth, times=np.arange(len(truth.positions)) / FPS)
+    return (
+        f"ATE {score_trajectory(read_trajectory(output / 'trajectory.txt'), truth, alignment)['ate_m']:.3f} m"
     )
 
 
-def _correct_share(pairs: Path, output: Path) -> float:
+def scaled_ate(origin: Path, output: Path) -> str:
+    return ate(origin, output, "similarity")
+
+
+def correct(origin: Path, output: Path) -> str:
+    """Of the first pair's matches."""
     table = output / "matches.parquet"
-    reader = FrameReader(table, "matches") if table.exists() else None
-    verdicts = []
-    source = open_source(pairs)
-    for number, frame in enumerate(source):
-        ends = (
-            stack(reader.take(number), "x0", "y0", "x1", "y1")
-            if reader
-            else np.load(output / f"{number:06}.npy")
-        )
-        verdicts.append(judge_stereo(ends[:, :2], ends[:, 2:], np.asarray(find_disparity(source, frame)))[1])
-    return float(np.concatenate(verdicts).mean())
+    ends = (
+        stack(read_table(table, "matches"), "x0", "y0", "x1", "y1")
+        if table.exists()
+        else np.load(output / "000000.npy")
+    )
+    truth = read_16bit(list_images(origin / "disp_noc_0")[0], "disparity") / 256
+    return f"{judge_stereo(ends[:, :2], ends[:, 2:], truth)[1].mean():.1%} correct"
+
+
+def corner_error(origin: Path, output: Path) -> str:
+    size = size_of(read_image(list_images(origin)[0]))
+    error_px = corner_error_px(np.loadtxt(output / "homography.txt"), np.loadtxt(origin / "H1to2p"), size)
+    return f"{error_px:.2f} px"
+
+
+def success(origin: Path, output: Path) -> str:
+    boxes = read_boxes(output / "boxes.txt")
+    return f"AUC {success_curve(boxes, np.asarray(find_true_boxes(origin))[: len(boxes)]).mean():.3f}"
+
+
+def identities(origin: Path, output: Path) -> str:
+    return f"IDF1 {score_box_files(output / 'mot.txt', origin)['idf1']:.3f}"

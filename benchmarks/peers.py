@@ -1,42 +1,36 @@
-"""What a user would write with stock OpenCV. It has its own environment, without tiepoint."""
+"""`python -m benchmarks.peers NAME INPUT OUTPUT`: what a user would write without tiepoint.
+
+It runs in the peers' own environment. Each peer imports only what it needs, since whole processes are timed.
+"""
 
 import os
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
-import onnxruntime
-
-from benchmarks.timing import measure
 
 BONN = np.array([[542.82, 0, 315.59], [0, 542.58, 237.76], [0, 0, 1]])
+MODELS = Path(os.environ["TIEPOINT_DATA"], "models")
+YOLOX_SIDE = 416
 
 
-def cull(source: Path, output: Path, limit: int | None) -> int:
+def cull(source: Path, output: Path) -> None:
     """ORB and PnP against a keyframe, without the keypoints in YOLOX-nano's person boxes."""
-    network = onnxruntime.InferenceSession(
-        Path(os.environ["TIEPOINT_DATA"], "models/yolox-nano/yolox_nano.onnx")
-    )
+    detect = _person_detector(0.3)
     orb = cv2.ORB_create(1000)
     matcher = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True)
-    depth_files = _files(source / "depth")
-    depth_times = np.array([float(file.stem) for file in depth_files])
     poses = []
     pose = np.eye(4)
     points = np.empty((0, 3))
     known = None
-    for file in _files(source / "rgb")[:limit]:
+    for file, depth_file in zip(_files(source / "rgb"), _files(source / "depth"), strict=True):
         image = cv2.imread(file)
-        depth_m = (
-            cv2.imread(depth_files[np.abs(depth_times - float(file.stem)).argmin()], cv2.IMREAD_UNCHANGED)
-            / 5000
-        )
+        depth_m = cv2.imread(depth_file, cv2.IMREAD_UNCHANGED) / 5000
         found, descriptors = orb.detectAndCompute(image, None)
         xy = cv2.KeyPoint.convert(found)
-        people = _people(network, image)
+        people, _ = detect(image)
         depths_m = depth_m[tuple(xy.astype(int).T[::-1])]
         in_box = (
             ((xy[:, None] >= people[:, :2]) & (xy[:, None] <= people[:, :2] + people[:, 2:])).all(2).any(1)
@@ -54,103 +48,137 @@ def cull(source: Path, output: Path, limit: int | None) -> int:
             rays = np.column_stack([xy, np.ones(len(xy))]) @ np.linalg.inv(BONN).T
             points = (rays * depths_m[:, None]) @ pose[:3, :3].T + pose[:3, 3]
             known = descriptors
-        poses.append(pose)
-    return _save_poses(output, poses)
+        poses.append([*pose[:3, 3], *_quaternion(pose)])
+    np.savetxt(output / "trajectory.txt", np.column_stack([np.loadtxt(source / "rgb.txt", usecols=0), poses]))
 
 
-def match(source: Path, output: Path, limit: int | None) -> int:
+def match(source: Path, output: Path) -> None:
     """Semi-global matching, read at ORB's keypoints."""
     orb = cv2.ORB_create(2000)
     dense = cv2.StereoSGBM_create(
         0, 128, 5, 200, 800, 1, uniquenessRatio=10, speckleWindowSize=100, speckleRange=2
     )
-    files = _files(source / "image_2")[:limit]
-    for file in files:
+    for file in _files(source / "image_2"):
         left, right = (
             cv2.imread(source / side / file.name, cv2.IMREAD_GRAYSCALE) for side in ("image_2", "image_3")
         )
         xy = np.unique(np.rint(cv2.KeyPoint.convert(orb.detect(left))).astype(int), axis=0)
         disparities = dense.compute(left, right)[tuple(xy.T[::-1])] / 16
         np.save(output / file.stem, np.column_stack([xy, xy[:, 0] - disparities, xy[:, 1]])[disparities > 0])
-    return len(files)
 
 
-def stitch(source: Path, output: Path, limit: int | None) -> int:
+def register(source: Path, output: Path) -> None:
+    """SIFT, Lowe's ratio test and MAGSAC."""
+    sift = cv2.SIFT_create(4000)
+    (first, own), (second, other) = (
+        sift.detectAndCompute(cv2.imread(source / f"{side}.jpg"), None) for side in ("left", "right")
+    )
+    nearest = cv2.BFMatcher().knnMatch(own, other, 2)
+    kept = [best for best, rival in nearest if best.distance < 0.8 * rival.distance]
+    ends = np.array([(first[each.queryIdx].pt, second[each.trainIdx].pt) for each in kept])
+    np.savetxt(output / "homography.txt", cv2.findHomography(ends[:, 0], ends[:, 1], cv2.USAC_MAGSAC, 3)[0])
+
+
+def stitch_photos(source: Path, output: Path) -> None:
+    _, panorama = cv2.Stitcher.create().stitch([cv2.imread(file) for file in _files(source / "img")])
+    cv2.imwrite(output / "panorama.png", panorama)
+
+
+def stitch(source: Path, output: Path) -> None:
     """cv2.Stitcher, calibrated on the first frames."""
     stitcher = cv2.Stitcher.create()
     stitcher.setWaveCorrection(False)
-    stitcher.estimateTransform(next(_instants(source, 1)))
-    return _encode(
-        output, (stitcher.composePanorama(views)[1] for views in _instants(source, limit)), {"crf": "16"}
+    stitcher.estimateTransform(next(_instants(source)))
+    _encode(output, (stitcher.composePanorama(views)[1] for views in _instants(source)))
+
+
+def recode(source: Path, output: Path) -> None:
+    """Both streams decoded, and encoded side by side."""
+    _encode(output, (cv2.hconcat(views) for views in _instants(source)))
+
+
+def track(source: Path, output: Path) -> None:
+    """NanoTrack, from the box in `box.txt`."""
+    files = cv2.TrackerNano_Params()
+    files.backbone = str(MODELS / "nanotrack-v2/nanotrack_backbone_sim.onnx")
+    files.neckhead = str(MODELS / "nanotrack-v2/nanotrack_head_sim.onnx")
+    tracker = cv2.TrackerNano.create(files)
+    images = (cv2.imread(file) for file in _files(source / "img"))
+    boxes = [np.loadtxt(source / "box.txt", int, delimiter=",").tolist()]
+    tracker.init(next(images), boxes[0])
+    for image in images:
+        is_found, box = tracker.update(image)
+        boxes.append(box if is_found else boxes[-1])
+    np.savetxt(output / "boxes.txt", np.add(boxes, [1, 1, 0, 0]), "%d", ",")
+
+
+def find(source: Path, output: Path) -> None:
+    """ByteTrack on YOLOX-nano's people, written as MOTChallenge's rows."""
+    from supervision import Detections
+    from trackers import ByteTrackTracker
+
+    detect = _person_detector(0.1)
+    tracker = ByteTrackTracker(track_activation_threshold=0.5, high_conf_det_threshold=0.4)
+    rows = []
+    for number, file in enumerate(_files(source / "img"), 1):
+        boxes, scores = detect(cv2.imread(file))
+        boxes[:, 2:] += boxes[:, :2]
+        tracks = tracker.update(Detections(boxes, confidence=scores))
+        for (left, top, right, bottom), identity in zip(tracks.xyxy, tracks.tracker_id, strict=True):
+            if identity >= 0:
+                rows.append(
+                    [number, identity + 1, left + 1, top + 1, right - left, bottom - top, 1, -1, -1, -1]
+                )
+    np.savetxt(output / "mot.txt", rows, "%g", ",")
+
+
+def calibrate(source: Path, output: Path) -> None:
+    """As OpenCV's tutorial does it."""
+    board = np.float32([(x, y, 0) for y in range(6) for x in range(9)])
+    stop = (cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_MAX_ITER, 30, 0.001)
+    views = []
+    for file in _files(source / "img"):
+        grey = cv2.imread(file, cv2.IMREAD_GRAYSCALE)
+        is_found, corners = cv2.findChessboardCorners(grey, (9, 6))
+        views += [cv2.cornerSubPix(grey, corners, (11, 11), (-1, -1), stop)] if is_found else []
+    np.savetxt(
+        output / "matrix.txt",
+        cv2.calibrateCamera([board] * len(views), views, grey.shape[::-1], None, None)[1],
     )
 
 
-def recode(source: Path, output: Path, limit: int | None) -> int:
-    """Both streams decoded and encoded side by side, with tiepoint's encoder settings."""
-    options = {"crf": "18", "preset": "superfast", "x264-params": "mbtree=0"}
-    return _encode(output, (cv2.hconcat(views) for views in _instants(source, limit)), options)
+def read(source: Path, output: Path) -> None:
+    for file in _files(source / "img"):
+        cv2.imread(file)
 
 
-def odometry(source: Path, output: Path, limit: int | None) -> int:
-    """Corners, optical flow and the essential matrix, with steps of unit length."""
-    camera = np.loadtxt(source / "calib.txt", usecols=range(1, 13), max_rows=1).reshape(3, 4)[:, :3].copy()
-    images = (cv2.imread(file, cv2.IMREAD_GRAYSCALE) for file in _files(source / "image_0")[:limit])
-    old = next(images)
-    poses = [np.eye(4)]
-    for new in images:
-        start = cv2.goodFeaturesToTrack(old, 1500, 0.005, 10).reshape(-1, 2)
-        end = cv2.calcOpticalFlowPyrLK(old, new, start, None, maxLevel=4)[0]
-        sound = (
-            np.linalg.norm(cv2.calcOpticalFlowPyrLK(new, old, end, None, maxLevel=4)[0] - start, axis=1) < 1
-        )
-        essential, mask = cv2.findEssentialMat(start[sound], end[sound], camera, cv2.USAC_MAGSAC, 0.999, 0.7)
-        turn, shift = cv2.recoverPose(essential, start[sound], end[sound], camera, mask=mask)[1:3]
-        poses.append(poses[-1] @ np.linalg.inv(_pose(turn, shift)))
-        old = new
-    return _save_poses(output, poses)
+def _person_detector(least: float) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    """From an image that is wider than high to boxes as x, y, w, h, and their scores."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
 
-
-def track(source: Path, output: Path, limit: int | None) -> int:
-    """CSRT on every sequence in the folder, each from the box in its `start.txt`."""
-    count = 0
-    for sequence in _files(source):
-        images = (cv2.imread(file) for file in _files(sequence / "img")[:limit])
-        tracker = cv2.TrackerCSRT.create()
-        boxes = [np.loadtxt(sequence / "start.txt", int)]
-        tracker.init(next(images), boxes[0].tolist())
-        for image in images:
-            is_found, box = tracker.update(image)
-            boxes.append(box if is_found else boxes[-1])
-        (output / sequence.name).mkdir()
-        np.savetxt(output / sequence.name / "boxes.txt", np.add(boxes, [1, 1, 0, 0]), "%d", ",")
-        count += len(boxes)
-    return count
-
-
-def surf(source: Path, output: Path, limit: int | None) -> int:
-    """SIFT, since no wheel has SURF."""
-    sift = cv2.SIFT_create()
-    counts = [len(sift.detectAndCompute(cv2.imread(file), None)[0]) for file in _files(source)[:limit]]
-    np.savetxt(output / "counts.txt", counts)
-    return len(counts)
-
-
-def _people(network: onnxruntime.InferenceSession, image: np.ndarray) -> np.ndarray:
-    """Boxes as x, y, w, h."""
-    padded = cv2.copyMakeBorder(
-        cv2.resize(image, (416, 312)), 0, 104, 0, 0, cv2.BORDER_CONSTANT, value=[114] * 3
-    )
-    [[raw]] = network.run(None, {"images": padded.transpose(2, 0, 1)[None].astype(np.float32)})
+    network = onnxruntime.InferenceSession(MODELS / "yolox-nano/yolox_nano.onnx")
     cells = np.hstack(
         [
             np.add(np.indices((1, side, side)).reshape(3, -1), [[416 // side], [0], [0]])
             for side in (52, 26, 13)
         ]
     ).T
-    sizes = np.exp(raw[:, 2:4]) * cells[:, :1]
-    scores = raw[:, 4] * raw[:, 5]
-    boxes = np.hstack([(raw[:, :2] + cells[:, :0:-1]) * cells[:, :1] - sizes / 2, sizes]) / 0.65
-    return boxes[list(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0.3, 0.45))]
+
+    def detect(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scale = YOLOX_SIDE / image.shape[1]
+        small = cv2.resize(image, None, fx=scale, fy=scale)
+        padded = cv2.copyMakeBorder(
+            small, 0, YOLOX_SIDE - len(small), 0, 0, cv2.BORDER_CONSTANT, value=[114] * 3
+        )
+        [[raw]] = network.run(None, {"images": padded.transpose(2, 0, 1)[None].astype(np.float32)})
+        sizes = np.exp(raw[:, 2:4]) * cells[:, :1]
+        scores = raw[:, 4] * raw[:, 5]
+        boxes = np.hstack([(raw[:, :2] + cells[:, :0:-1]) * cells[:, :1] - sizes / 2, sizes]) / scale
+        kept = list(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), least, 0.45))
+        return boxes[kept], scores[kept]
+
+    return detect
 
 
 def _files(folder: Path) -> list[Path]:
@@ -161,32 +189,37 @@ def _pose(rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
     return np.block([[rotation, translation], [np.zeros(3), 1]])
 
 
-def _save_poses(output: Path, poses: list[np.ndarray]) -> int:
-    np.savetxt(output / "poses.txt", np.array(poses)[:, :3].reshape(-1, 12))
-    return len(poses)
+def _quaternion(pose: np.ndarray) -> np.ndarray:
+    """x, y, z, w."""
+    rotation = cv2.Rodrigues(pose[:3, :3])[0].ravel()
+    half_angle = np.linalg.norm(rotation) / 2
+    return np.append(rotation / 2 * np.sinc(half_angle / np.pi), np.cos(half_angle))
 
 
-def _instants(source: Path, limit: int | None) -> Iterator[list[np.ndarray]]:
-    streams = [av.open(next(source.glob(f"{side}.*"))).decode(video=0) for side in ("left", "right")]
-    return (
-        [frame.to_ndarray(format="bgr24") for frame in frames]
-        for frames in islice(zip(*streams, strict=False), limit)
-    )
+def _instants(source: Path) -> Iterator[list[np.ndarray]]:
+    import av
+
+    streams = [av.open(source / f"{side}.mp4").decode(video=0) for side in ("left", "right")]
+    return ([frame.to_ndarray(format="bgr24") for frame in frames] for frames in zip(*streams, strict=False))
 
 
-def _encode(output: Path, images: Iterable[np.ndarray], options: dict[str, str]) -> int:
-    count = 0
+def _encode(output: Path, images: Iterable[np.ndarray]) -> None:
+    """With tiepoint's encoder settings."""
+    import av
+
     with av.open(output / "panorama.mp4", "w") as video:
-        stream = video.add_stream("libx264", 10, options)
-        for image in images:
-            if not count:
+        stream = video.add_stream(
+            "libx264", 10, {"crf": "18", "preset": "superfast", "x264-params": "mbtree=0"}
+        )
+        for number, image in enumerate(images):
+            if not number:
                 stream.height, stream.width = (side // 2 * 2 for side in image.shape[:2])
             planes = cv2.cvtColor(image[: stream.height, : stream.width], cv2.COLOR_BGR2YUV_I420)
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
-            count += 1
+            video.mux(stream.encode(av.VideoFrame.from_numpy_buffer(planes, "yuv420p")))
         video.mux(stream.encode())
-    return count
 
+
+PEERS = (cull, match, register, stitch_photos, stitch, recode, track, find, calibrate, read)
 
 if __name__ == "__main__":
-    measure({each.__name__: each for each in (cull, match, stitch, recode, odometry, track, surf)})
+    {each.__name__: each for each in PEERS}[sys.argv[1]](*map(Path, sys.argv[2:]))

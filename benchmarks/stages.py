@@ -1,21 +1,17 @@
-"""Time and memory of the streaming stages, on a sample and on the same at ten times its length."""
+"""Time and memory of the pipeline's streaming stages, with the default methods."""
 
 import os
-import subprocess
 import sys
-import time
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from benchmarks.sources import prepare
+from benchmarks.cases import BIRD, CROWD, KITTI_09, PAIR, WALKWAY
+from benchmarks.inputs import SAMPLES
+from benchmarks.measure import ROOT, Cost, measure
 
-ROOT = Path(__file__).parents[1]
-RUN = (
-    "import runpy; runpy.run_module('stages', run_name='__main__');"
-    " from benchmarks.timing import peak_mb; print(peak_mb())"
-)
+LENGTHS = {CROWD: 50, PAIR: 15, WALKWAY: 100, KITTI_09: 100, BIRD: 20}
 STAGES = (
     *("cull_detect@long", "cull_extract@long", "cull@long-default"),
     *("stereo_detect@long", "stereo_extract@long", "stereo@long-default"),
@@ -23,33 +19,28 @@ STAGES = (
 )
 
 
-def measure_stages(samples: Path, scratch: Path, times: int) -> Iterator[tuple[str, float, float]]:
-    """Each stage with the default method: its name, seconds and peak megabytes."""
-    profile = ROOT / "profiles/samples.yaml"
-    params = YAML(typ="safe").load(profile if profile.exists() else ROOT / "params.yaml")
-    names = ("cull", "match", "walkway", "odometry", "track")
-    folder = {name: prepare(name, samples, scratch, times) for name in names}
-    bird = folder["track"] / "mallard-fly"
+def measure_stages(scratch: Path, times: int) -> dict[str, Cost]:
+    params = YAML(typ="safe").load(ROOT / "profiles/samples.yaml")
+    folders = {given: replace(given, count=times * count).folder(scratch) for given, count in LENGTHS.items()}
+    box = [int(value) for value in (folders[BIRD] / "box.txt").read_text().split(",")]
     sequences = {
-        "cull": {"path": str(folder["cull"]), "frames": f"0:{100 * times}"},
-        "stereo": {"path": str(folder["match"])},
-        "odometry": {"path": str(folder["odometry"]), "frames": f"0:{200 * times}"},
-        "track": {"path": str(bird), "box": list(map(int, (bird / "start.txt").read_text().split()))},
+        "cull": {"path": str(folders[CROWD])},
+        "stereo": {"path": str(folders[PAIR])},
+        "odometry": {"path": str(folders[KITTI_09])},
+        "track": {"path": str(folders[BIRD]), "box": box},
     }
     for job, sequence in sequences.items():
         params[job]["sequences"] = {"long": sequence}
     params["stitch"]["scenes"] = {
-        "long": {"path": str(folder["walkway"]), "inputs": ["left.mp4", "right.mp4"]}
+        "long": {"path": str(folders[WALKWAY]), "inputs": ["left.mp4", "right.mp4"]}
     }
     params["stereo"]["features"]["count"] = [2000]
     del params["odometry"]["tests"]
     work = scratch / f"stages-{times}"
     (work / "data/samples").mkdir(parents=True)
-    (work / "data/samples/raw").symlink_to(samples)
+    (work / "data/samples/raw").symlink_to(os.environ[SAMPLES])
     YAML(typ="safe").dump(params, work / "params.yaml")
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    subprocess.run([sys.executable, "-m", "stages.plan"], cwd=work, env=environment, check=True)
-    for stage in STAGES:
-        started = time.time()
-        peak = subprocess.check_output([sys.executable, "-c", RUN, stage], cwd=work, env=environment)
-        yield stage.partition("@")[0], time.time() - started, float(peak)
+    measure([sys.executable, "-m", "stages.plan"], work)
+    return {
+        stage.partition("@")[0]: measure([sys.executable, "-m", "stages", stage], work) for stage in STAGES
+    }
