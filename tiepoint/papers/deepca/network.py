@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tiepoint.core.device import half_precision
+from tiepoint.core.device import full_precision, half_precision
 
 WEIGHTS_KIND = "odometry"
 ATTENTION_REDUCTION = 16
@@ -76,11 +76,11 @@ class DeepCaVo(nn.Module):
         images = frames.float() / 255
         images = images - images.mean(dim=(2, 3), keepdim=True)
         pairs = torch.cat([images[:, :-1], images[:, 1:]], dim=-1)
-        # The LSTM stays in float32: eight bits of mantissa would show in its poses.
         with half_precision(frames.device, unbounded=True):
             features = self.attention(self.encoder(pairs.flatten(0, 1).permute(0, 3, 1, 2)))
-        outputs, final = self.lstm(features.float().reshape(*pairs.shape[:2], -1), state)
-        translations, rotations = self.pose(outputs).split(3, dim=-1)
+        with full_precision(frames.device):  # A shorter mantissa would show in the poses.
+            outputs, final = self.lstm(features.float().reshape(*pairs.shape[:2], -1), state)
+            translations, rotations = self.pose(outputs).split(3, dim=-1)
         return torch.cat([translations, rotations * ROTATION_UNIT_RAD], dim=-1), final
 
     @torch.no_grad()
