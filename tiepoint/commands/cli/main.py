@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 import re
 import signal
 import sys
@@ -41,6 +42,8 @@ def main() -> None:
             app.command(each, help=summary)(lambda: None)
         app([_without_passwords(word) for word in sys.argv[1:2]] or ["--help"], "tiepoint")
 
+    # On shared cores BLAS's threads spin as they wait for each other. The jobs share out their own work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Being stopped cleans up as Ctrl-C does.
     logging.basicConfig(format="tiepoint: %(message)s", handlers=[_own_messages()])
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # For names not in UTF-8.

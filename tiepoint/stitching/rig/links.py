@@ -1,6 +1,7 @@
 """Which views join which."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import combinations
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array, csgraph
 
 from tiepoint.core.errors import TiepointError
+from tiepoint.core.threads import in_parallel
 from tiepoint.stitching.registration.described import Described
 from tiepoint.stitching.registration.registrar import Link, Registrar
 
@@ -35,8 +37,7 @@ def find_links(views: Sequence[Described], registrar: Registrar) -> dict[Pair, L
         return _groups(len(views), [pair for pair, own in links.items() if own.strength >= THIN_LINK])
 
     tried = _likeliest(votes, np.arange(len(views)))
-    for pair in tried:
-        link(pair, learned=False)
+    in_parallel(partial(link, learned=False), tried)
     for learned in (False, True):
         for a, b in _likeliest(votes, group := groups()):
             if group[a] != group[b] and (learned or (a, b) not in tried):
