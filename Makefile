@@ -14,7 +14,7 @@ SWITCH_IF_NAMED := $(BIN)/python -m tools.switch_profile $(if $(filter-out file,
 # JOBS=track,cull limits repro, figures and flow to those jobs.
 repro figures flow: export TIEPOINT_JOBS := $(JOBS)
 
-.PHONY: figures bench gpu-check repro flow server deploy worker test test-cluster lint
+.PHONY: figures bench gpu-check repro flow server deploy worker test test-cluster test-lowest lint
 
 repro: $(VENV)/installed
 	$(BIN)/python -m tools.switch_profile '$(PROFILE)'
@@ -51,6 +51,16 @@ test-cluster: $(VENV)/installed
 
 test: $(VENV)/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The oldest release that pyproject.toml allows of each dependency, on tests that reach most of them.
+test-lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/python -m pip install --quiet uv
+	.venv-lowest/bin/uv pip install --python .venv-lowest --only-binary :all: --resolution lowest-direct -r pyproject.toml
+	.venv-lowest/bin/uv pip install --python .venv-lowest hypothesis pandas pytest
+	TIEPOINT_CACHE=$(abspath .venv-lowest/cache) .venv-lowest/bin/pytest tests/core tests/commands/test_cli.py \
+		tests/sources/test_media.py tests/sources/test_bags.py tests/detectors/test_hub_detectors.py \
+		tests/tracking/test_masks.py tests/stitching/test_photos.py tests/stereo
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check

@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -88,7 +89,8 @@ class Bench:
         """A first run compiles loops and exports networks. The peers' vocabulary is made once, too."""
         self._run(case.command, case.rows[0].input)
         if any(row.peer == "ORB-SLAM3" for row in case.rows):
-            measure([f"{PEERS_BIN}/python", "-m", "benchmarks.vocabulary"])
+            with suppress(RunFailedError):  # Where it has no wheel, its rows say so.
+                measure([f"{PEERS_BIN}/python", "-m", "benchmarks.vocabulary"])
 
     def _compare(self, case: Case, row: Row) -> list[str]:
         runs = [self._median(case.command, row.input)]
