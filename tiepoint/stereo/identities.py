@@ -19,6 +19,7 @@ TEMPLATE_PX = 28
 ZOOMS = (0.85, 0.93, 1, 1.08, 1.17, 1.27)
 LEAST_NCC = 0.65
 SAME_OBJECT_IOU = 0.3
+IN_PLACE_IOU = 0.6  # An object that is detected again where it was need not be looked for.
 SPEED_WINDOW_S = 1.0
 LEAST_DISTANCES = 3
 
@@ -47,8 +48,13 @@ class ObjectTracks:
         boxes = list(found.boxes)
         rows = []
         for row, old_box in enumerate(self._to_carry.boxes):
+            if (intersection_over_union(old_box, found.boxes) > IN_PLACE_IOU).any():
+                continue
             box = _find_again(self._grey, grey, old_box)
-            if box is not None and not any(intersection_over_union(box, b) > SAME_OBJECT_IOU for b in boxes):
+            if (
+                box is not None
+                and not (intersection_over_union(box, np.reshape(boxes, (-1, 4))) > SAME_OBJECT_IOU).any()
+            ):
                 boxes.append(box)
                 rows.append(row)
         self._grey = grey.copy()
