@@ -46,7 +46,9 @@ class Comparison:
         """Why the two's rotations cannot be compared, if they cannot."""
         if len(self.rows) < 2:
             return None
-        turns = sorted(angle_rad(relative(poses[0], poses)).max() for poses in (self.estimate, self.partners))
+        turns = sorted(
+            angle_rad(np.linalg.inv(poses[0]) @ poses).max() for poses in (self.estimate, self.partners)
+        )
         if turns[0] < 1e-6 and turns[1] > LEAST_TURN_RAD:
             return "one trajectory has positions and no rotations"
         if self.truth.is_of_marker or _have_other_axes(self.estimate, self.partners):
@@ -100,8 +102,9 @@ class Comparison:
         first, last, length_m = (values[is_whole] for values in (first, last, length_m))
 
         estimate = self.aligned(alignment)
-        motions = relative(estimate[own_row[first]], estimate[own_row[last]])
-        errors = relative(motions, relative(truth[first], truth[last]))
+        starts, own_start = np.unique(first, return_inverse=True)  # Each is shared by eight segments.
+        estimate_from_truth = estimate[own_row[starts]] @ np.linalg.inv(truth[starts])
+        errors = relative(estimate[own_row[last]], estimate_from_truth[own_start] @ truth[last])
         times = self.truth.times
         seconds = KITTI_FRAME_S * (last - first + 1) if times is None else times[last] - times[first]
         return Drift(
