@@ -32,7 +32,6 @@ def main(
 ) -> None:
     if not Path(os.environ.get(SAMPLES, ""), "models").is_dir():
         sys.exit(f"{SAMPLES} must name the folder of samples (see docs/data.md)")
-    os.environ[SAMPLES] = str(Path(os.environ[SAMPLES]).resolve())
     known = [*SCALED, STAGES] if scale else list(CASES)
     if strays := set(names or ()) - set(known):
         sys.exit(f"unknown name {min(strays)}: choose from {', '.join(known)}")
@@ -111,7 +110,7 @@ class Bench:
         fields = {
             "python": sys.executable,
             "peers": PEERS_BIN,
-            "samples": os.environ[SAMPLES],
+            "samples": Path(os.environ[SAMPLES]).resolve(),
             "out": output,
             "count": given.count,
             "box": (folder / "box.txt").read_text().strip() if "{box}" in command else None,

@@ -1,6 +1,5 @@
 """Run a command in a fresh process, and say what it cost."""
 
-import os
 import shlex
 import subprocess
 import sys
@@ -8,6 +7,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from benchmarks import USERS_ENVIRONMENT
 
 ROOT = Path(__file__).parents[1]
 
@@ -27,7 +28,7 @@ def measure(command: Sequence[str], folder: Path = ROOT) -> Cost:
         done = subprocess.run(
             [sys.executable, ROOT / "benchmarks/timing.py", log.name, *command],
             cwd=folder,
-            env=os.environ | {"PYTHONPATH": str(ROOT)},
+            env=USERS_ENVIRONMENT | {"PYTHONPATH": str(ROOT)},
             stdout=subprocess.PIPE,
         )
         if done.returncode:

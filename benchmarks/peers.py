@@ -134,7 +134,7 @@ def find(source: Path, output: Path) -> None:
 
 def calibrate(source: Path, output: Path) -> None:
     """As OpenCV's tutorial does it."""
-    board = np.float32([(x, y, 0) for y in range(6) for x in range(9)])
+    board = np.array([(x, y, 0) for y in range(6) for x in range(9)], np.float32)
     stop = (cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_MAX_ITER, 30, 0.001)
     views = []
     for file in _files(source / "img"):

@@ -38,7 +38,7 @@ def measure_stages(scratch: Path, times: int) -> dict[str, Cost]:
     del params["odometry"]["tests"]
     work = scratch / f"stages-{times}"
     (work / "data/samples").mkdir(parents=True)
-    (work / "data/samples/raw").symlink_to(os.environ[SAMPLES])
+    (work / "data/samples/raw").symlink_to(Path(os.environ[SAMPLES]).resolve())
     YAML(typ="safe").dump(params, work / "params.yaml")
     measure([sys.executable, "-m", "stages.plan"], work)
     return {

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -133,3 +134,16 @@ def test_full_precision_turns_tf32_off_for_a_while():
     with device.full_precision(torch.device("cuda")):
         assert torch.backends.cudnn.rnn.fp32_precision == "ieee"
     assert torch.backends.cudnn.rnn.fp32_precision == before == "tf32"
+
+
+def test_the_odometry_networks_lstm_runs_in_full_precision(monkeypatch):
+    from tiepoint.papers.deepca import network
+
+    # The switches move only for a CUDA device, which torch need not have for that.
+    monkeypatch.setattr(network, "full_precision", lambda _: device.full_precision(torch.device("cuda")))
+    odometer = network.DeepCaVo(width=64, height=64, channels=2, hidden=4, window=2, attention=False)
+    seen = []
+    odometer.lstm.register_forward_pre_hook(lambda *_: seen.append(torch.backends.cudnn.rnn.fp32_precision))
+    with warnings.catch_warnings(action="ignore"):
+        odometer(torch.zeros(1, 2, 64, 64, 3))
+    assert seen == ["ieee"]
