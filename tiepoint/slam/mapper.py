@@ -7,6 +7,7 @@ from tiepoint.core.poses import transform
 from tiepoint.core.two_view import triangulate
 from tiepoint.slam.adjust import adjust
 from tiepoint.slam.calibration import Calibrator
+from tiepoint.slam.cross_check import correct_step
 from tiepoint.slam.local_map import LocalMap
 from tiepoint.slam.loops import LoopCloser
 from tiepoint.slam.map import DISCARDED, Keyframe, Map, Observations
@@ -71,10 +72,13 @@ class Mapper:
     def add_keyframe(self, view: View, located: TrackingResult, corners: np.ndarray) -> Keyframe:
         """Tracks on traffic leave the map here: they miss their epipolar line, or their landmark."""
         seen = view.observe(self.sensor, located.observations.ids, located.observations.xy, is_keyframe=True)
+        last = self.world.keyframes[-1]
         keyframe = self._new_keyframe(located, seen)
         self._since_start = 1 if located.starts_scale else self._since_start + 1
         if view.has_range and not self.sensor.has_range:
             self._take_range(keyframe)
+        if not self.sensor.has_range and correct_step(self.world, self.sensor, last, keyframe):
+            self._since_start = 1
         self._place_by_disparity(keyframe, seen)
         self._triangulate(keyframe)
         self.world.connect(keyframe, self.local.shared)
