@@ -229,6 +229,15 @@ stages:
         - ${item.path}
       outs: ["data/${profile}/register/${key}/source"]
 
+  register_extract:
+    foreach: ${stitch.benchmarks}
+    do:
+      cmd: python -m stages 'register_extract@${key}'
+      deps:
+        - data/${profile}/plan/register_extract@${key}.json
+        - ${item.path}
+      outs: ["data/${profile}/register/${key}/features"]
+
   register:
     matrix:
       sequence: ${stitch.benchmarks}
@@ -238,6 +247,7 @@ stages:
     deps:
       - data/${profile}/plan/register@${key}.json
       - data/${profile}/register/${item.sequence}/source
+      - data/${profile}/register/${item.sequence}/features
       - data/${profile}/weights/descriptors/${item.method}
     outs: ["data/${profile}/register/${item.sequence}/runs/${item.method}"]
 
@@ -268,6 +278,15 @@ stages:
         - ${item.path}
       outs: ["data/${profile}/stitch/${key}/source"]
 
+  stitch_extract:
+    foreach: ${stitch.scenes}
+    do:
+      cmd: python -m stages 'stitch_extract@${key}'
+      deps:
+        - data/${profile}/plan/stitch_extract@${key}.json
+        - ${item.path}
+      outs: ["data/${profile}/stitch/${key}/features"]
+
   stitch:
     matrix:
       sequence: ${stitch.scenes}
@@ -277,6 +296,7 @@ stages:
     deps:
       - data/${profile}/plan/stitch@${key}.json
       - data/${profile}/stitch/${item.sequence}/source
+      - data/${profile}/stitch/${item.sequence}/features
       - data/${profile}/weights/descriptors/${item.method}
     outs: ["data/${profile}/stitch/${item.sequence}/runs/${item.method}"]
 

@@ -1,6 +1,6 @@
 """`tiepoint register` as a function, for one pair or for a benchmark's."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,9 @@ from typing import Any
 from tiepoint.commands.runner import running
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.homography import size_of
-from tiepoint.evaluation.oxford import ImagePair, find_homography
+from tiepoint.core.keypoints import Keypoints
+from tiepoint.core.perception import Recorded
+from tiepoint.evaluation.oxford import ImagePair, find_homography, images_of
 from tiepoint.evaluation.registration import score_pair
 from tiepoint.io.images import read_image, write_image
 from tiepoint.io.outputs import atomic_directory, write_json
@@ -51,18 +53,28 @@ def register(
 
 
 def register_pairs(
-    pairs: Iterable[ImagePair],
+    pairs: Sequence[ImagePair],
     output: str | Path,
     *,
     method: str = "default",
     settings: RegistrationSettings | None = None,
     weights: str | Path | None = None,
     device: str = "auto",
+    extractor: Recorded[Keypoints] | None = None,
 ) -> None:
-    """A folder in `output` for each pair that can be registered, and the settings in `about.json`."""
+    """A folder in `output` for each pair that can be registered, and the settings in `about.json`.
+
+    `extractor` holds the method's keypoints of all the pairs' images, as the views of frame 0.
+    """
     settings = settings or RegistrationSettings()
     registrar = library.METHODS.make(method, settings, device, weights=weights)
-    described = lru_cache(2)(lambda path: registrar.describe(read_image(path)))
+    images = images_of(pairs)
+
+    @lru_cache(2)
+    def described(path: Path) -> Any:
+        found = extractor.take(0, images.index(path)) if extractor else None
+        return registrar.describe(read_image(path), found)
+
     about = {"settings": settings.model_dump()}
     with atomic_directory(output) as folder:
         write_json(folder / "about.json", about)

@@ -13,6 +13,8 @@ from tiepoint.commands.stitch_live import RECORDING, Audience, Recorder, panoram
 from tiepoint.commands.stitch_sinks import BlendSink, PhotoSink, StateSink
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
+from tiepoint.core.keypoints import Keypoints
+from tiepoint.core.perception import Recorded
 from tiepoint.core.settings import check_name
 from tiepoint.evaluation.stitch_scores import WalkerJudge, rig_error
 from tiepoint.io.calibration import read_calibration
@@ -50,6 +52,7 @@ def stitch(
     mask: Files = (),
     offset: Sequence[float] | None = None,
     weights: str | Path | None = None,
+    extractor: Recorded[Keypoints] | None = None,
     device: str = "auto",
     video: bool = False,
     file_format: str | None = None,
@@ -103,7 +106,7 @@ def stitch(
             return stitcher
         cameras = _cameras(_listed(camera), source)
         with closing(until_damaged(opened() if source.is_live else source)) as frames:
-            return Stitcher.calibrate(frames, camera=cameras, weights=weights, **options)
+            return Stitcher.calibrate(frames, camera=cameras, weights=weights, extractor=extractor, **options)
 
     name = panorama_name(file_format, transparent) if source.is_still else VIDEO
     writes = [*WRITES, *([] if source.is_live else [name, RIG]), *["annotated.mp4"] * video]

@@ -1,5 +1,6 @@
 """The Oxford affine layout: `imgN` files, and the true homographies `H1toNp`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,10 @@ def list_pairs(folder: Path) -> list[ImagePair]:
             ImagePair(f"{scene.name}-{other.stem.removeprefix('img')}", first, other) for other in others
         ]
     return pairs
+
+
+def images_of(pairs: Iterable[ImagePair]) -> list[Path]:
+    return sorted({image for pair in pairs for image in (pair.first, pair.second)})
 
 
 def find_homography(first: Path, second: Path) -> np.ndarray | None:

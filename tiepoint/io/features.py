@@ -17,12 +17,20 @@ from tiepoint.io.tables import FrameReader, TableWriter, stack, unstack
 def write_features(path: Path, frames: Iterable[Frame], kind: str, count: int) -> None:
     """Up to `count` keypoints of one feature type, from every view of every frame."""
     extract = load_extractor(kind, count)
+    found = ((frame.index, map(extract, frame.views)) for frame in progress(frames, "extracting"))
+    write_keypoints(path, found, kind, count)
+
+
+def write_keypoints(
+    path: Path, frames: Iterable[tuple[int, Iterable[Keypoints]]], kind: str, count: int
+) -> None:
+    """From frames' numbers, each with its views' keypoints."""
     about = {"features": {"type": kind, "count": count}}
     with atomic_directory(path.parent) as folder, TableWriter(folder / path.name, "features", about) as table:
-        for frame in progress(frames, "extracting"):
-            for view, found in enumerate(map(extract, frame.views)):
+        for frame, views in frames:
+            for view, found in enumerate(views):
                 table.add(
-                    frame=frame.index,
+                    frame=frame,
                     view=view,
                     **unstack(found.xy, "x", "y"),
                     size=found.size,

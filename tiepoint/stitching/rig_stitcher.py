@@ -12,7 +12,8 @@ from tiepoint.core.device import check_device, torch_device
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.homography import Size, size_of
-from tiepoint.core.keypoints import to_grey
+from tiepoint.core.keypoints import Keypoints, to_grey
+from tiepoint.core.perception import Recorded
 from tiepoint.stitching.compositing.agreement import fits
 from tiepoint.stitching.compositing.compositor import Compositor
 from tiepoint.stitching.compositing.crop import cropped
@@ -43,13 +44,13 @@ class RigStitcher:
         camera: Sequence[Camera] = (),
         mask: Sequence[np.ndarray | None] = (),
         weights: str | Path | None = None,
+        extractor: Recorded[Keypoints] | None = None,
     ) -> None:
         masks = _for_each(mask, names, "--mask")
         self._checks_fit = rig is not None
         if rig is None:
-            rig = _calibrated(
-                frames, names, masks, _for_each(camera, names, "--camera"), settings, still, weights, device
-            )
+            cameras = _for_each(camera, names, "--camera")
+            rig = _calibrated(frames, names, masks, cameras, settings, still, weights, device, extractor)
         elif settings.projection not in (None, rig.projection):
             raise TiepointError(f"the rig is a {rig.projection}; calibrate again for another --projection")
         elif settings.scale:
@@ -100,6 +101,7 @@ def _calibrated(
     still: bool,
     weights: str | Path | None,
     device: str,
+    extractor: Recorded[Keypoints] | None,
 ) -> Rig:
     from tiepoint.stitching.registration.registrar import Registrar
     from tiepoint.stitching.rig.calibration import calibrate_rig
@@ -108,9 +110,8 @@ def _calibrated(
     images = backgrounds(frames, names, still)
     sizes = [size_of(image) for image in images]
     known = [own.fitted(size, name) for own, size, name in zip(cameras, sizes, names, strict=True) if own]
-    rig = calibrate_rig(
-        names, images, list(map(_checked, masks, sizes, names)), known or None, registrar, settings, still
-    )
+    masks = list(map(_checked, masks, sizes, names))
+    rig = calibrate_rig(names, images, masks, known or None, registrar, settings, still, extractor)
     return (
         rig
         if still

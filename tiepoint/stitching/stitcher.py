@@ -14,7 +14,8 @@ from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.homography import size_of
 from tiepoint.core.job import MethodTable
-from tiepoint.core.perception import Perception
+from tiepoint.core.keypoints import Keypoints
+from tiepoint.core.perception import Perception, Recorded
 from tiepoint.core.scores import Scores
 from tiepoint.stitching.compositing.agreement import agreement
 from tiepoint.stitching.compositing.layout import Layout
@@ -88,6 +89,7 @@ class Stitcher:
         masks: Sequence[np.ndarray | None] = (),
         names: Sequence[str] | None = None,
         weights: str | Path | None = None,
+        extractor: Recorded[Keypoints] | None = None,
         still: bool = False,
         device: str = "auto",
     ) -> Self:
@@ -101,6 +103,7 @@ class Stitcher:
             masks: (H, W) uint8, for all the views or for each. What is 0 is neither matched nor shown.
             names: The inputs' names, for the rig and for messages.
             weights: A descriptor's safetensors file. `paper` needs one.
+            extractor: The default's keypoints of these views, from an earlier stage's table.
             still: For photos, which are blended in several bands, and not watched as cameras are.
 
         A view that overlaps no other raises `TiepointError`, unless `settings.leave_out`.
@@ -121,6 +124,7 @@ class Stitcher:
             camera=cameras,
             mask=masks or None,
             weights=weights,
+            extractor=extractor,
         )
         return cls(made, names, {"method": method, "settings": settings.model_dump()})
 

@@ -127,6 +127,10 @@ def true_poses(path: str | None) -> Call | None:
     return call("tiepoint.evaluation.truth:of_camera", poses, Path(path))
 
 
+def recorded_keypoints(table: Path) -> Call:
+    return call("tiepoint.io.features:recorded_keypoints", table)
+
+
 def _perceive(here: Workspace, job: str, name: str, sequence: Sequence, counts: list[int]) -> Iterator[Order]:
     """A table of detections, and one of keypoints for each count, which all the job's methods share."""
     section = getattr(here.profile, job)
@@ -149,5 +153,5 @@ def _perceive(here: Workspace, job: str, name: str, sequence: Sequence, counts: 
 def _tables(folder: Path, count: int) -> dict[str, Call]:
     return {
         "detector": call("tiepoint.io.detections:recorded_detections", folder / "detections.parquet"),
-        "extractor": call("tiepoint.io.features:recorded_keypoints", folder / f"features/{count}.parquet"),
+        "extractor": recorded_keypoints(folder / f"features/{count}.parquet"),
     }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tiepoint.lab.pipeline.jobs import true_poses
+from tiepoint.lab.pipeline.jobs import recorded_keypoints, true_poses
 from tiepoint.lab.pipeline.orders import Order, call, empty_folder
 from tiepoint.lab.pipeline.workspace import (
     READING,
@@ -31,6 +31,7 @@ STITCH_USERS = {
     "leave_out": ["default"],
 }
 DESCRIPTOR = "tiepoint.lab.training.descriptor"
+SEEDS = "tiepoint.lab.pipeline.seed_keypoints"
 DEEPCA = "tiepoint.lab.training.deepca"
 
 
@@ -40,17 +41,22 @@ def stitch(here: Workspace) -> Iterator[Order]:
     trained = here.data / "weights/descriptors/paper/weights.safetensors"
     networks: dict[str, dict] = {method: {"device": here.device} for method in section.methods}
     networks |= {"paper": {"device": here.device, "weights": trained}, "sift": {"device": "cpu"}}
+    count = section.registration.keypoints
 
     for name, benchmark in section.benchmarks.items():
         yield here.source("register", name, benchmark.path)
         pairs = call("tiepoint.evaluation.oxford:list_pairs", Path(benchmark.path))
+        table = here.data / "register" / name / f"features/{count}.parquet"
+        extract = call(f"{SEEDS}:write_pairs_seeds", table, pairs, count)
+        yield Order(f"register_extract@{name}", [extract], reads=[benchmark.path])
         runs = here.runs("register", name, section.methods)
         for method, output in runs.items():
             settings = settings_of(
                 section.registration, RegistrationSettings, unused_by(method, REGISTER_USERS)
             )
             register = ("tiepoint.commands.register:register_pairs", pairs, output)
-            run = call(*register, method=method, settings=settings, **networks[method])
+            options = {"extractor": recorded_keypoints(table)} if method == "default" else {}
+            run = call(*register, method=method, settings=settings, **networks[method], **options)
             choices = {"tiepoint.stitching.registration.register": [method]}
             yield Order(f"register@{name}-{method}", [run], choices, reads=[benchmark.path])
         study = call("tiepoint.lab.studies.register:study_pairs", runs, pairs)
@@ -60,13 +66,19 @@ def stitch(here: Workspace) -> Iterator[Order]:
     for name, scene in section.scenes.items():
         yield here.source("stitch", name, scene.path)
         inputs = [Path(scene.path, file) for file in scene.inputs]
+        source = call("tiepoint.sources.factory:open_source", inputs, **keywords(scene, READING - {"camera"}))
+        table = here.data / "stitch" / name / f"features/{count}.parquet"
+        extract = call(f"{SEEDS}:write_rig_seeds", table, source, count)
+        yield Order(f"stitch_extract@{name}", [extract], reads=[scene.path])
         methods = scene.methods or section.methods
         for method, output in here.runs("stitch", name, section.methods).items():
             if method not in methods:
                 yield Order(f"stitch@{name}-{method}", empty_folder(output, "Not among the scene's methods."))
                 continue
             options = keywords(scene)
-            if method != "default":  # Only a rig has lenses.
+            if method == "default":
+                options["extractor"] = recorded_keypoints(table)
+            else:  # Only a rig has lenses.
                 options = {key: value for key, value in options.items() if key not in ("camera", "rig")}
             settings = settings_of(section, StitchSettings, unused_by(method, STITCH_USERS))
             command = ("tiepoint.commands.stitch:stitch", inputs, output)
@@ -76,7 +88,6 @@ def stitch(here: Workspace) -> Iterator[Order]:
                 "tiepoint.stitching.registration.register": [method],
             }
             yield Order(f"stitch@{name}-{method}", [run], choices, reads=files_of(scene))
-        source = call("tiepoint.sources.factory:open_source", inputs, **keywords(scene, READING - {"camera"}))
         study = call("tiepoint.lab.studies.stitch:study_runs", here.runs("stitch", name, methods), source)
         own = section.model_dump(include={key.partition(".")[0] for key in STITCH_USERS})
         yield here.score(f"stitch_score@{name}", f"stitch/{name}", study, own, reads=files_of(scene))
@@ -92,6 +103,7 @@ def _descriptors(here: Workspace) -> Iterator[Order]:
             Path(patches.path),
             here.data / "patches" / name,
             settings,
+            patches.frames,
         )
         yield Order(f"patches@{name}", [cut])
     hardnets = {name: weights / f"hardnet-{name}" for name in section.hardnets}

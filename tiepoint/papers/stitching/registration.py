@@ -23,8 +23,8 @@ class DescriptorRegistrar:
     extract: Extractor
     settings: RegistrationSettings
 
-    def describe(self, image: np.ndarray) -> Keypoints:
-        return self.extract(eight_bit(image, spare_bits([image])))
+    def describe(self, image: np.ndarray, found: Keypoints | None = None) -> Keypoints:
+        return self.extract(eight_bit(image, spare_bits([image]))) if found is None else found
 
     def register(self, first: Keypoints, second: Keypoints) -> Registration | None:
         return register_pair(first, second, self.settings)

@@ -23,6 +23,7 @@ class Described:
     """`grey` is the image at the working size, in which all its keypoints lie.
 
     `quick` are RootSIFT keypoints, from a copy of at most `quick_pixels`. `mask` is 0 where none may lie.
+    `found` is what `quick_keypoints` gave for this image, if that has run already.
     """
 
     def __init__(
@@ -32,16 +33,16 @@ class Described:
         quick_pixels: int,
         describe: Callable[[np.ndarray], np.ndarray],
         mask: np.ndarray | None = None,
+        found: Keypoints | None = None,
     ) -> None:
         self.size = size_of(image)
-        self.grey, self.full_from_working = _reduced(to_grey(image), WORKING_PIXELS)
-        if self.grey.dtype != np.uint8:  # Deep images often use a small part of their range.
-            self.grey = cv2.convertScaleAbs(self.grey, alpha=255 / max(self.grey.max(), 1))
+        self.grey, self.full_from_working = _working(image)
         self._count = count
         self._describe = describe
         self._mask = mask
         self._small, self.working_from_small = _reduced(self.grey, quick_pixels)
-        found = sift.extractor(count, sift.FAINT_CONTRAST)(self._small)
+        if found is None:
+            found = sift.extractor(count, sift.FAINT_CONTRAST)(self._small)
         roots = np.sqrt(found.descriptors / (found.descriptors.sum(axis=1, keepdims=True) + 1e-9))
         self.quick = self._unmasked(
             replace(found, xy=project(self.working_from_small, found.xy), descriptors=roots)
@@ -88,6 +89,18 @@ class Described:
 
     def _is_unmasked(self, xy: np.ndarray) -> np.ndarray:
         return np.ones(len(xy), bool) if self._mask is None else sample(self._mask, self.in_full(xy)) > 0
+
+
+def quick_keypoints(image: np.ndarray, count: int, most_pixels: int) -> Keypoints:
+    """SIFT, in the pixels of a small copy."""
+    return sift.extractor(count, sift.FAINT_CONTRAST)(_reduced(_working(image)[0], most_pixels)[0])
+
+
+def _working(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    grey, full_from_working = _reduced(to_grey(image), WORKING_PIXELS)
+    if grey.dtype != np.uint8:  # Deep images often use a small part of their range.
+        grey = cv2.convertScaleAbs(grey, alpha=255 / max(grey.max(), 1))
+    return grey, full_from_working
 
 
 def _reduced(grey: np.ndarray, most_pixels: int) -> tuple[np.ndarray, np.ndarray]:

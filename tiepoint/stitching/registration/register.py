@@ -8,13 +8,14 @@ import numpy as np
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import as_bgr
 from tiepoint.core.job import MethodTable
+from tiepoint.core.keypoints import Keypoints
 from tiepoint.stitching.registration.pairs import Registration
 from tiepoint.stitching.settings import RegistrationSettings
 
 
 class PairMethod(Protocol):
-    def describe(self, image: np.ndarray) -> Any:
-        """What the method needs of one BGR image. It may serve for many pairs."""
+    def describe(self, image: np.ndarray, found: Keypoints | None = None) -> Any:
+        """What the method needs of one BGR image, for any pair. `found` spares it extracting keypoints."""
 
     def register(self, first: Any, second: Any) -> Registration | None:
         """None where the two described images share too little for a result to be trusted."""

@@ -54,10 +54,14 @@ class Registrar:
             self._network()  # A wrong file is refused, whether or not a pair needs it.
 
     def describe(
-        self, image: np.ndarray, quick_pixels: int = SEED_PIXELS, mask: np.ndarray | None = None
+        self,
+        image: np.ndarray,
+        found: Keypoints | None = None,
+        quick_pixels: int = SEED_PIXELS,
+        mask: np.ndarray | None = None,
     ) -> Described:
         return Described(
-            image, self._settings.keypoints, quick_pixels, lambda cut: self._network()(cut), mask
+            image, self._settings.keypoints, quick_pixels, lambda cut: self._network()(cut), mask, found
         )
 
     def register(self, first: Described, second: Described) -> Registration | None:

@@ -7,6 +7,8 @@ import numpy as np
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.homography import size_of
+from tiepoint.core.keypoints import Keypoints
+from tiepoint.core.perception import Recorded
 from tiepoint.core.threads import in_parallel
 from tiepoint.stitching.registration.registrar import Registrar
 from tiepoint.stitching.rig.adjustment import Adjusted, adjust_rig
@@ -31,9 +33,12 @@ def calibrate_rig(
     registrar: Registrar,
     settings: StitchSettings,
     still: bool,
+    extractor: Recorded[Keypoints] | None,
 ) -> Rig:
     pixels = PHOTO_PIXELS if still else CAMERA_PIXELS
-    described = in_parallel(lambda n: registrar.describe(images[n], pixels, masks[n]), range(len(images)))
+    numbers = range(len(images))
+    found = [extractor.take(0, n) if extractor else None for n in numbers]
+    described = in_parallel(lambda n: registrar.describe(images[n], found[n], pixels, masks[n]), numbers)
     links = find_links(described, registrar)
     tree = strongest_tree(names, {pair: own.strength for pair, own in links.items()}, settings.leave_out)
 
