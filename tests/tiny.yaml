@@ -49,7 +49,7 @@ odometry:
   variants: [deepca]
   splits: [street]
   networks:
-    street: {size: {width: 128, height: 64}, training: {channels: 2, hidden: 8, window: 2, epochs: 2}}
+    street: {size: {width: 128, height: 64}, training: {channels: 2, hidden: 8, window: 2, epochs: 2}, repeats: 2}
   encoders: {}
   clips:
     start: {path: data/mine/kitti/sequences/00, truth: data/mine/kitti/poses/00.txt, frames: "6:18", split: street, use: train}

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from report_page import check_every_job_is_pictured
 from typer.testing import CliRunner
 
 from tiepoint.commands.cli.main import COMMANDS
@@ -54,17 +55,8 @@ def installed(tmp_path_factory):
 
 def test_the_demo_reports_all_five_jobs_with_their_pictures(installed):
     demo = installed[1] / "demo"
-    page = (demo / "index.html").read_text()
-    pictures = re.findall(r'<img src="([^"]+)"', page)
-    assert {picture.split("/")[1] for picture in pictures} >= {
-        "cull",
-        "stereo",
-        "stitch",
-        "odometry",
-        "track",
-    }
-    assert all((demo / picture).stat().st_size > 5000 for picture in pictures)
-    assert "rendered" in page
+    check_every_job_is_pictured(demo)
+    assert "rendered" in (demo / "index.html").read_text()
     cull = json.loads((demo / "results/cull/room/metrics.json").read_text())
     assert max(cull["default"]["ate_m"], cull["paper"]["ate_m"]) < cull["none"]["ate_m"] / 3
 

@@ -38,6 +38,17 @@ def test_a_single_match_settles_nothing(tmp_path, judged, verdict):
     assert f">{verdict}</td>" in page_for(tmp_path, {"stereo/a": rows})
 
 
+@pytest.mark.parametrize(
+    ("errors", "verdict"), [([0.30, 0.31, 0.32], "holds"), ([0.1, 0.31, 0.52], "not settled")]
+)
+def test_each_training_counts_once_however_many_sequences_test_it(tmp_path, errors, verdict):
+    rows = {"deepca": {"step_error_deg": 0.31}, "cnn-lstm": {"step_error_deg": 0.5}}
+    rows |= {f"deepca/training {n}": {"step_error_deg": error} for n, error in enumerate(errors)}
+    page = page_for(tmp_path, {f"odometry/{n}": rows for n in range(20)})
+    assert "over 3 trainings" in page
+    assert f">{verdict}</td>" in page
+
+
 def test_a_claim_that_was_not_measured_gets_no_verdict(tmp_path):
     assert "Verdict" not in page_for(tmp_path, {"cull/a": {"paper": {"frames": 3, "moving_culled": None}}})
 

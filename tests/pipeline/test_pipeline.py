@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import pytest
 from checkout import ROOT, Checkout
+from report_page import check_every_job_is_pictured
 
 from tiepoint import api
 
@@ -33,16 +34,7 @@ def checkout(tmp_path_factory, room, bird, street):
 
 
 def test_every_job_reaches_the_report_and_a_comment_reruns_nothing(checkout):
-    page = (checkout.folder / "reports/tiny/index.html").read_text()
-    pictures = re.findall(r'<img src="([^"]+)"', page)
-    assert {picture.split("/")[1] for picture in pictures} >= {
-        "cull",
-        "stereo",
-        "stitch",
-        "odometry",
-        "track",
-    }
-    assert all((checkout.folder / "reports/tiny" / picture).is_file() for picture in pictures)
+    check_every_job_is_pictured(checkout.folder / "reports/tiny")
     assert 'href="tiny/index.html"' in (checkout.folder / "reports/index.html").read_text()
     with (checkout.folder / "tiepoint/core/errors.py").open("a") as file:
         file.write("# A comment in a file that every stage imports.\n")
@@ -91,6 +83,13 @@ def test_the_commands_give_the_stages_answers(checkout, tmp_path):
         "track/boxes.parquet": "track/bird/runs/fast",
     }.items():
         assert (tmp_path / ours).read_bytes() == (data / staged / Path(ours).name).read_bytes(), ours
+
+
+def test_a_networks_row_is_the_mean_of_trainings_that_differ(checkout):
+    rows = json.loads((checkout.folder / "reports/tiny/results/odometry/drive/metrics.json").read_text())
+    first, second = (rows[f"deepca/training {number}"]["step_error_m"] for number in (1, 2))
+    assert first != second
+    assert rows["deepca"]["step_error_m"] == pytest.approx((first + second) / 2, rel=1e-4)
 
 
 def test_a_stage_imports_no_code_that_its_fingerprint_misses(checkout):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tiepoint.lab.pipeline.jobs import recorded_keypoints, true_poses
 from tiepoint.lab.pipeline.orders import Order, call, empty_folder
+from tiepoint.lab.pipeline.profile import Network
 from tiepoint.lab.pipeline.workspace import (
     READING,
     Workspace,
@@ -32,6 +33,7 @@ STITCH_USERS = {
 }
 DESCRIPTOR = "tiepoint.lab.training.descriptor"
 SEEDS = "tiepoint.lab.pipeline.seed_keypoints"
+WEIGHTS = "weights.safetensors"
 DEEPCA = "tiepoint.lab.training.deepca"
 
 
@@ -139,16 +141,19 @@ def odometry(here: Workspace) -> Iterator[Order]:
         settings = settings_of(section.geometric, OdometrySettings)
         run = call(*command, runs["default"], settings=settings, **keywords(sequence))
         yield Order(f"odometry@{name}", [run], {"tiepoint.slam.slam": ["default"]}, reads=files_of(sequence))
+        repeats: dict[str, list[Path]] = {}
         if name in section.tests:
-            trained = here.data / "weights/odometry" / section.tests[name].split
-            runs |= {
-                each: here.data / "odometry" / name / "networks" / each
-                for each in (*section.variants, MEAN_MOTION)
-            }
+            split = section.tests[name].split
+            trained = here.data / "weights/odometry" / split
+            networks = here.data / "odometry" / name / "networks"
+            runs |= {each: networks / each for each in (*section.variants, MEAN_MOTION)}
+            seeds = _seed_folders(section.networks[split]).values()
+            repeats = {variant: [runs[variant] / own for own in seeds] for variant in section.variants}
             options = {"method": "paper", "device": here.device, **keywords(sequence, READING)}
             calls = [
-                call(*command, runs[variant], weights=trained / variant / "weights.safetensors", **options)
+                call(*command, runs[variant] / own, weights=trained / variant / own / WEIGHTS, **options)
                 for variant in section.variants
+                for own in seeds
             ]
             first = section.variants[0]
             calls.append(
@@ -159,8 +164,14 @@ def odometry(here: Workspace) -> Iterator[Order]:
             yield Order(
                 f"odometry_network@{name}", calls, {"tiepoint.slam.slam": ["paper"]}, reads=files_of(sequence)
             )
-        study = call("tiepoint.lab.studies.odometry:study_runs", runs, true_poses(sequence.truth))
+        study = call("tiepoint.lab.studies.odometry:study_runs", runs, true_poses(sequence.truth), repeats)
         yield here.score(f"odometry_score@{name}", f"odometry/{name}", study, reads=files_of(sequence, True))
+
+
+def _seed_folders(network: Network) -> dict[int, str]:
+    """Where each seed's files lie in a variant's folder. The first one's lie at its top."""
+    first = network.training.seed
+    return {first: ""} | {seed: f"seed-{seed}" for seed in range(first + 1, first + network.repeats)}
 
 
 def _trainings(here: Workspace, split: str) -> Iterator[Order]:
@@ -187,16 +198,19 @@ def _trainings(here: Workspace, split: str) -> Iterator[Order]:
         yield Order(f"odometry_encoder@{split}", [extract])
     trainings = {variant: here.data / "weights/odometry" / split / variant for variant in section.variants}
     for variant, output in trainings.items():
-        train = call(
-            f"{DEEPCA}.training:train_odometry",
-            **clips,
-            output=output,
-            variant=variant,
-            settings=settings_of(network.training, OdometryTraining),
-            device=here.device,
-            checkpoint=here.data / f"checkpoints/{split}-{variant}.safetensors",
-            encoder=encoder,
-        )
-        yield Order(f"odometry_train@{split}-{variant}", [train])
+        train = [
+            call(
+                f"{DEEPCA}.training:train_odometry",
+                **clips,
+                output=output / own,
+                variant=variant,
+                settings=settings_of(network.training, OdometryTraining, seed=seed),
+                device=here.device,
+                checkpoint=here.data / f"checkpoints/{split}-{variant}{own}.safetensors",
+                encoder=encoder,
+            )
+            for seed, own in _seed_folders(network).items()
+        ]
+        yield Order(f"odometry_train@{split}-{variant}", train)
     study = call("tiepoint.lab.studies.odometry:study_training", trainings)
     yield here.score(f"odometry_curves@{split}", f"odometry-training/{split}", study)

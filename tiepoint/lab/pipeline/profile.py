@@ -5,7 +5,7 @@ from itertools import combinations
 from pkgutil import resolve_name
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
 from tiepoint.core.settings import Settings, one_of
 from tiepoint.features.registry import Count, FeatureType
@@ -113,7 +113,7 @@ class Stereo(Section, StereoSettings):
 
 
 class Patches(Folder, PatchSetSettings):
-    pass
+    frames: str | None = None
 
 
 class HardNet(Folder, HardNetTraining):
@@ -174,6 +174,8 @@ class Clip(Sequence):
 class Network(Settings):
     size: FrameSize = FrameSize()
     training: OdometryTraining = OdometryTraining()
+    repeats: PositiveInt = 1
+    """How often each variant is trained, with seeds that count up from the training's."""
 
 
 class Test(Folder):

@@ -6,7 +6,7 @@ A claim holds, or fails, only if the 95% confidence interval of its margin leave
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -80,7 +80,9 @@ def odometry_claims(studies: Sequence[Stored]) -> Iterator[Claim]:
     """One training's luck shows on all its test sequences alike, so each training counts once."""
     by_training = defaultdict(list)
     for study in studies:
-        by_training[repr(study.about.get("networks"))].append(study)
+        for repeat in dict.fromkeys(row.partition("/")[2] for row in study.results if "/" in row) or [""]:
+            own = {name: study.results.get(f"{name}/{repeat}", row) for name, row in study.results.items()}
+            by_training[repr(study.about.get("networks")), repeat].append(replace(study, results=own))
     for text, measure, *methods in (
         ("Attention lowers the rotation error (°)", "step_error_deg", "deepca", "cnn-lstm"),
         ("Attention lowers the translation error (m)", "step_error_m", "deepca", "cnn-lstm"),

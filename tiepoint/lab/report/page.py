@@ -14,6 +14,8 @@ from tiepoint.lab.report.tables import headline_table, papers_tables, study_tabl
 NOTES = {
     "demo": "These scenes are rendered, apart from the Middlebury stereo pair, and the networks are toys."
     " The figures show that the jobs run. They say nothing about real footage.",
+    "public": "Measured on ranges of public sequences. The papers used other data, other detectors and"
+    " larger networks, so a claim that fails here may hold there.",
     "samples": "Measured on excerpts of real data sets. The papers used other data, other detectors and"
     " larger networks, so a claim that fails here may hold there.",
 }

@@ -59,7 +59,7 @@ SECTIONS = (
         "Visual odometry",
         "Xiong and Liu regress relative poses with a FlowNet encoder, channel attention and an LSTM. The"
         " baseline, cnn-lstm, has no attention, and mean-motion sees no image. The default is geometric."
-        " Each split trains each variant once, so only several splits can settle a claim.",
+        " A network's figures are means over its trainings, and it takes several to settle a claim.",
         ("odometry-training", "odometry"),
         "odometry",
         claims.odometry_claims,

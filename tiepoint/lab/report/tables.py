@@ -122,7 +122,9 @@ def _by_sequence(
 ) -> tuple[list[str], list[list[Any]]]:
     """The header and the rows. A method has a mean only if it ran on every sequence."""
     methods = list(
-        dict.fromkeys(m for study in studies for m, row in study.results.items() if measure in row)
+        dict.fromkeys(
+            m for study in studies for m, row in study.results.items() if measure in row and "/" not in m
+        )
     )
     values = {study.sequence: [study.value(method, measure) for method in methods] for study in studies}
     rows = [(name, own) for name, own in values.items() if any(value is not None for value in own)]

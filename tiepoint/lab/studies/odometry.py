@@ -1,9 +1,12 @@
 """Odometry methods side by side: the networks in training, and all of them on one test sequence."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import mean
+from typing import Any
 
 from tiepoint.core.poses import Trajectory
+from tiepoint.core.scores import Scores
 from tiepoint.evaluation.odometry_scores import alignment_for, score_path
 from tiepoint.evaluation.trajectory_charts import drift_charts, paths_chart
 from tiepoint.io.outputs import read_json
@@ -37,8 +40,13 @@ def study_training(trainings: Mapping[str, Path]) -> Study:
     return study
 
 
-def study_runs(runs: Mapping[str, Path], truth: Trajectory | None) -> Study:
-    """All are aligned as the first one needs."""
+def study_runs(
+    runs: Mapping[str, Path], truth: Trajectory | None, repeats: Mapping[str, Sequence[Path]]
+) -> Study:
+    """All are aligned as the first one needs.
+
+    `repeats` holds each network's runs from all its trainings. Its row is their mean, and `runs` are drawn.
+    """
     lead = next(iter(runs.values()))
     about = read_about(lead / "poses.parquet", "poses")
     alignment = alignment_for(about["scale"])
@@ -46,8 +54,12 @@ def study_runs(runs: Mapping[str, Path], truth: Trajectory | None) -> Study:
     if MEAN_MOTION in runs:
         about["networks"] = read_about(runs[MEAN_MOTION] / "poses.parquet", "poses")["training"]
     estimates = {name: read_poses(run / "poses.parquet") for name, run in runs.items()}
-    tracked = {name: read_table(run / "poses.parquet", "poses")["tracked"] for name, run in runs.items()}
-    results = {name: score_path(estimates[name], tracked[name], truth, alignment) for name in runs}
+    results = {name: _score(run, truth, alignment) for name, run in runs.items() if name not in repeats}
+    for name, own in repeats.items():
+        scores = [_score(run, truth, alignment) for run in own]
+        results[name] = {measure: _mean([each[measure] for each in scores]) for measure in scores[0]}
+        if len(scores) > 1:
+            results |= {f"{name}/training {number}": each for number, each in enumerate(scores, 1)}
     paths = {name: {"x": e.positions[:, 0], "z": e.positions[:, 2]} for name, e in estimates.items()}
     study = Study(results, about | {"alignment": alignment}, long_form(paths))
     study.show(
@@ -58,3 +70,12 @@ def study_runs(runs: Mapping[str, Path], truth: Trajectory | None) -> Study:
     if truth and (plots := drift_charts(estimates, truth, alignment)):
         study.show("drift.png", "Drift by length and by speed", plots)
     return study
+
+
+def _score(run: Path, truth: Trajectory | None, alignment: str) -> Scores:
+    table = run / "poses.parquet"
+    return score_path(read_poses(table), read_table(table, "poses")["tracked"], truth, alignment)
+
+
+def _mean(values: Sequence[Any]) -> float | None:
+    return None if None in values else mean(values)
