@@ -7,7 +7,7 @@ vars:  # So that a profile may leave these out.
     downloads: {}
     cull: {sequences: {}}
     stereo: {sequences: {}}
-    stitch: {patches: {}, hardnets: {}, benchmarks: {}, scenes: {}}
+    stitch: {patches: {}, hardnets: {}, benchmarks: {}, cuts: {}, scenes: {}}
     odometry: {sequences: {}, networks: {}, encoders: {}, clips: {}, tests: {}}
     track: {sequences: {}}
 
@@ -268,6 +268,15 @@ stages:
       plots:
         - reports/${profile}/results/register/${key}/plot.csv:
             {cache: false, template: reports/by-method.json, x: pair, y: correct}
+
+  cut:
+    foreach: ${stitch.cuts}
+    do:
+      cmd: python -m stages 'cut@${key}'
+      deps:
+        - data/${profile}/plan/cut@${key}.json
+        - ${item.path}
+      outs: ["data/${profile}/cuts/${key}"]
 
   stitch_source:
     foreach: ${stitch.scenes}

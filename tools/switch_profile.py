@@ -80,7 +80,7 @@ def _complete(path: Path) -> None:
     made = [
         *params["rendered"],
         *(f"models/{name}" for name in params.get("models") or ()),
-        *(f"patches/{name}" for name in params["stitch"].get("patches") or ()),
+        *(f"{key}/{name}" for key in ("patches", "cuts") for name in params["stitch"].get(key) or ()),
         *(f"raw/{each.get('set')}" for each in (params.get("downloads") or {}).values()),
     ]
     others = {"demo", "samples", "paper", *(file.stem for file in Path("profiles").glob("*.yaml"))}

@@ -113,6 +113,13 @@ def _otb(name: str) -> Source:
     )
 
 
+def _mot15(name: str) -> Source:
+    _parse(r"[\w-]+", name, "PETS09-S2L1")
+    files = rf"(?<={name}/)(?:img1/\d+\.jpg|gt/gt\.txt|seqinfo\.ini)"
+    part = Part("https://motchallenge.net/data/MOT15.zip", files, shared=True)
+    return Source("MOT15 (Leal-Taixé and others): CC BY-NC-SA 3.0, for non-commercial use only.", (part,))
+
+
 MODELS = {
     "ssd300-vgg16": Source(
         "SSD300-VGG16, trained on COCO by torchvision: see torchvision's notes on pretrained weights.",
@@ -147,6 +154,7 @@ SETS: dict[str, Callable[[str], Source]] = {
     "7scenes": _seven_scenes,
     "davis": _davis,
     "otb": _otb,
+    "mot15": _mot15,
     "models": lambda name: MODELS[check_name(name, MODELS, "model")],
 }
 

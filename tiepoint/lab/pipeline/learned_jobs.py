@@ -65,6 +65,12 @@ def stitch(here: Workspace) -> Iterator[Order]:
         own = section.registration.model_dump(include=set(REGISTER_USERS))
         yield here.score(f"register_score@{name}", f"register/{name}", study, own, reads=[benchmark.path])
 
+    for name, fixed in section.cuts.items():
+        cut = call(
+            "tiepoint.lab.pipeline.cut_views:write_cut_views", here.data / "cuts" / name, opened(fixed)
+        )
+        yield Order(f"cut@{name}", [cut], reads=files_of(fixed))
+
     for name, scene in section.scenes.items():
         yield here.source("stitch", name, scene.path)
         inputs = [Path(scene.path, file) for file in scene.inputs]

@@ -132,6 +132,7 @@ class Scene(Sequence):
 
 
 class Stitch(Section, StitchSettings):
+    cuts: dict[Name, Sequence] = Field(default_factory=dict)
     scenes: dict[Name, Scene] = Field(default_factory=dict)
     benchmarks: dict[Name, Folder] = Field(default_factory=dict)
     methods: tuple[Annotated[str, one_of(stitcher.METHODS)], ...] = ()
