@@ -5,7 +5,7 @@ from tiepoint.lab.report.figures import write_figures
 from tiepoint.lab.report.page import write_report
 from tiepoint.lab.report.style import Style
 from tiepoint.lab.studies.study import Study
-from tiepoint.viz.charts import Plot
+from tiepoint.viz.charts import Photos, Plot, photos_figure
 
 
 def page_for(folder, studies, rendered=()):
@@ -75,7 +75,9 @@ def test_figures_have_a_journals_widths_and_fonts_and_names_stay_text(tmp_path):
     for name, auc in zip(names, (0.5, 0.25), strict=True):
         study = Study({"default": {"success_auc": auc}}, {})
         study.show("curves.png", "A chart", [Plot({"$a_b": ([0, 1], [1, auc])}, "overlap threshold", "y")])
-        study.show("strip.jpg", "A picture", {"$title": np.zeros((9, 19, 3), np.uint8)})
+        study.show(
+            "strip.jpg", "A picture", Photos({"$title": np.zeros((9, 19, 3), np.uint8)}, key=["default"])
+        )
         study.write(tmp_path / "results" / name)
     write_figures(tmp_path, names, Style(column_in=3, page_in=6, names={"default": "Ours"}))
     files = {file.name.removeprefix("track-"): file.read_bytes() for file in (tmp_path / "figures").iterdir()}
@@ -91,3 +93,22 @@ def test_figures_have_a_journals_widths_and_fonts_and_names_stay_text(tmp_path):
     assert rb"| 50%\_a\&b\|c | 0.500 |" in files["success.md"]
     assert b"| Mean | 0.375 | 0.326 |" in files["success.md"]
     assert b"Success AUC" in files["other.md"]
+
+
+def test_labels_on_photos_are_text_and_never_cover_each_other():
+    labels = [(10, 50, "car"), (12, 51, "covering"), (120, 0, "heron"), (198, 50, "outside")]
+    photos = Photos({"a": np.zeros((100, 200, 3), np.uint8)}, {"a": labels}, key=["default"])
+    figure = photos_figure(photos, 3.5, {"default": "Ours"})
+    assert [text.get_text() for text in figure.axes[0].texts] == ["car", "heron"]
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["Ours"]
+
+
+def test_a_papers_tables_hold_its_verdicts_and_compare_methods_on_the_same_sequences(tmp_path):
+    errors = {"a": {"default": 0.2, "deepca": 0.4, "cnn-lstm": 0.5}, "b": {"default": 0.9}}
+    for name, own in errors.items():
+        Study({m: {"step_error_m": e} for m, e in own.items()}, {}).write(
+            tmp_path / "results/odometry" / name
+        )
+    write_figures(tmp_path, {f"odometry/{name}": False for name in errors}, Style())
+    assert "| a | 0.200 | 0.400 | 0.500 |\n\n" in (tmp_path / "figures/odometry-step.md").read_text()
+    assert "over 1 training | not settled |" in (tmp_path / "figures/odometry-claims.md").read_text()

@@ -13,10 +13,14 @@ VERMILION: Colour = (0, 94, 213)
 YELLOW: Colour = (66, 228, 240)
 WHITE: Colour = (255, 255, 255)
 INK: Colour = (30, 30, 30)
-METHOD_COLOURS = (SKY, ORANGE, GREEN, VERMILION)
 GAP = 6
 TAG_PX = 18
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def from_hex(colour: str) -> Colour:
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return blue, green, red
 
 
 def draw_points(image: np.ndarray, xy: np.ndarray, colour: Colour, radius: int = 3) -> None:

@@ -12,7 +12,7 @@ MOST_LINES = 120
 OFF_ROW_PX = 3
 
 
-def match_lines(frame: Frame, found: StereoMatches) -> np.ndarray:
+def match_lines(frame: Frame, found: StereoMatches, labelled: bool = True) -> np.ndarray:
     """The objects, and an even choice of the matches: green on an object, red off their row, else blue."""
     left, right = (view.copy() for view in frame.views)
     partners = found.objects.right_boxes
@@ -23,11 +23,11 @@ def match_lines(frame: Frame, found: StereoMatches) -> np.ndarray:
     colours = np.where(found.owners[shown, None] == BACKGROUND, SKY, GREEN)
     colours[np.abs(starts[:, 1] - ends[:, 1]) > OFF_ROW_PX] = VERMILION
     picture = draw_matches([left, right], starts, ends, colours)
-    draw_boxes(picture, found.objects.boxes, YELLOW, _captions(found.objects))
+    draw_boxes(picture, found.objects.boxes, YELLOW, captions(found.objects) if labelled else ())
     return picture
 
 
-def _captions(objects: StereoObjects) -> Iterator[str]:
+def captions(objects: StereoObjects) -> Iterator[str]:
     columns = objects.labels, objects.disparity, objects.distance_m, objects.distance_sigma_m
     for label, disparity, distance_m, sigma_m in zip(*columns, strict=True):
         if np.isfinite(distance_m):

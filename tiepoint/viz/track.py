@@ -8,7 +8,7 @@ import numpy as np
 from tiepoint.core.frame import Frame
 from tiepoint.tracking.boxes import centre_of, to_corners
 from tiepoint.tracking.results import Paths, Tracks
-from tiepoint.viz.drawing import METHOD_COLOURS, WHITE, Colour, draw_boxes, draw_path, shrink
+from tiepoint.viz.drawing import WHITE, Colour, draw_boxes, draw_path, shrink
 
 STRIP_FRAMES = 8
 STRIP_WIDTH = 448
@@ -26,41 +26,47 @@ def target_colours(ids: np.ndarray) -> np.ndarray:
 
 
 def draw_tracks(
-    image: np.ndarray, tracks: Tracks, scale: float = 1.0, style: tuple[str, Colour] | None = None
+    image: np.ndarray, tracks: Tracks, scale: float = 1.0, colour: Colour | None = None
 ) -> np.ndarray:
-    """Each target that is not lost, with its id; or all with one `style`, a label and a colour."""
+    """Each target that is not lost, with its id; or all in one `colour`, with no label."""
     seen = tracks[~tracks.lost]
-    labels = [style[0] if style else str(target) for target in seen.ids] if len(seen) <= MOST_LABELS else []
+    labels = map(str, seen.ids) if len(seen) <= MOST_LABELS and not colour else ()
     corners = scale * to_corners(seen.boxes) + np.array([-1, -1, 1, 1]) * MARGIN_PX
-    draw_boxes(image, corners, style[1] if style else target_colours(seen.ids), labels)
+    draw_boxes(image, corners, colour or target_colours(seen.ids), labels)
     return image
 
 
-def annotate(frame: Frame, runs: Mapping[str, Paths], width: int | None = None) -> np.ndarray:
-    """The targets with their recent trails. Several runs are told apart by method, and one by target."""
+def annotate(
+    frame: Frame,
+    runs: Mapping[str, Paths],
+    width: int | None = None,
+    colours: Mapping[str, Colour] | None = None,
+) -> np.ndarray:
+    """The targets with their recent trails. `colours` tell them apart by method, instead of by target."""
     image = shrink(frame.image, width or frame.size[0]).copy()
     scale = image.shape[1] / frame.size[0]
-    for (method, paths), colour in zip(runs.items(), METHOD_COLOURS, strict=False):
-        style = (method, colour) if len(runs) > 1 else None
+    for method, paths in runs.items():
+        colour = colours[method] if colours else None
         now = paths.between(frame.index, frame.index)
         recent = paths.between(frame.index - TRAIL_FRAMES, frame.index)
         for target, own_colour in zip(now.ids[~now.lost], target_colours(now.ids[~now.lost]), strict=True):
             rows = np.flatnonzero(recent.ids == target)
             unbroken = rows[max(np.flatnonzero(recent.has_jumped[rows]), default=0) :]
-            draw_path(
-                image, scale * centre_of(recent.boxes[unbroken]), colour if style else own_colour.tolist()
-            )
-        draw_tracks(image, now, scale, style)
+            draw_path(image, scale * centre_of(recent.boxes[unbroken]), colour or own_colour.tolist())
+        draw_tracks(image, now, scale, colour)
     return image
 
 
 def strip(
-    frames: Iterable[Frame], runs: Mapping[str, Paths], truth: Mapping[int, np.ndarray] | None = None
+    frames: Iterable[Frame],
+    runs: Mapping[str, Paths],
+    truth: Mapping[int, np.ndarray] | None = None,
+    colours: Mapping[str, Colour] | None = None,
 ) -> dict[str, np.ndarray]:
     """Small pictures by title. `truth` has each frame's true boxes, which are drawn in white."""
     pictures = {}
     for frame in frames:
-        pictures[f"frame {frame.index}"] = image = annotate(frame, runs, STRIP_WIDTH)
+        pictures[f"frame {frame.index}"] = image = annotate(frame, runs, STRIP_WIDTH, colours)
         if truth:
             draw_boxes(image, to_corners(truth[frame.index]) * image.shape[1] / frame.size[0], WHITE)
     return pictures

@@ -3,7 +3,7 @@
 import json
 import re
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,10 +16,10 @@ from tiepoint.io.outputs import atomic_directory, read_json
 from tiepoint.lab.fingerprint import PACKAGE
 from tiepoint.lab.report.studies import Names, Stored, comparable, read_studies
 from tiepoint.lab.report.style import RC_PARAMS, Style
-from tiepoint.lab.report.tables import Table, headline_table, papers_tables, study_table
-from tiepoint.viz.charts import Plot, photos_figure, plots_figure, save_figure
+from tiepoint.lab.report.tables import Table, claims_tables, headline_table, papers_tables, study_table
+from tiepoint.viz.charts import Photos, Plot, photos_figure, plots_figure, save_figure
 
-Content = Sequence[Plot] | Mapping[str, np.ndarray]
+Content = Sequence[Plot] | Photos
 _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -45,8 +45,10 @@ def write_figures(profile: Path, names: Names, style: Style) -> None:
         raise TiepointError(f"figures.matplotlib: {first_line(error)}") from None
     origin = f"Made by tiepoint at {_commit()}"
     lines = [f"{origin}.", ""]
+    tables = [headline_table(studies), *claims_tables(studies), *papers_tables(studies)]
+    tables += map(study_table, studies)
     with atomic_directory(profile / "figures") as folder, matplotlib.rc_context(rc_params):
-        for table in (headline_table(studies), *papers_tables(studies), *map(study_table, studies)):
+        for table in tables:
             rows = [[style.names.get(cell, cell) for cell in row] for row in (table.header, *table.rows)]
             (folder / f"{table.name}.tex").write_text(f"% {origin}\n{_latex(table, rows)}", "utf-8")
             (folder / f"{table.name}.md").write_text(
@@ -92,12 +94,13 @@ def _content(picture: Path) -> Content:
     if "plots" in record:
         return [Plot(**plot) for plot in record["plots"]]
     files = record.get("photos", {"": picture.name})
-    return {title: read_image(picture.parent / file) for title, file in files.items()}
+    images = {title: read_image(picture.parent / file) for title, file in files.items()}
+    return Photos(images, record.get("labels", {}), record.get("key", ()))
 
 
 def _save(stem: Path, content: Content, style: Style, origin: str) -> None:
     for width_in, endings in ((style.page_in, (".pdf", ".png")), (style.column_in, ("-column.pdf",))):
-        if isinstance(content, Mapping):
+        if isinstance(content, Photos):
             figure = photos_figure(content, width_in, style.names)
         else:
             figure = plots_figure(content, width_in, style.names)

@@ -35,7 +35,10 @@ HEADLINES = (
     ),
     Headline("stitch", "ghosted_share", "Stitch: walkers not shown whole", ("paper", "default", "sift")),
     Headline(
-        "odometry", "step_error_deg", "Odometry: step error (°)", ("deepca-cons", "default", "mean-motion")
+        "odometry",
+        "step_error_deg",
+        "Odometry: rotation error of a step (°)",
+        ("deepca-cons", "default", "mean-motion"),
     ),
     Headline("track", "success_auc", "Track: success AUC", ("paper", "default", "meanshift")),
 )

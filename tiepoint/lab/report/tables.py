@@ -9,10 +9,18 @@ from typing import Any
 
 from tiepoint.lab.report.claims import STEREO_TABLE
 from tiepoint.lab.report.headlines import HEADLINES
+from tiepoint.lab.report.sections import SECTIONS
 from tiepoint.lab.report.studies import Stored, comparable
 
 MEAN = "Mean"
-UNITS = {"deg_per_100m": "° per 100 m", "deg": "°", "m": "m", "px": "px", "pct": "%", "s": "s"}
+MOST_NAMED = 3
+UNITS = {"deg_per_100m": "° per 100 m", "deg": "°", "m": "m", "px": "px", "pct": "%", "db": "dB", "s": "s"}
+PATH_MEASURES = ("frames", "ate_m", "drift_pct", "drift_deg_per_100m", "end_error_pct")
+HEADINGS = {
+    "false_positives_at_95": "False positives at 95% recall",
+    "within_3px": "Share within 3 px",
+    "wrong_by_30px": "Wrong by over 30 px",
+}
 _WALKING = ("walking_xyz", "walking_static", "walking_rpy", "walking_halfsphere")
 
 # Name, kind of study, title, measure, and others' published figures by column and row.
@@ -42,6 +50,8 @@ BY_SEQUENCE: list[tuple[str, str, str, str, dict[str, dict[str, float]]]] = [
         "drift_deg_per_100m",
         {"VISO2-M*": {MEAN: 16.52}, "DeepVO*": {MEAN: 6.12}, "VISO2-S*": {MEAN: 1.96}},
     ),
+    ("odometry-step", "odometry", "Step error (m)", "step_error_m", {}),
+    ("odometry-step-rotation", "odometry", "Step error (°)", "step_error_deg", {}),
     ("track-iterations", "track", "Meanshift iterations", "iterations", {}),
     (
         "track-success",
@@ -82,9 +92,21 @@ def headline_table(studies: Sequence[Stored]) -> Table:
         if any(measured) and whole:
             means = _formatted([_mean(column) for column in zip(*whole.values(), strict=True)])
             means[2] += f" ({line.rows[2].partition('/')[0]})"
-            rows.append([line.text, ", ".join(whole), line.published, *means])
+            names = ", ".join(whole) if len(whole) <= MOST_NAMED else f"{len(whole)} sequences"
+            rows.append([line.text, names, line.published, *means])
     header = ["Measure", "Mean over", "Published", "Our paper method", "Our default", "Baseline"]
     return Table("headline", "", "The published figures are from other data", header, rows)
+
+
+def claims_tables(studies: Sequence[Stored]) -> Iterator[Table]:
+    header = ["The paper's claim", "Published", "Measured here", "Verdict"]
+    for section in SECTIONS:
+        kind = section.judged
+        rows = [
+            [c.text, c.published, c.measured, c.verdict] for c in section.claims(comparable(studies, kind))
+        ]
+        if rows:
+            yield Table(f"{kind}-claims", kind, "Verdicts are at 95% confidence", header, rows)
 
 
 def study_table(study: Stored) -> Table:
@@ -101,6 +123,12 @@ def papers_tables(studies: Sequence[Stored]) -> list[Table]:
     tables = [
         Table("stereo-accuracy", "stereo", "Share of correct matches", header, list(_stereo_rows(studies)))
     ]
+    paths = [
+        [s.sequence, *(s.value("default", each) for each in PATH_MEASURES)]
+        for s in comparable(studies, "odometry")
+    ]
+    header = ["Sequence", *map(_heading, PATH_MEASURES)]
+    tables.append(Table("odometry-default", "odometry", "The default method", header, paths))
     for name, kind, title, measure, published in BY_SEQUENCE:
         tables.append(Table(name, kind, title, *_by_sequence(comparable(studies, kind), measure, published)))
     return [table for table in tables if table.cells]
@@ -120,15 +148,16 @@ def _stereo_rows(studies: Sequence[Stored]) -> Iterator[list[Any]]:
 def _by_sequence(
     studies: Sequence[Stored], measure: str, published: Mapping[str, Mapping[str, float]]
 ) -> tuple[list[str], list[list[Any]]]:
-    """The header and the rows. A method has a mean only if it ran on every sequence."""
+    """The header and the rows. Only the sequences that have most methods count, so that means compare."""
     methods = list(
         dict.fromkeys(
             m for study in studies for m, row in study.results.items() if measure in row and "/" not in m
         )
     )
     values = {study.sequence: [study.value(method, measure) for method in methods] for study in studies}
-    rows = [(name, own) for name, own in values.items() if any(value is not None for value in own)]
-    if len(rows) > 1:
+    fewest_gaps = min((own.count(None) for own in values.values()), default=0)
+    rows = [(name, own) for name, own in values.items() if methods and own.count(None) == fewest_gaps]
+    if len(rows) > 1 or (rows and any(MEAN in own for own in published.values())):
         rows.append((MEAN, [_mean(column) for column in zip(*(own for _, own in rows), strict=True)]))
     others = {column: own for column, own in published.items() if any(name in own for name, _ in rows)}
     cells = [[name, *own, *(column.get(name) for column in others.values())] for name, own in rows]
@@ -154,5 +183,5 @@ def _heading(measure: str) -> str:
     """`ate_m` as "ATE (m)"."""
     unit = next((unit for unit in UNITS if measure.endswith(f"_{unit}")), None)
     words = measure.removesuffix(f"_{unit}").replace("_", " ")
-    words = re.sub(r"\b(ate|rpe|rmse|auc|iou|mota|idf1)\b", lambda word: word[0].upper(), words)
-    return words[:1].upper() + words[1:] + (f" ({UNITS[unit]})" if unit else "")
+    words = re.sub(r"\b(ate|rpe|psnr|ssim|rmse|auc|iou|mota|idf1)\b", lambda word: word[0].upper(), words)
+    return HEADINGS.get(measure) or words[:1].upper() + words[1:] + (f" ({UNITS[unit]})" if unit else "")

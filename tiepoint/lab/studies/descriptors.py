@@ -57,7 +57,9 @@ def study_descriptors(
         "test_error": history[-1]["test_error"],
     }
     study = Study(results, record["about"] | {"validation": VALIDATION | {"from": photos.name}}, plot)
-    chart = Plot({name: (x, y) for name, (x, y) in curves.items()}, "iteration", "share of pairs")
+    chart = Plot(
+        {name.replace("_", " "): (x, y) for name, (x, y) in curves.items()}, "iteration", "share of pairs"
+    )
     study.show("training.png", "The paper's network on the test patches, as it trains", [chart])
     return study
 

@@ -54,9 +54,9 @@ def study_runs(
     if MEAN_MOTION in runs:
         about["networks"] = read_about(runs[MEAN_MOTION] / "poses.parquet", "poses")["training"]
     estimates = {name: read_poses(run / "poses.parquet") for name, run in runs.items()}
-    results = {name: _score(run, truth, alignment) for name, run in runs.items() if name not in repeats}
-    for name, own in repeats.items():
-        scores = [_score(run, truth, alignment) for run in own]
+    results: dict[str, Scores] = {}
+    for name, run in runs.items():
+        scores = [_score(each, truth, alignment) for each in repeats.get(name, [run])]
         results[name] = {measure: _mean([each[measure] for each in scores]) for measure in scores[0]}
         if len(scores) > 1:
             results |= {f"{name}/training {number}": each for number, each in enumerate(scores, 1)}

@@ -14,6 +14,7 @@ from tiepoint.io.images import read_image
 from tiepoint.io.outputs import read_json
 from tiepoint.io.registrations import read_registration
 from tiepoint.lab.studies.study import Study, long_form
+from tiepoint.viz.charts import Photos
 from tiepoint.viz.stitch import inlier_lines
 
 
@@ -39,7 +40,7 @@ def study_pairs(runs: Mapping[str, Path], pairs: Sequence[ImagePair]) -> Study:
         lines = {
             method: inlier_lines(images, read_registration(run / pair.name)) for method, run in runs.items()
         }
-        study.show("inliers.jpg", f"Some of the inliers of pair {pair.name}", lines)
+        study.show("inliers.jpg", f"Some of the inliers of pair {pair.name}", Photos(lines))
     return study
 
 

@@ -10,7 +10,8 @@ from tiepoint.io.stereo import read_stereo
 from tiepoint.io.tables import read_about
 from tiepoint.lab.studies.study import Study, long_form
 from tiepoint.sources.base import Source
-from tiepoint.viz.stereo import match_lines
+from tiepoint.viz.charts import Photos, box_labels
+from tiepoint.viz.stereo import captions, match_lines
 
 GROUPS = ("no object", "one object", "two objects", "many objects")
 ALL_PAIRS = "all pairs"
@@ -49,7 +50,11 @@ def study_runs(runs: Mapping[tuple[str, int], Path], source: Source) -> Study:
         if group != ALL_PAIRS:
             fullest = max(members[methods[0], shown], key=lambda pair: pair.matches)
             frames = list(source.frames_at([fullest.frame]))
-            lines = {m: match_lines(*next(read_stereo(runs[m, shown], frames))) for m in methods}
+            found = {m: next(read_stereo(runs[m, shown], frames))[1] for m in methods}
+            lines = Photos(
+                {m: match_lines(frames[0], own, labelled=False) for m, own in found.items()},
+                {m: box_labels(own.objects.boxes, captions(own.objects)) for m, own in found.items()},
+            )
             caption = (
                 f"The pair with {group} and most matches, at {shown} keypoints. Red ones leave their row"
             )

@@ -15,6 +15,7 @@ from tiepoint.io.rigs import read_rig
 from tiepoint.io.video import read_video
 from tiepoint.lab.studies.study import Study
 from tiepoint.sources.base import Source
+from tiepoint.viz.charts import Photos
 from tiepoint.viz.drawing import shrink
 
 
@@ -35,12 +36,14 @@ def study_runs(runs: Mapping[str, Path], source: Source) -> Study:
     start_s = next(iter(source)).time_s
     frame = next(frame for frame in source if all(image is not None for image in frame.images))
     views = {f"input {number + 1}": shrink(image, 596) for number, image in enumerate(frame.views)}
-    study.show("inputs.jpg", "The inputs" + ("" if source.is_still else f" at frame {frame.index}"), views)
+    study.show(
+        "inputs.jpg", "The inputs" + ("" if source.is_still else f" at frame {frame.index}"), Photos(views)
+    )
     shown = {method: _panorama(run, frame.time_s - start_s) for method, run in runs.items()}
     if (stock := _stock_panorama(frame.views)) is not None:
         shown["cv2.Stitcher"] = stock
     shown = {name: shrink(image, 896) for name, image in shown.items()}
-    study.show("panoramas.jpg", "Each method's panorama", shown)
+    study.show("panoramas.jpg", "Each method's panorama", Photos(shown))
     for method in (method for method in runs if "painted_out_share" in results[method]):
         caption = "Ghosts before and after the paper's Poisson removal"
         study.show("ghosts.jpg", caption, read_image(runs[method] / "preview.jpg"))

@@ -12,11 +12,11 @@ from tiepoint.core.scores import Scores
 from tiepoint.io.images import write_image
 from tiepoint.io.outputs import atomic_directory, rounded, write_csv, write_json
 from tiepoint.lab.report.headlines import HEADLINES, Headline
-from tiepoint.viz.charts import Plot, save_plots
-from tiepoint.viz.drawing import panels
+from tiepoint.viz.charts import Photos, Plot, photos_figure, save_figure, save_plots
 
-PANELS_WIDTH_PX = 1920
-Picture = np.ndarray | Mapping[str, np.ndarray] | Sequence[Plot]
+PHOTOS_IN = 10
+PHOTOS_DPI = 160
+Picture = np.ndarray | Photos | Sequence[Plot]
 
 
 @dataclass
@@ -59,12 +59,12 @@ def _paper_and_default(results: Mapping[str, Scores], line: Headline) -> Scores:
 def _write_picture(path: Path, picture: Picture) -> None:
     if isinstance(picture, np.ndarray):
         write_image(path, picture)
-    elif isinstance(picture, Mapping):
-        write_image(path, panels(picture, PANELS_WIDTH_PX))
-        files = {title: f"{path.stem}/{number}{path.suffix}" for number, title in enumerate(picture)}
+    elif isinstance(picture, Photos):
+        save_figure(path, photos_figure(picture, PHOTOS_IN, {}), dpi=PHOTOS_DPI)
+        files = {title: f"{path.stem}/{number}{path.suffix}" for number, title in enumerate(picture.images)}
         for title, file in files.items():
-            write_image(path.parent / file, picture[title])
-        write_json(path.with_suffix(".json"), {"photos": files})
+            write_image(path.parent / file, picture.images[title])
+        write_json(path.with_suffix(".json"), {"photos": files, "labels": picture.labels, "key": picture.key})
     else:
         save_plots(path, *picture)
         plots = json.dumps(

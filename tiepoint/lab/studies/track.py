@@ -25,8 +25,17 @@ from tiepoint.sources.base import Source
 from tiepoint.tracking.boxes import centre_of, to_corners
 from tiepoint.tracking.results import Paths
 from tiepoint.tracking.settings import TrackSettings
-from tiepoint.viz.charts import Plot
-from tiepoint.viz.drawing import ORANGE, SKY, YELLOW, draw_boxes, draw_matches, draw_path, draw_points
+from tiepoint.viz.charts import Photos, Plot, colours_of
+from tiepoint.viz.drawing import (
+    ORANGE,
+    SKY,
+    YELLOW,
+    draw_boxes,
+    draw_matches,
+    draw_path,
+    draw_points,
+    from_hex,
+)
 from tiepoint.viz.track import STRIP_FRAMES, strip
 
 MOST_LINES = 150
@@ -52,7 +61,9 @@ def study_runs(runs: Mapping[str, Path], source: Source, truth: Path | None = No
         {frame: true.objects.boxes[true.objects.frames == frame] for frame in shown} if true else None
     )
     caption = "Tracking results" + ", with the truth in white" * bool(true)
-    study.show("strip.jpg", caption, strip(source.frames_at(set(shown)), paths, true_boxes))
+    colours = {method: from_hex(colour) for method, colour in colours_of(runs).items()}
+    pictures = strip(source.frames_at(set(shown)), paths, true_boxes, colours)
+    study.show("strip.jpg", caption, Photos(pictures, key=list(runs)))
 
     compared = {method: pair for method, own in paths.items() if (pair := beside_truth(box_rows(own), true))}
     success = {method: (OVERLAP_THRESHOLDS, success_curve(*pair)) for method, pair in compared.items()}
@@ -102,7 +113,7 @@ def _show_step(study: Study, source: Source, target: Paths, row: int, settings: 
     boxed = old.copy()
     draw_boxes(boxed, to_corners(box[None]), YELLOW)
     lines[f"in the box: {len(before)} matches"] = draw_matches([boxed, new], before, after, SKY)
-    study.show("matches.jpg", f"Matches from frame {number} to the next", lines)
+    study.show("matches.jpg", f"Matches from frame {number} to the next", Photos(lines))
 
     meanshift = Meanshift(first, centre_of(boxes[0]), box[2:], settings.meanshift)
     paths = {}
@@ -111,16 +122,16 @@ def _show_step(study: Study, source: Source, target: Paths, row: int, settings: 
     )
     for title, start in (("plain", centre_of(box)), ("predicted", predicted)):
         path = meanshift.climb(new, start).path
-        paths[f"{title} start: {len(path) - 1} iterations"] = _zoomed_path(new, box, path)
-    caption = f"Iteration paths into frame {number + 1}, whose jump is at the upper quartile; start in orange"
-    study.show("paths.jpg", caption, paths)
+        paths[f"iterations from the {title} start: {len(path) - 1}"] = _zoomed_path(new, box, path)
+    caption = f"Iteration paths into frame {number + 1}, whose jump is at the upper quartile"
+    study.show("paths.jpg", f"{caption}. The last box is yellow, the start orange", Photos(paths))
 
 
 def _zoomed_path(image: np.ndarray, box: np.ndarray, path: np.ndarray) -> np.ndarray:
     zoom = ZOOMED_PX / (2 * box[2:].max())
     offset = ZOOMED_PX / 2 - zoom * centre_of(box)
     picture = cv2.warpAffine(image, np.column_stack([zoom * np.eye(2), offset]), (ZOOMED_PX, ZOOMED_PX))
-    draw_boxes(picture, zoom * to_corners(box[None]) + np.tile(offset, 2), YELLOW, ["last box"])
+    draw_boxes(picture, zoom * to_corners(box[None]) + np.tile(offset, 2), YELLOW)
     draw_path(picture, zoom * path + offset, SKY, 2)
     draw_points(picture, zoom * path[1:] + offset, SKY, 4)
     draw_points(picture, zoom * path[:1] + offset, ORANGE, 6)
