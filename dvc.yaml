@@ -163,6 +163,7 @@ stages:
       deps:
         - data/${profile}/plan/stereo_score@${key}.json
         - ${item.path}
+        - data/${profile}/stereo/${key}/detections.parquet
         - data/${profile}/stereo/${key}/runs
       outs:
         - reports/${profile}/results/stereo/${key}/pictures

@@ -77,7 +77,13 @@ def stereo(here: Workspace) -> Iterator[Order]:
             yield Order(f"stereo@{name}-{method}", calls, choices, reads=files_of(sequence))
         cases = [[call("builtins:tuple", [m, n]), run / str(n)] for m, run in runs.items() for n in counts]
         source = opened(sequence, reads_depth=False)
-        study = call("tiepoint.lab.studies.stereo:study_runs", call("builtins:dict", cases), source)
+        study = call(
+            "tiepoint.lab.studies.stereo:study_runs",
+            call("builtins:dict", cases),
+            source,
+            here.data / "stereo" / name / "detections.parquet",
+            section.label_score,
+        )
         own = section.model_dump(include=set(STEREO_USERS))
         yield here.score(f"stereo_score@{name}", f"stereo/{name}", study, own, reads=files_of(sequence))
 

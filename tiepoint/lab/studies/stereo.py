@@ -1,16 +1,20 @@
 """The paper's table: accuracy by method, number of keypoints and number of objects."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from tiepoint.core.frame import Frame
 from tiepoint.evaluation.stereo import JudgedPair, find_disparity, judge_pair, score_pairs
+from tiepoint.io.detections import recorded_detections
 from tiepoint.io.stereo import read_stereo
 from tiepoint.io.tables import read_about
 from tiepoint.lab.studies.study import Study, long_form
 from tiepoint.sources.base import Source
 from tiepoint.viz.charts import Photos, box_labels
+from tiepoint.viz.drawing import YELLOW, draw_boxes
 from tiepoint.viz.stereo import captions, match_lines
 
 GROUPS = ("no object", "one object", "two objects", "many objects")
@@ -18,8 +22,10 @@ ALL_PAIRS = "all pairs"
 PICTURED_KEYPOINTS = 200
 
 
-def study_runs(runs: Mapping[tuple[str, int], Path], source: Source) -> Study:
-    """`runs` has one for every method at every number of keypoints."""
+def study_runs(
+    runs: Mapping[tuple[str, int], Path], source: Source, detections: Path, label_score: float
+) -> Study:
+    """`runs` has one for every method at every number of keypoints. `detections` is the table that they read."""
     methods, counts = (list(dict.fromkeys(values)) for values in zip(*runs, strict=True))
     judged = {key: _judge_run(run, source) for key, run in runs.items()}
     about = read_about(runs[methods[0], counts[0]] / "matches.parquet", "matches")
@@ -51,8 +57,13 @@ def study_runs(runs: Mapping[tuple[str, int], Path], source: Source) -> Study:
             fullest = max(members[methods[0], shown], key=lambda pair: pair.matches)
             frames = list(source.frames_at([fullest.frame]))
             found = {m: next(read_stereo(runs[m, shown], frames))[1] for m in methods}
+            # Only the default pairs boxes. The others take any right box of the class, so all are drawn.
+            boxed = _with_right_boxes(frames[0], detections, label_score)
             lines = Photos(
-                {m: match_lines(frames[0], own, labelled=False) for m, own in found.items()},
+                {
+                    m: match_lines(frames[0] if m == "default" else boxed, own, labelled=False)
+                    for m, own in found.items()
+                },
                 {m: box_labels(own.objects.boxes, captions(own.objects)) for m, own in found.items()},
             )
             caption = (
@@ -60,6 +71,13 @@ def study_runs(runs: Mapping[tuple[str, int], Path], source: Source) -> Study:
             )
             study.show(f"{group.replace(' ', '-')}.jpg", caption, lines)
     return study
+
+
+def _with_right_boxes(frame: Frame, detections: Path, label_score: float) -> Frame:
+    found = recorded_detections(detections).take(frame.index, 1)
+    right = frame.views[1].copy()
+    draw_boxes(right, found.boxes[found.scores > label_score], YELLOW)
+    return replace(frame, images=[frame.image, right])
 
 
 def _judge_run(run: Path, source: Source) -> list[JudgedPair]:
