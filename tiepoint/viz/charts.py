@@ -19,6 +19,7 @@ SCREEN_PLOT_IN = 5.6
 SCREEN_DPI = 120
 NARROWEST_PLOT_IN = 2.5
 TITLE_IN = 0.22
+LETTER_IN = 0.06
 KEY_ENTRY_IN = 1.15
 MOST_IN_A_ROW = 4
 TRUETYPE = 42
@@ -73,7 +74,7 @@ def plots_figure(plots: Sequence[Plot], width_in: float, names: Mapping[str, str
     for number, plot in enumerate(plots, 1):
         axes = figure.add_subplot(rows, columns, number)
         for name, (x, y) in plot.series.items():
-            style = ("--" if name == TRUTH else "-") + "." * (len(x) < 12)
+            style = "." * (len(x) < 12) + ("--" if name == TRUTH else "-")
             [lines[name]] = axes.plot(x, y, style, color=colours[name], linewidth=1.4)
         if plot.equal:
             axes.set_aspect("equal", "datalim")
@@ -91,7 +92,8 @@ def photos_figure(photos: Photos, width_in: float, names: Mapping[str, str]) -> 
 
     count = len(photos.images)
     tallness = max(image.shape[0] / image.shape[1] for image in photos.images.values())
-    choices = [n for n in range(1, count + 1) if count % n == 0 or count > MOST_IN_A_ROW]
+    most = int(width_in / (LETTER_IN * max(1, *map(len, photos.images))))  # So that the titles fit.
+    choices = [n for n in range(1, max(1, min(count, most)) + 1) if count % n == 0 or count > MOST_IN_A_ROW]
     columns = min(choices, key=lambda n: abs(np.log(n / (1.5 * count * tallness) ** 0.5)))
     rows = -(-count // columns)
     photo_in = width_in / columns * tallness

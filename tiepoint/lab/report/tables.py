@@ -95,7 +95,8 @@ def headline_table(studies: Sequence[Stored]) -> Table:
             names = ", ".join(whole) if len(whole) <= MOST_NAMED else f"{len(whole)} sequences"
             rows.append([line.text, names, line.published, *means])
     header = ["Measure", "Mean over", "Published", "Our paper method", "Our default", "Baseline"]
-    return Table("headline", "", "The published figures are from other data", header, rows)
+    title = "The published figures are from other data. The verdicts say which differences are settled"
+    return Table("headline", "", title, header, rows)
 
 
 def claims_tables(studies: Sequence[Stored]) -> Iterator[Table]:
@@ -112,8 +113,9 @@ def claims_tables(studies: Sequence[Stored]) -> Iterator[Table]:
 def study_table(study: Stored) -> Table:
     measures = list(dict.fromkeys(measure for row in study.results.values() for measure in row))
     rows = [[method, *map(row.get, measures)] for method, row in study.results.items()]
+    title = f"Each method on {study.sequence}" if study.sequence else "Each method"
     return Table(
-        study.folder.replace("/", "-"), study.kind, study.folder, ["Method", *map(_heading, measures)], rows
+        study.folder.replace("/", "-"), study.kind, title, ["Method", *map(_heading, measures)], rows
     )
 
 

@@ -25,7 +25,7 @@ PICTURED_KEYPOINTS = 200
 def study_runs(
     runs: Mapping[tuple[str, int], Path], source: Source, detections: Path, label_score: float
 ) -> Study:
-    """`runs` has one for every method at every number of keypoints. `detections` is the table that they read."""
+    """`runs` has one for every method at every number of keypoints. All read `detections`."""
     methods, counts = (list(dict.fromkeys(values)) for values in zip(*runs, strict=True))
     judged = {key: _judge_run(run, source) for key, run in runs.items()}
     about = read_about(runs[methods[0], counts[0]] / "matches.parquet", "matches")
