@@ -87,9 +87,9 @@ def test_the_commands_give_the_stages_answers(checkout, tmp_path):
 
 def test_a_networks_row_is_the_mean_of_trainings_that_differ(checkout):
     rows = json.loads((checkout.folder / "reports/tiny/results/odometry/drive/metrics.json").read_text())
-    first, second = (rows[f"deepca/training {number}"]["step_error_m"] for number in (1, 2))
+    first, second = (rows[f"deepca/training {number}"]["ate_m"] for number in (1, 2))
     assert first != second
-    assert rows["deepca"]["step_error_m"] == pytest.approx((first + second) / 2, rel=1e-4)
+    assert rows["deepca"]["ate_m"] == pytest.approx((first + second) / 2, rel=1e-4)
 
 
 def test_a_stage_imports_no_code_that_its_fingerprint_misses(checkout):

@@ -57,7 +57,7 @@ def study_runs(
     results: dict[str, Scores] = {}
     for name, run in runs.items():
         scores = [_score(each, truth, alignment) for each in repeats.get(name, [run])]
-        results[name] = {measure: _mean([each[measure] for each in scores]) for measure in scores[0]}
+        results[name] = {measure: _mean([each.get(measure) for each in scores]) for measure in scores[0]}
         if len(scores) > 1:
             results |= {f"{name}/training {number}": each for number, each in enumerate(scores, 1)}
     paths = {name: {"x": e.positions[:, 0], "z": e.positions[:, 2]} for name, e in estimates.items()}
