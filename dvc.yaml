@@ -7,7 +7,7 @@ vars:  # So that a profile may leave these out.
     downloads: {}
     cull: {sequences: {}}
     stereo: {sequences: {}}
-    stitch: {patches: {}, hardnets: {}, benchmarks: {}, scenes: {}}
+    stitch: {patches: {}, hardnets: {}, benchmarks: {}, cuts: {}, scenes: {}}
     odometry: {sequences: {}, networks: {}, encoders: {}, clips: {}, tests: {}}
     track: {sequences: {}}
 
@@ -163,6 +163,7 @@ stages:
       deps:
         - data/${profile}/plan/stereo_score@${key}.json
         - ${item.path}
+        - data/${profile}/stereo/${key}/detections.parquet
         - data/${profile}/stereo/${key}/runs
       outs:
         - reports/${profile}/results/stereo/${key}/pictures
@@ -229,6 +230,15 @@ stages:
         - ${item.path}
       outs: ["data/${profile}/register/${key}/source"]
 
+  register_extract:
+    foreach: ${stitch.benchmarks}
+    do:
+      cmd: python -m stages 'register_extract@${key}'
+      deps:
+        - data/${profile}/plan/register_extract@${key}.json
+        - ${item.path}
+      outs: ["data/${profile}/register/${key}/features"]
+
   register:
     matrix:
       sequence: ${stitch.benchmarks}
@@ -238,6 +248,7 @@ stages:
     deps:
       - data/${profile}/plan/register@${key}.json
       - data/${profile}/register/${item.sequence}/source
+      - data/${profile}/register/${item.sequence}/features
       - data/${profile}/weights/descriptors/${item.method}
     outs: ["data/${profile}/register/${item.sequence}/runs/${item.method}"]
 
@@ -259,6 +270,15 @@ stages:
         - reports/${profile}/results/register/${key}/plot.csv:
             {cache: false, template: reports/by-method.json, x: pair, y: correct}
 
+  cut:
+    foreach: ${stitch.cuts}
+    do:
+      cmd: python -m stages 'cut@${key}'
+      deps:
+        - data/${profile}/plan/cut@${key}.json
+        - ${item.path}
+      outs: ["data/${profile}/cuts/${key}"]
+
   stitch_source:
     foreach: ${stitch.scenes}
     do:
@@ -267,6 +287,15 @@ stages:
         - data/${profile}/plan/stitch_source@${key}.json
         - ${item.path}
       outs: ["data/${profile}/stitch/${key}/source"]
+
+  stitch_extract:
+    foreach: ${stitch.scenes}
+    do:
+      cmd: python -m stages 'stitch_extract@${key}'
+      deps:
+        - data/${profile}/plan/stitch_extract@${key}.json
+        - ${item.path}
+      outs: ["data/${profile}/stitch/${key}/features"]
 
   stitch:
     matrix:
@@ -277,6 +306,7 @@ stages:
     deps:
       - data/${profile}/plan/stitch@${key}.json
       - data/${profile}/stitch/${item.sequence}/source
+      - data/${profile}/stitch/${item.sequence}/features
       - data/${profile}/weights/descriptors/${item.method}
     outs: ["data/${profile}/stitch/${item.sequence}/runs/${item.method}"]
 

@@ -77,7 +77,13 @@ def stereo(here: Workspace) -> Iterator[Order]:
             yield Order(f"stereo@{name}-{method}", calls, choices, reads=files_of(sequence))
         cases = [[call("builtins:tuple", [m, n]), run / str(n)] for m, run in runs.items() for n in counts]
         source = opened(sequence, reads_depth=False)
-        study = call("tiepoint.lab.studies.stereo:study_runs", call("builtins:dict", cases), source)
+        study = call(
+            "tiepoint.lab.studies.stereo:study_runs",
+            call("builtins:dict", cases),
+            source,
+            here.data / "stereo" / name / "detections.parquet",
+            section.label_score,
+        )
         own = section.model_dump(include=set(STEREO_USERS))
         yield here.score(f"stereo_score@{name}", f"stereo/{name}", study, own, reads=files_of(sequence))
 
@@ -127,6 +133,10 @@ def true_poses(path: str | None) -> Call | None:
     return call("tiepoint.evaluation.truth:of_camera", poses, Path(path))
 
 
+def recorded_keypoints(table: Path) -> Call:
+    return call("tiepoint.io.features:recorded_keypoints", table)
+
+
 def _perceive(here: Workspace, job: str, name: str, sequence: Sequence, counts: list[int]) -> Iterator[Order]:
     """A table of detections, and one of keypoints for each count, which all the job's methods share."""
     section = getattr(here.profile, job)
@@ -149,5 +159,5 @@ def _perceive(here: Workspace, job: str, name: str, sequence: Sequence, counts: 
 def _tables(folder: Path, count: int) -> dict[str, Call]:
     return {
         "detector": call("tiepoint.io.detections:recorded_detections", folder / "detections.parquet"),
-        "extractor": call("tiepoint.io.features:recorded_keypoints", folder / f"features/{count}.parquet"),
+        "extractor": recorded_keypoints(folder / f"features/{count}.parquet"),
     }
