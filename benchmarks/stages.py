@@ -15,7 +15,7 @@ LENGTHS = {CROWD: 50, PAIR: 15, WALKWAY: 100, KITTI_09: 100, BIRD: 20}
 STAGES = (
     *("cull_detect@long", "cull_extract@long", "cull@long-default"),
     *("stereo_detect@long", "stereo_extract@long", "stereo@long-default"),
-    *("stitch@long-default", "odometry@long", "track@long-default"),
+    *("stitch_extract@long", "stitch@long-default", "odometry@long", "track@long-default"),
 )
 
 

@@ -9,6 +9,7 @@ from tiepoint.core.poses import angle_rad, fit_similarity, from_vector, relative
 from tiepoint.core.two_view import step_between, triangulate
 from tiepoint.slam.adjust import LensPrior, adjust
 from tiepoint.slam.calibration import corrected
+from tiepoint.slam.cross_check import correct_step
 from tiepoint.slam.map import PATCH_PX, Keyframe, Map, Observations
 from tiepoint.slam.patches import align_patches, cut_patches
 from tiepoint.slam.places import PlaceIndex
@@ -131,6 +132,23 @@ def test_a_correction_found_in_undistorted_pixels_is_folded_into_the_camera():
     raw = given.project(CAMERA.lift(left_over.project(rays), np.ones(50)))
     camera = corrected(given, np.array([0, np.log(1.01), 0.01, -0.005, 0, 0]))
     assert camera.project(rays) == pytest.approx(raw, abs=0.05)
+
+
+@pytest.mark.parametrize("has_traffic", [False, True])
+def test_a_wrong_step_is_replaced_but_not_by_that_of_traffic(has_traffic):
+    sensor, world = Sensor(CAMERA, MappingSettings()), Map()
+    true = from_vector([0.3, 0, 0.1, 0, 0.02, 0])
+    points = scene()
+    later = points + np.outer(has_traffic & (np.arange(300) >= 100), [0, 0.3, 0])
+    believed = true if has_traffic else from_vector([0.28, 0.108, 0.1, -0.022, 0.024, 0])
+    views = [(np.eye(4), points), (believed, transform(np.linalg.inv(true), later))]
+    for number, (pose, local) in enumerate(views):
+        xy = CAMERA.project(local)
+        seen = Observations(np.arange(300), xy, sensor.measure(xy))
+        world.keyframes.append(Keyframe(number, number, 0, pose, AT_REST, seen, 5))
+    world.add_landmarks(world.keyframes[0], np.zeros((300, PATCH_PX, PATCH_PX)), np.zeros((300, 3)))
+    assert correct_step(world, sensor, *world.keyframes) != has_traffic
+    assert world.keyframes[1].world_from_camera == pytest.approx(true, abs=0.005)
 
 
 def test_a_loop_takes_out_the_drift_of_heading_and_scale():

@@ -269,6 +269,7 @@ class VideoWriter:
         stream.pix_fmt = "yuv420p"
         codec = stream.codec_context
         codec.time_base = _TICK
+        codec.thread_count = 4  # The bytes depend on it, so it does not follow the cores.
         # What OpenCV's conversion makes of sRGB. Players take untagged HD video for BT.709.
         codec.colorspace = _BT601
         codec.color_range = ColorRange.MPEG

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tiepoint.core.device import torch_device
+from tiepoint.core.device import full_precision, torch_device
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.progress import progress
 from tiepoint.core.weights import save_weights
@@ -118,7 +118,8 @@ def train_epoch(
         errors = _squared_errors(network, batch.with_reversed() if VARIANTS[variant].both_ways else batch)
         loss = _loss(errors, settings.beta)
         optimiser.zero_grad()
-        loss.backward()
+        with full_precision(device):
+            loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), LONGEST_GRADIENT)
         optimiser.step()
         losses.append(loss.detach())
