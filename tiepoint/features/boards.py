@@ -5,8 +5,6 @@ from contextlib import suppress
 
 import cv2
 import numpy as np
-from scipy.optimize import least_squares
-from scipy.spatial.transform import Rotation
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError, first_line
@@ -42,13 +40,13 @@ def find_corners(image: np.ndarray, inner: Size) -> np.ndarray | None:
 
 
 def _find_whole_board(grey: np.ndarray, inner: Size) -> np.ndarray | None:
-    """By OpenCV's two finders, each of which misses boards that the other finds."""
-    is_found, corners, layout = cv2.findChessboardCornersSBWithMeta(grey, inner, cv2.CALIB_CB_LARGER)
-    if is_found and layout.shape == inner[::-1]:
-        return corners
+    """By OpenCV's two finders, the faster first. Each misses boards that the other finds."""
     flags = cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_NORMALIZE_IMAGE | cv2.CALIB_CB_FAST_CHECK
     is_found, corners = cv2.findChessboardCorners(grey, inner, flags=flags)
-    return corners if is_found and not _goes_on(grey, corners.reshape(*inner[::-1], 2)) else None
+    if is_found and not _goes_on(grey, corners.reshape(*inner[::-1], 2)):
+        return corners
+    is_found, corners, layout = cv2.findChessboardCornersSBWithMeta(grey, inner, cv2.CALIB_CB_LARGER)
+    return corners if is_found and layout.shape == inner[::-1] else None
 
 
 def _goes_on(grey: np.ndarray, grid: np.ndarray) -> bool:
@@ -107,6 +105,8 @@ def _fit_fisheye(board: np.ndarray, views: Views, size: Size) -> tuple[float, np
 
 def fit_pair(board: np.ndarray, cameras: Sequence[Camera], views: Sequence[Views]) -> tuple[Camera, float]:
     """The pair, from the views that both cameras had, and the RMS reprojection error in pixels."""
+    from scipy.optimize import least_squares
+
     poses = [[_board_pose(board, c, view) for view in own] for c, own in zip(cameras, views, strict=True)]
     left_from_board, right_from_board = np.array(poses)
     guess = np.median(to_vector(right_from_board @ np.linalg.inv(left_from_board)), axis=0)
@@ -124,6 +124,8 @@ def fit_pair(board: np.ndarray, cameras: Sequence[Camera], views: Sequence[Views
 
 def _board_pose(board: np.ndarray, camera: Camera, corners: np.ndarray) -> np.ndarray:
     """`camera_from_board`, found in a pinhole that is turned to face the board."""
+    from scipy.spatial.transform import Rotation
+
     rays = camera.bearings(corners)
     facing_from_camera = Rotation.align_vectors([[0, 0, 1]], [rays.mean(axis=0)])[0].as_matrix()
     rays = rays @ facing_from_camera.T
