@@ -15,6 +15,7 @@ WHITE: Colour = (255, 255, 255)
 INK: Colour = (30, 30, 30)
 GAP = 6
 TAG_PX = 18
+TITLE_PX = 28
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -77,7 +78,7 @@ def draw_matches(
 
 
 def titled(image: np.ndarray, title: str) -> np.ndarray:
-    picture = cv2.copyMakeBorder(image, 28, 0, 0, 0, cv2.BORDER_CONSTANT, value=WHITE)
+    picture = cv2.copyMakeBorder(image, TITLE_PX, 0, 0, 0, cv2.BORDER_CONSTANT, value=WHITE)
     cv2.putText(picture, title, (4, 20), _FONT, 0.6, INK, 1, cv2.LINE_AA)
     return picture
 

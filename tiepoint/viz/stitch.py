@@ -6,12 +6,15 @@ import cv2
 import numpy as np
 
 from tiepoint.core.bit_depth import eight_bit, spare_bits
+from tiepoint.core.homography import Size
 from tiepoint.stitching.registration.pairs import Registration
 from tiepoint.stitching.results import Stitched
-from tiepoint.viz.drawing import SKY, YELLOW, draw_matches, draw_points, panels, shrink
+from tiepoint.viz.drawing import SKY, TITLE_PX, YELLOW, draw_matches, draw_points, panels, shrink
 
 MOST_LINES = 100
 PREVIEW_WIDTH = 1800
+BEFORE = "blend, with the ghosts found"
+AFTER = "ghosts removed"
 
 
 def inlier_lines(images: Sequence[np.ndarray], found: Registration) -> np.ndarray:
@@ -35,7 +38,16 @@ def preview(samples: Sequence[Stitched]) -> np.ndarray:
     """The frame with the median area of ghosts, before and after; or else the first with most cameras."""
     if haunted := sorted((each for each in samples if each.ghost_px), key=lambda each: each.ghost_px):
         shown = haunted[len(haunted) // 2]
-        return panels({"blend, with the ghosts found": annotated(shown), "ghosts removed": shown.panorama})
+        return panels({BEFORE: annotated(shown), AFTER: shown.panorama}, PREVIEW_WIDTH)
     shown = max(samples, key=lambda each: list(each.states.values()).count("ok"))
     small = shrink(shown.panorama, PREVIEW_WIDTH)
     return eight_bit(small, spare_bits([small]))
+
+
+def ghost_panels(preview: np.ndarray, panorama_size: Size) -> dict[str, np.ndarray]:
+    """A preview's before and after by their titles, which a figure sets as text. Empty if it has none."""
+    width = min(panorama_size[0], PREVIEW_WIDTH)
+    height = round(panorama_size[1] * width / panorama_size[0])
+    if len(preview) < TITLE_PX + height:
+        return {}
+    return {BEFORE: preview[TITLE_PX : TITLE_PX + height, :width], AFTER: preview[-height:, -width:]}

@@ -17,6 +17,7 @@ from tiepoint.lab.studies.study import Study
 from tiepoint.sources.base import Source
 from tiepoint.viz.charts import Photos
 from tiepoint.viz.drawing import shrink
+from tiepoint.viz.stitch import ghost_panels
 
 
 def study_runs(runs: Mapping[str, Path], source: Source) -> Study:
@@ -45,8 +46,9 @@ def study_runs(runs: Mapping[str, Path], source: Source) -> Study:
     shown = {name: shrink(image, 896) for name, image in shown.items()}
     study.show("panoramas.jpg", "Each method's panorama", Photos(shown))
     for method in (method for method in runs if "painted_out_share" in results[method]):
-        caption = "Ghosts before and after the paper's Poisson removal"
-        study.show("ghosts.jpg", caption, read_image(runs[method] / "preview.jpg"))
+        size = read_rig(runs[method] / "rig.json").size
+        if ghosts := ghost_panels(read_image(runs[method] / "preview.jpg"), size):
+            study.show("ghosts.jpg", "Ghosts before and after the paper's Poisson removal", Photos(ghosts))
     return study
 
 

@@ -12,7 +12,7 @@ from tiepoint.core.threads import in_parallel
 from tiepoint.stitching.compositing.layout import Area, Layout, intersection
 from tiepoint.stitching.compositing.warp import warp
 
-STRIP_PX = 96  # So many rows are warped and laid over while they are in the processor's cache.
+STRIP_PX = 192  # So many rows are warped and laid over while they are in the processor's cache.
 GAIN_BITS = 11
 KNEE_SLOPE = 0.5  # A gain never takes a value more than half way to white, so highlights keep their detail.
 
