@@ -24,6 +24,7 @@ FOOT_LANDMARKS = 9
 LEAST_STRAY_PX = 0.8
 STRAY_SHARE_OF_FLOW = 0.05
 MEMORY_FRAMES = 5
+MOST_ZOOM = 1.4  # From one frame to the next.
 SAME_OBJECT = 0.5  # Of two boxes' union.
 
 
@@ -104,10 +105,11 @@ class TrackMasker:
         """Move each box with its corners. One that has lost them for long is let go."""
         for each in self._objects.tracked:
             rows = _weigh(each, went, strays)
-            if len(rows) < LEAST_CORNERS:
+            box = _carried(each.box, *map(self._viewer.to_raw, (self._corners.xy[rows], went[rows])))
+            if box is None:
                 each.misses += 1
             else:
-                each.box = _carried(each.box, *map(self._viewer.to_raw, (self._corners.xy[rows], went[rows])))
+                each.box = box
         self._objects.tracked = [each for each in self._objects.tracked if each.misses <= MEMORY_FRAMES]
 
     def _choose_corners(self, view: View, located: TrackingResult) -> None:
@@ -156,9 +158,14 @@ def _nearness_of_foot(box: np.ndarray, located: TrackingResult) -> np.ndarray:
     return np.array([1 / DISTANCE_SLACK, DISTANCE_SLACK]) / depth
 
 
-def _carried(box: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+def _carried(box: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray | None:
+    """None if the corners are too few, or have matched something else."""
+    if len(old) < LEAST_CORNERS:
+        return None
     old_spread, new_spread = (np.linalg.norm(xy[:, None] - xy, axis=2) for xy in (old, new))
     zoom = np.median(new_spread[old_spread > 0] / old_spread[old_spread > 0])
+    if not 1 / MOST_ZOOM < zoom < MOST_ZOOM:
+        return None
     return zoom * box + np.tile(np.median(new - zoom * old, axis=0), 2)
 
 
