@@ -139,7 +139,7 @@ def test_a_worker_that_could_not_send_does_not_train_again_and_other_settings_ma
     lab.workspace.edit(
         "tiepoint/lab/training/deepca/training.py",
         "    if encoder:\n",
-        f'    print(1, file=open("{trainings}", "a"))\n    if encoder:\n',
+        f'    print(settings.seed, file=open("{trainings}", "a"))\n    if encoder:\n',
     )
     lab.workspace.commit()
     lab.gpu_machine.edit(
@@ -150,7 +150,7 @@ def test_a_worker_that_could_not_send_does_not_train_again_and_other_settings_ma
         f'        print("# edited", file=open("{lab.workspace.folder}/params.yaml", "a"))\n',
     )
     assert "Retry 1/1" in lab.workspace.run("python -m flows run odometry_train")
-    assert trainings.read_text() == "1\n"
+    assert trainings.read_text() == "0\n1\n"  # Each of the two seeds, once.
     assert is_clean(lab, "odometry_train")
 
 

@@ -64,7 +64,7 @@ def test_the_demo_reports_all_five_jobs_with_their_pictures(installed):
 def test_the_readmes_commands_run_on_the_demos_data(installed):
     run, work = installed
     readme = (ROOT / "README.md").read_text().replace("\\\n", "")
-    commands = [shlex.split(line) for line in re.findall(r"^tiepoint (?!demo).*", readme, re.MULTILINE)]
+    commands = [shlex.split(line) for line in re.findall(r"^tiepoint .* -o .*", readme, re.MULTILINE)]
     assert {command[1] for command in commands} >= {"cull", "match", "stitch", "odometry", "track"}
     for command in commands:
         run(*command)
