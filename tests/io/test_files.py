@@ -1,4 +1,5 @@
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -84,3 +85,14 @@ def test_unknown_values_are_null_and_a_number_that_does_not_fit_is_refused(tmp_p
         tables.TableWriter(tmp_path / "t", "cameras", {}) as table,
     ):
         table.add(view=40_000)
+
+
+def test_a_stored_frames_table_of_format_version_1_opens_whole(tmp_path):
+    rows = {"frame": [3], "time": [0.1], "image": ["rgb/3.png"], "depth": ["depth/3.png"], "right": [None]}
+    schema = pa.schema(
+        {"frame": pa.int32(), "time": pa.float64()} | dict.fromkeys(["image", "depth", "right"], pa.string()),
+        {"tiepoint": '{"kind": "frames", "version": 1, "about": {}}'},
+    )
+    pq.write_table(pa.table(rows, schema), tmp_path / "frames.parquet")
+    found = tables.read_table(tmp_path / "frames.parquet", "frames")
+    assert {name: column.tolist() for name, column in found.items()} == rows

@@ -26,6 +26,8 @@ _WHEN = {"frame": pa.int32(), "time": pa.float64()}
 _WHERE = {"frame": pa.int32(), "view": pa.int16()}
 _OBJECT = {"label": pa.string(), "score": pa.float32(), **_pixels("x0", "y0", "x1", "y1")}
 SCHEMAS: dict[str, dict[str, pa.DataType]] = {
+    # Nothing writes these now, but stored ones must open.
+    "frames": {**_WHEN, "image": pa.string(), "depth": pa.string(), "right": pa.string()},
     "detections": {**_WHERE, **_OBJECT},
     "features": {**_WHERE, **_pixels("x", "y", "size", "angle_deg"), "descriptor": pa.binary()},
     "keypoints": {
