@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.inputs import FPS
-from tiepoint.core.homography import size_of
+from tiepoint.core.pixels import size_of
 from tiepoint.evaluation.matches import corner_error_px, judge_stereo
 from tiepoint.evaluation.track_scores import score_box_files
 from tiepoint.evaluation.tracking import success_curve

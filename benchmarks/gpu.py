@@ -14,9 +14,7 @@ import torch
 import transformers
 
 from tiepoint.core.camera import Camera
-from tiepoint.core.device import torch_device
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import shift
 from tiepoint.core.poses import from_vector
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.detectors.checkpoint import Checkpoint
@@ -26,14 +24,16 @@ from tiepoint.features import sift
 from tiepoint.features.hardnet import load_hardnet
 from tiepoint.features.patch_network import PatchNetwork
 from tiepoint.features.patches import cut_patches
+from tiepoint.geometry.homography import shift
 from tiepoint.lab.demo.render import photo
 from tiepoint.lab.training.deepca.batches import list_windows
-from tiepoint.lab.training.deepca.clips import Clip
+from tiepoint.lab.training.deepca.clips import TrainingClip
 from tiepoint.lab.training.deepca.training import new_network, new_optimiser, train_epoch
 from tiepoint.lab.training.descriptor.hardnet_training import fit_hardnet
 from tiepoint.lab.training.descriptor.settings import HardNetTraining
 from tiepoint.papers.deepca.odometer import Odometer
 from tiepoint.papers.deepca.settings import OdometryTraining
+from tiepoint.runtime.device import torch_device
 from tiepoint.stitching.compositing.compositor import Compositor
 from tiepoint.stitching.compositing.layout import Layout
 from tiepoint.stitching.compositing.torch_painter import TorchPainter
@@ -117,10 +117,10 @@ def descriptor_training(device: torch.device, is_reference: bool) -> Work:
     ]
 
 
-def _pan() -> tuple[Clip, OdometryTraining]:
+def _pan() -> tuple[TrainingClip, OdometryTraining]:
     images = np.stack([PHOTO[100:196, 4 * number : 320 + 4 * number] for number in range(24)])
     poses = from_vector(np.arange(24)[:, None] * [0, 0, 0.5, 0, 0.02, 0])
-    clip = Clip("pan", images, np.arange(24), poses, Camera(fx=200, fy=200, cx=160, cy=48))
+    clip = TrainingClip("pan", images, np.arange(24), poses, Camera(fx=200, fy=200, cx=160, cy=48))
     return clip, OdometryTraining(channels=16, hidden=128, window=3, optimiser="adam", learning_rate=1e-4)
 
 

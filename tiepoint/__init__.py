@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tiepoint.detectors.registry import load_detector as load_detector
     from tiepoint.io.rigs import read_rig as read_rig
     from tiepoint.io.rigs import write_rig as write_rig
-    from tiepoint.masking.masker import Masker as Masker
+    from tiepoint.slam.masking.masker import Masker as Masker
     from tiepoint.slam.slam import Slam as Slam
     from tiepoint.sources.factory import open_source as open  # noqa: F401
     from tiepoint.stereo.matcher import StereoMatcher as StereoMatcher
@@ -31,7 +31,7 @@ _PUBLIC = {
     "Camera": "tiepoint.core.camera:Camera",
     "Detections": "tiepoint.core.detections:Detections",
     "Frame": "tiepoint.core.frame:Frame",
-    "Masker": "tiepoint.masking.masker:Masker",
+    "Masker": "tiepoint.slam.masking.masker:Masker",
     "Slam": "tiepoint.slam.slam:Slam",
     "StereoMatcher": "tiepoint.stereo.matcher:StereoMatcher",
     "Stitcher": "tiepoint.stitching.stitcher:Stitcher",

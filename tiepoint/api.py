@@ -12,7 +12,7 @@ from tiepoint.commands.track import track
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.rigs import locate, locate_in_inputs
 from tiepoint.lab.demo.command import demo
-from tiepoint.masking.settings import CullSettings
+from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.stereo.settings import StereoSettings
 from tiepoint.stitching.settings import RegistrationSettings, StitchSettings

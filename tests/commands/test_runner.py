@@ -180,6 +180,6 @@ def test_opencv_out_of_memory_is_one_line(monkeypatch):
 
 
 def test_a_loop_compiles_where_there_is_nowhere_to_cache_it():
-    from tiepoint.core.compiled import compiled
+    from tiepoint.runtime.compiled import compiled
 
     assert compiled()(eval("lambda x: x + 1"))(2) == 3

@@ -8,7 +8,7 @@ import pytest
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.poses import Trajectory, fit_similarity, from_vector, relative, to_vector, transform
-from tiepoint.core.two_view import triangulate
+from tiepoint.geometry.two_view import triangulate
 from tiepoint.io import tables
 from tiepoint.io.text import read_numbers
 from tiepoint.io.trajectories import read_trajectory, write_kitti, write_tum

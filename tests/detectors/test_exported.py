@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 import torch
 
-from tiepoint.core import device
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.exported import open_exported, to_onnx
-from tiepoint.core.hub import PINNED
+from tiepoint.runtime import device
+from tiepoint.runtime.exported import open_exported, to_onnx
+from tiepoint.runtime.hub import PINNED
 
 
 class Scaler:
@@ -87,7 +87,7 @@ def hub():
 
 
 def fetch(name, hub, home):
-    code = f"from tiepoint.core.hub import hub_model; print(hub_model({name!r}))"
+    code = f"from tiepoint.runtime.hub import hub_model; print(hub_model({name!r}))"
     address = f"http://127.0.0.1:{hub.server_port}"
     return python(code, HF_ENDPOINT=address, HF_HOME=home, HF_HUB_CACHE=home, NO_PROXY="127.0.0.1")
 
@@ -112,7 +112,7 @@ def test_only_a_model_that_is_not_cached_whole_needs_the_hub(hub, tmp_path):
 
 
 def test_auto_does_not_import_torch_where_there_is_no_gpu():
-    code = "import sys, tiepoint.core.device as d; print(d.resolve_device('auto'), 'torch' in sys.modules)"
+    code = "import sys, tiepoint.runtime.device as d; print(d.resolve_device('auto'), 'torch' in sys.modules)"
     assert python(code, CUDA_VISIBLE_DEVICES="").stdout.split() == ["cpu", "False"]
 
 

@@ -12,7 +12,6 @@ import torch
 import transformers
 
 from tiepoint import TiepointError, load_detector
-from tiepoint.core.exported import open_session, to_onnx
 from tiepoint.core.pixels import intersection_over_union
 from tiepoint.detectors.base import DEFAULT_MODEL, DetectorSettings
 from tiepoint.detectors.checkpoint import Checkpoint
@@ -20,6 +19,7 @@ from tiepoint.detectors.detr import ExportedDetr
 from tiepoint.detectors.int8 import quantise
 from tiepoint.detectors.transformers_model import TransformersDetector
 from tiepoint.lab.demo.render import paste, person, photo
+from tiepoint.runtime.exported import open_session, to_onnx
 
 GUIDE = {"size": {"max_height": 96, "max_width": 96}, "do_pad": True, "pad_size": {"height": 96, "width": 96}}
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.rectification import Rectifier
+from tiepoint.geometry.rectification import Rectifier
 from tiepoint.io.calibration import Calibration, read_calibration, write_calibration
 from tiepoint.io.times import read_times
 

@@ -9,10 +9,10 @@ from safetensors.numpy import load_file
 
 import tiepoint as tp
 from tiepoint.api import StitchSettings, locate, stitch
-from tiepoint.core.weights import load_weights
 from tiepoint.features.learned import load_patch_network
 from tiepoint.io.tables import SCHEMAS, read_about, read_table
 from tiepoint.papers.deepca.network import WEIGHTS_KIND, DeepCaVo
+from tiepoint.runtime.weights import load_weights
 
 TABLES = "cull/detections cull/keypoints cull/poses match/matches match/objects odometry/poses stitch/cameras"
 

@@ -11,7 +11,7 @@ from archive_server import archive_server, tarred, zipped
 
 from tiepoint.core.errors import TiepointError, TransientError
 from tiepoint.lab.downloads import remote
-from tiepoint.lab.downloads.catalogue import KITTI, Part, Source, find_source
+from tiepoint.lab.downloads.catalogue import KITTI, Listing, Part, find_source
 from tiepoint.lab.downloads.fetch import fetch
 from tiepoint.lab.downloads.mirrors import read_mirrors
 
@@ -61,7 +61,7 @@ def get(server, tmp_path):
 
     def get(data_set, name, mirrors=None):
         target = tmp_path / "raw" / name
-        source = data_set if isinstance(data_set, Source) else find_source(data_set, name)
+        source = data_set if isinstance(data_set, Listing) else find_source(data_set, name)
         fetch(source, target, tmp_path / "scratch", server.mirrors | (mirrors or {}))
         return {f.relative_to(target).as_posix(): f.read_bytes() for f in target.rglob("*") if f.is_file()}
 
@@ -115,7 +115,7 @@ def test_a_second_try_goes_on_from_where_the_first_died(get, server, tmp_path, d
 
 
 def test_half_of_an_old_file_is_not_joined_to_half_of_a_new_one(get, server):
-    source = Source("", (Part("https://models/net.onnx"),))
+    source = Listing("", (Part("https://models/net.onnx"),))
     server.files["net.onnx"], server.dies_after = b"a" * 900_000, 200_000
     with pytest.raises(TransientError):
         get(source, "net")
@@ -135,7 +135,7 @@ def test_a_published_checksum_is_verified_and_a_bad_file_is_not_kept(get, server
     server.files["yolox_nano.onnx"] = b"something else"
     with pytest.raises(TiepointError, match="the published one starts c789161e"):
         get("models", "yolox-nano")
-    source = Source("", (Part("https://models/net.onnx", sha256=hashlib.sha256(b"right").hexdigest()),))
+    source = Listing("", (Part("https://models/net.onnx", sha256=hashlib.sha256(b"right").hexdigest()),))
     server.files["net.onnx"] = b"wrong"
     with pytest.raises(TiepointError, match="SHA-256"):
         get(source, "net")

@@ -5,7 +5,7 @@ from tiepoint.lab.report.figures import write_figures
 from tiepoint.lab.report.page import write_report
 from tiepoint.lab.report.style import Style
 from tiepoint.lab.studies.study import Study
-from tiepoint.viz.charts import Photos, Plot, photos_figure
+from tiepoint.viz.charts import Gallery, Plot, photos_figure
 
 
 def page_for(folder, studies, rendered=()):
@@ -76,7 +76,7 @@ def test_figures_have_a_journals_widths_and_fonts_and_names_stay_text(tmp_path):
         study = Study({"default": {"success_auc": auc}}, {})
         study.show("curves.png", "A chart", [Plot({"$a_b": ([0, 1], [1, auc])}, "overlap threshold", "y")])
         study.show(
-            "strip.jpg", "A picture", Photos({"$title": np.zeros((9, 19, 3), np.uint8)}, key=["default"])
+            "strip.jpg", "A picture", Gallery({"$title": np.zeros((9, 19, 3), np.uint8)}, key=["default"])
         )
         study.write(tmp_path / "results" / name)
     write_figures(tmp_path, names, Style(column_in=3, page_in=6, names={"default": "Ours"}))
@@ -97,7 +97,7 @@ def test_figures_have_a_journals_widths_and_fonts_and_names_stay_text(tmp_path):
 
 def test_labels_on_photos_are_text_and_never_cover_each_other():
     labels = [(10, 50, "car"), (12, 51, "covering"), (120, 0, "heron"), (198, 50, "outside")]
-    photos = Photos({"a": np.zeros((100, 200, 3), np.uint8)}, {"a": labels}, key=["default"])
+    photos = Gallery({"a": np.zeros((100, 200, 3), np.uint8)}, {"a": labels}, key=["default"])
     figure = photos_figure(photos, 3.5, {"default": "Ours"})
     assert [text.get_text() for text in figure.axes[0].texts] == ["car", "heron"]
     assert [text.get_text() for text in figure.legends[0].get_texts()] == ["Ours"]

@@ -8,13 +8,12 @@ import torch
 from tiepoint.api import TiepointError, odometry
 from tiepoint.core.camera import Camera
 from tiepoint.core.poses import from_vector
-from tiepoint.core.weights import load_weights
 from tiepoint.evaluation.truth import find_true_poses
 from tiepoint.io.images import write_image
-from tiepoint.lab.demo.render import Surface, photo, render
+from tiepoint.lab.demo.render import Panel, photo, render
 from tiepoint.lab.training.deepca import training
 from tiepoint.lab.training.deepca.batches import augmented_batch, list_windows, plain_batch
-from tiepoint.lab.training.deepca.clips import Clip, read_clip, write_clip
+from tiepoint.lab.training.deepca.clips import TrainingClip, read_clip, write_clip
 from tiepoint.lab.training.deepca.flownet import extract_encoder
 from tiepoint.lab.training.deepca.training import new_optimiser, train_epoch, train_odometry
 from tiepoint.lab.training.descriptor.patch_run import write_patches
@@ -23,6 +22,7 @@ from tiepoint.lab.training.descriptor.training import train_descriptor
 from tiepoint.papers.deepca.network import ChannelAttention, DeepCaVo
 from tiepoint.papers.deepca.odometer import Odometer
 from tiepoint.papers.deepca.settings import VARIANTS, Augmentation, FrameSize, OdometryTraining
+from tiepoint.runtime.weights import load_weights
 from tiepoint.sources.factory import open_source
 
 SMALL = OdometryTraining(channels=4, hidden=32, window=3, optimiser="adam", learning_rate=0.003, epochs=12)
@@ -146,10 +146,10 @@ def test_an_augmented_frame_is_what_a_camera_at_its_label_would_see():
         from_vector(np.arange(7)[:, None] * [0.1, 0, 0.2, 0, 0.02, 0]),
     )
     worlds = [
-        [Surface(photo("coffee")[::12, ::12], (-6 * way, -4, 7), (12 * way, 0, 1), (0, 8, 0))]
+        [Panel(photo("coffee")[::12, ::12], (-6 * way, -4, 7), (12 * way, 0, 1), (0, 8, 0))]
         for way in (1, -1)
     ]
-    clip = Clip(
+    clip = TrainingClip(
         "wall",
         np.stack([render(worlds[0], camera, p, (128, 64))[0] for p in poses]),
         np.arange(7),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tiepoint.api import StitchSettings, TiepointError, locate, register, stitch
-from tiepoint.core.homography import project, shift
+from tiepoint.geometry.homography import project, shift
 from tiepoint.io.brown import read_pairs
 from tiepoint.io.images import read_image, write_image
 from tiepoint.io.video import write_video

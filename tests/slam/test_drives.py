@@ -10,7 +10,7 @@ from tiepoint.evaluation.trajectory import score_trajectory
 from tiepoint.evaluation.truth import find_true_poses
 from tiepoint.io.trajectories import read_poses
 from tiepoint.io.video import write_video
-from tiepoint.lab.demo.render import Surface, photo, render
+from tiepoint.lab.demo.render import Panel, photo, render
 from tiepoint.sources.factory import open_source
 
 CAMERA = Camera(fx=360, fy=360, cx=319.5, cy=119.5)
@@ -22,10 +22,10 @@ def texture(name, side=160):
 
 
 WORLD = [
-    Surface(texture("grass", 96), (-60, HEIGHT_M, -20), (120, 0, 0), (0, 0, 120), repeats=14),
-    Surface(texture("coffee"), (-7, -6, -20), (0, 0, 90), (0, 7.5, 0), repeats=3),
-    Surface(texture("immunohistochemistry"), (7, -6, -20), (0, 0, 90), (0, 7.5, 0), repeats=3),
-    Surface(texture("camera", 100), (-7, -12, 70), (14, 0, 0), (0, 13.5, 0)),
+    Panel(texture("grass", 96), (-60, HEIGHT_M, -20), (120, 0, 0), (0, 0, 120), repeats=14),
+    Panel(texture("coffee"), (-7, -6, -20), (0, 0, 90), (0, 7.5, 0), repeats=3),
+    Panel(texture("immunohistochemistry"), (7, -6, -20), (0, 0, 90), (0, 7.5, 0), repeats=3),
+    Panel(texture("camera", 100), (-7, -12, 70), (14, 0, 0), (0, 13.5, 0)),
 ]
 AHEAD, STILL, TURN = [0, 0, 0.7, 0, 0.002, 0], [0] * 6, [0, 0, 0, 0, 0.03, 0]
 
@@ -38,9 +38,7 @@ def drive(steps, *, baseline_m=None, blank=(), traffic=False, height_m=HEIGHT_M)
     right = baseline_m and CAMERA.changed(translation_m=(-baseline_m, 0, 0))
     slam = Slam(CAMERA.changed(right=right), camera_height=height_m)
     for number, pose in enumerate(truth):
-        van = Surface(
-            photo("astronaut"), (-4.5 + 0.12 * number, -1.8, 10 + 0.5 * number), (3, 0, 0), (0, 3, 0)
-        )
+        van = Panel(photo("astronaut"), (-4.5 + 0.12 * number, -1.8, 10 + 0.5 * number), (3, 0, 0), (0, 3, 0))
         views = []
         for shift in (0, baseline_m) if baseline_m else (0,):
             image = render(

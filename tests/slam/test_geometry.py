@@ -6,7 +6,7 @@ import pytest
 
 from tiepoint import Camera
 from tiepoint.core.poses import angle_rad, fit_similarity, from_vector, relative, transform
-from tiepoint.core.two_view import step_between, triangulate
+from tiepoint.geometry.two_view import step_between, triangulate
 from tiepoint.slam.adjust import LensPrior, adjust
 from tiepoint.slam.calibration import corrected
 from tiepoint.slam.cross_check import correct_step

@@ -9,7 +9,7 @@ from tiepoint.api import odometry
 from tiepoint.core.poses import angle_rad, fit_similarity, from_vector, relative, transform
 from tiepoint.io.maps import read_map, write_map
 from tiepoint.io.tables import read_table
-from tiepoint.lab.demo.render import Surface, photo, render
+from tiepoint.lab.demo.render import Panel, photo, render
 from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.sources.factory import open_source
 
@@ -22,10 +22,10 @@ ROUND = 90  # Frames.
 def circuit():
     """Poses, and images with their depths, of a camera that looks outwards from a circle, and overlaps."""
     walls = [
-        Surface(photo("coffee"), (-3, -2, 3), (6, 0, 0), (0, 4, 0)),
-        Surface(photo("immunohistochemistry"), (3, -2, 3), (0, 0, -6), (0, 4, 0)),
-        Surface(photo("astronaut"), (3, -2, -3), (-6, 0, 0), (0, 4, 0)),
-        Surface(photo("cat"), (-3, -2, -3), (0, 0, 6), (0, 4, 0)),
+        Panel(photo("coffee"), (-3, -2, 3), (6, 0, 0), (0, 4, 0)),
+        Panel(photo("immunohistochemistry"), (3, -2, 3), (0, 0, -6), (0, 4, 0)),
+        Panel(photo("astronaut"), (3, -2, -3), (-6, 0, 0), (0, 4, 0)),
+        Panel(photo("cat"), (-3, -2, -3), (0, 0, 6), (0, 4, 0)),
     ]
     angles = np.arange(ROUND) * 2 * np.pi / ROUND
     poses = from_vector(np.outer(angles, [0, 0, 0, 0, 1, 0])) @ from_vector([0, 0, 1, 0, 0, 0])

@@ -12,8 +12,8 @@ from camera_server import PASSWORD, camera_server
 
 import tiepoint as tp
 from tiepoint.api import stitch, track
-from tiepoint.core.threads import prefetch
 from tiepoint.lab.demo.render import photo
+from tiepoint.runtime.threads import prefetch
 from tiepoint.sources.addresses import without_secrets
 
 CAT = cv2.GaussianBlur(photo("cat")[:240], (0, 0), 1)

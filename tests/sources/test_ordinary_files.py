@@ -18,7 +18,7 @@ from PIL import Image
 
 from tiepoint.api import TiepointError, evaluate, odometry, register, track
 from tiepoint.commands.cli.main import COMMANDS
-from tiepoint.core.homography import project
+from tiepoint.geometry.homography import project
 from tiepoint.io.images import read_image, write_image
 from tiepoint.io.video import read_video, write_video
 from tiepoint.lab.demo.render import photo

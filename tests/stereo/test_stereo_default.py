@@ -10,7 +10,7 @@ from tiepoint.core.detections import Detections
 from tiepoint.core.poses import from_vector
 from tiepoint.io.images import write_image
 from tiepoint.io.video import write_video
-from tiepoint.lab.demo.render import Surface, photo, render
+from tiepoint.lab.demo.render import Panel, photo, render
 
 CAMERA, SIZE = Camera(fx=500, fy=500, cx=319.5, cy=179.5), (640, 360)
 PARALLEL = Camera(**CAMERA.model_dump(), rotation=(0, 0, 0), translation_m=(-0.3, 0, 0))
@@ -18,10 +18,10 @@ FENCE = np.dstack([photo("grass"), np.broadcast_to(255 * (np.arange(512) % 170 <
     np.uint8
 )
 SCENE = [
-    Surface(photo("coffee"), (-2.4, -0.4, 6), (1.6, 0, 0), (0, 1, 0)),
-    Surface(photo("coffee"), (0, -0.4, 9), (1.6, 0, 0), (0, 1, 0)),
-    Surface(FENCE, (1.2, -1.2, 4.5), (1.4, 0, 0), (0, 1, 0)),
-    Surface(photo("gravel"), (-16, -9, 18), (32, 0, 0), (0, 18, 0)),
+    Panel(photo("coffee"), (-2.4, -0.4, 6), (1.6, 0, 0), (0, 1, 0)),
+    Panel(photo("coffee"), (0, -0.4, 9), (1.6, 0, 0), (0, 1, 0)),
+    Panel(FENCE, (1.2, -1.2, 4.5), (1.4, 0, 0), (0, 1, 0)),
+    Panel(photo("gravel"), (-16, -9, 18), (32, 0, 0), (0, 18, 0)),
 ]
 
 
@@ -124,8 +124,8 @@ def test_the_figures_on_kitti(samples, models, tmp_path, count, least):
 def test_neither_a_window_nor_a_post_pulls_a_cars_distance():
     body = np.dstack([cv2.resize(photo("coffee"), (320, 200)), np.full((200, 320), 255)]).astype(np.uint8)
     body[65:135, 95:225, 3] = 0  # Over half of the box's middle shows the wall behind.
-    post = Surface(photo("brick"), (-0.5, -2, 4), (0.08, 0, 0), (0, 4, 0))
-    scene = [Surface(body, (-1.6, -0.5, 6), (1.6, 0, 0), (0, 1, 0)), post, SCENE[-1]]
+    post = Panel(photo("brick"), (-0.5, -2, 4), (0.08, 0, 0), (0, 4, 0))
+    scene = [Panel(body, (-1.6, -0.5, 6), (1.6, 0, 0), (0, 1, 0)), post, SCENE[-1]]
     pair = []
     for x_m in (0, 0.3):
         image, _, seen = render(scene, CAMERA, from_vector([x_m, 0, 0, 0, 0, 0]), SIZE)

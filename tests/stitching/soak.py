@@ -16,7 +16,7 @@ import psutil
 from camera_server import camera_server
 from test_live_stitch import decoded, stitching
 
-from tiepoint.core.homography import shift
+from tiepoint.geometry.homography import shift
 from tiepoint.io.rigs import write_rig
 from tiepoint.lab.demo.render import photo
 from tiepoint.stitching.rig.rig import Rig

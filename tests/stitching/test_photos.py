@@ -8,7 +8,7 @@ from test_stitch_default import GROUND, QUICK, SIDE_BY_SIDE
 
 import tiepoint as tp
 from tiepoint.api import TiepointError, locate, stitch
-from tiepoint.core.homography import shift
+from tiepoint.geometry.homography import shift
 from tiepoint.io.images import decode_image, read_image, write_image
 from tiepoint.io.rigs import read_rig, write_rig
 from tiepoint.lab.demo.render import photo

@@ -8,9 +8,9 @@ import torch
 
 from tiepoint.api import StitchSettings, TiepointError, locate, register, stitch
 from tiepoint.core.camera import Camera
-from tiepoint.core.homography import project, shift
 from tiepoint.evaluation.stitch_scores import judge_video
 from tiepoint.features.hardnet import SHIPPED
+from tiepoint.geometry.homography import project, shift
 from tiepoint.io.images import decode_image, write_image
 from tiepoint.io.rigs import read_rig, write_rig
 from tiepoint.io.video import read_video, write_video

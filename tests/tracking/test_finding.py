@@ -7,7 +7,7 @@ from skies import run, scripted, sky
 
 from tiepoint import Detections, Frame, Tracker
 from tiepoint.api import TiepointError, TrackSettings, track
-from tiepoint.core.association import Associator
+from tiepoint.detectors.association import Associator
 from tiepoint.io.images import write_image
 from tiepoint.lab.demo.render import paste, person, photo
 from tiepoint.tracking.boxes import centre_of, overlaps

@@ -8,12 +8,12 @@ from skies import run
 from tiepoint import Frame, TiepointError, Tracker
 from tiepoint.api import TrackSettings, track
 from tiepoint.core.errors import TransientError
-from tiepoint.core.hub import hub_model
 from tiepoint.evaluation.true_boxes import find_true_boxes
 from tiepoint.io.images import write_image
 from tiepoint.io.paths import read_paths
 from tiepoint.lab.demo.render import paste, photo
 from tiepoint.lab.demo.scenes import bird_sprite
+from tiepoint.runtime.hub import hub_model
 from tiepoint.tracking import sam, sam_graphs
 from tiepoint.tracking.boxes import centre_of, overlaps
 

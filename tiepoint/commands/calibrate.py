@@ -10,8 +10,8 @@ import numpy as np
 from tiepoint.commands.runner import running
 from tiepoint.commands.sinks import Sampler
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import Size
-from tiepoint.features.calibrator import Calibrator
+from tiepoint.core.pixels import Size
+from tiepoint.geometry.calibrator import Calibrator
 from tiepoint.io.calibration import Calibration, write_calibration
 from tiepoint.io.images import write_image
 from tiepoint.sources.base import SourceOptions

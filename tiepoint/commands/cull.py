@@ -20,9 +20,9 @@ from tiepoint.io.detections import detection_rows
 from tiepoint.io.images import write_image
 from tiepoint.io.maps import read_map
 from tiepoint.io.slam import keypoint_rows, mask_name
-from tiepoint.masking.masker import Masker
-from tiepoint.masking.methods import METHODS
-from tiepoint.masking.settings import CullSettings
+from tiepoint.slam.masking.masker import Masker
+from tiepoint.slam.masking.methods import METHODS
+from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.slam.results import PoseEstimate
 from tiepoint.slam.slam import Slam
 from tiepoint.slam.verdicts import Culled

@@ -11,7 +11,7 @@ from tiepoint.commands.runner import running
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.homography import Size, size_of
+from tiepoint.core.pixels import Size, size_of
 from tiepoint.core.poses import transform
 from tiepoint.core.scores import Scores
 from tiepoint.io.colmap import NO_POINT, MatchedView, ModelImage, write_database, write_model

@@ -7,9 +7,9 @@ from typing import Any
 
 from tiepoint.commands.runner import running
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import size_of
 from tiepoint.core.keypoints import Keypoints
 from tiepoint.core.perception import Recorded
+from tiepoint.core.pixels import size_of
 from tiepoint.evaluation.oxford import ImagePair, find_homography, images_of
 from tiepoint.evaluation.registration import score_pair
 from tiepoint.io.images import read_image, write_image

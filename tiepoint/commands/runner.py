@@ -9,10 +9,10 @@ from tiepoint.commands.sinks import Sink
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.job import Job
-from tiepoint.core.progress import progress
 from tiepoint.core.scores import Scores
-from tiepoint.core.threads import prefetch
 from tiepoint.io.outputs import atomic_directory, refuse_to_replace, write_metrics
+from tiepoint.runtime.progress import progress
+from tiepoint.runtime.threads import prefetch
 from tiepoint.sources.base import Source
 
 Step = TypeVar("Step")

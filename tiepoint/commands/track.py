@@ -10,7 +10,6 @@ import numpy as np
 from tiepoint.commands.runner import Run, running
 from tiepoint.commands.sinks import Collector, Sampler, Sink, VideoSink
 from tiepoint.commands.track_prompts import PromptedTracker, parse_prompts
-from tiepoint.core.device import resolve_device
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector, AnyExtractor
@@ -22,6 +21,7 @@ from tiepoint.evaluation.true_boxes import BoxTruth, find_box_truth, read_box_tr
 from tiepoint.io.images import write_image
 from tiepoint.io.paths import FILES, Units, write_paths
 from tiepoint.io.video import write_video
+from tiepoint.runtime.device import resolve_device
 from tiepoint.sources.base import Source, SourceOptions
 from tiepoint.sources.factory import open_source
 from tiepoint.tracking.methods import METHODS

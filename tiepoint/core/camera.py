@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import Size
+from tiepoint.core.pixels import Size
 from tiepoint.core.settings import Settings
 
 NOWHERE = -1000.0
@@ -168,7 +168,7 @@ class Camera(Settings):
 
         Those behind the camera, or so far out that the lens model folds back, go to `NOWHERE`.
         """
-        from tiepoint.core import lens
+        from tiepoint.geometry import lens
 
         flat = np.ascontiguousarray(points, np.result_type(points, np.float32)).reshape(-1, 3)
         widest_rad = _radii_and_angles(self.distortion, self.fisheye)[1][-1]

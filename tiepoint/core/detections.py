@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from tiepoint.core.errors import TiepointError
+from tiepoint.core.pixels import intersection_over_union
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,24 @@ class Detections:
 
     def __getitem__(self, chosen: np.ndarray) -> Self:
         return type(self)(self.boxes[chosen], self.scores[chosen], self.labels[chosen])
+
+    def distinct(self, most_overlap: float = 0.7, *, by_label: bool = False, groups: bool = True) -> Self:
+        """One box for each object, the surest first. A box goes if it overlaps a surer one by more.
+
+        With `by_label` the two must have one label. Without `groups`, a box also goes if a surer one
+        fills a good part of it, since it then spans several objects.
+        """
+        ranked = self[np.argsort(-self.scores, kind="stable")]
+        boxes = ranked.boxes.astype(float)
+        overlap = intersection_over_union(boxes[:, None], boxes)
+        is_double = overlap > most_overlap
+        if not groups:
+            areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+            shared = overlap * (areas[:, None] + areas) / (1 + overlap)
+            is_double |= (shared > 0.9 * areas) & (overlap > 0.25)
+        if by_label:
+            is_double &= ranked.labels == ranked.labels[:, None]
+        return ranked[np.flatnonzero(~np.tril(is_double, -1).any(axis=1))]
 
     @classmethod
     def none(cls) -> Self:

@@ -10,8 +10,8 @@ from tiepoint.core.bit_depth import eight_bit
 from tiepoint.core.camera import Camera
 from tiepoint.core.detections import Detections
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import Size, size_of
 from tiepoint.core.keypoints import Keypoints
+from tiepoint.core.pixels import Size, size_of
 
 
 @dataclass(frozen=True, eq=False)

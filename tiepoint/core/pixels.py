@@ -5,6 +5,13 @@ from functools import cache
 import cv2
 import numpy as np
 
+Size = tuple[int, int]
+"""Width and height."""
+
+
+def size_of(image: np.ndarray) -> Size:
+    return image.shape[1], image.shape[0]
+
 
 def sample(image: np.ndarray, xy: np.ndarray) -> np.ndarray:
     """The values of the pixels nearest to points (N, 2)."""

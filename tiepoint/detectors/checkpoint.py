@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from tiepoint.core.errors import TiepointError, first_line
-from tiepoint.core.hub import hub_model
 from tiepoint.detectors.coco import coco_name
+from tiepoint.runtime.hub import hub_model
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from tiepoint.core.detections import Detections
-from tiepoint.core.device import torch_device
 from tiepoint.core.errors import TiepointError
 from tiepoint.detectors.base import DetectorSettings, NetworkDetector, decode_scores
 from tiepoint.detectors.class_names import class_names
 from tiepoint.detectors.darknet_network import Darknet
+from tiepoint.runtime.device import torch_device
 
 COARSEST_STRIDE = 32
 

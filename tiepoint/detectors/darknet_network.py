@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tiepoint.core.device import half_precision
 from tiepoint.core.errors import TiepointError, first_line
+from tiepoint.runtime.device import half_precision
 
 ACTIVATIONS = {"linear": nn.Identity(), "leaky": nn.LeakyReLU(0.1), "relu": nn.ReLU(), "mish": nn.Mish()}
 BATCH_NORM_EPSILON = 1e-5

@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image
 
 from tiepoint.core.detections import Detections
-from tiepoint.core.exported import digest, open_exported
 from tiepoint.detectors.base import DetectorSettings, NetworkDetector, to_corners
 from tiepoint.detectors.checkpoint import Checkpoint
+from tiepoint.runtime.exported import digest, open_exported
 
 INT8_CHECKED_WEIGHTS = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
 """The default model's. What int8 costs other weights has not been measured, so they stay in float32."""

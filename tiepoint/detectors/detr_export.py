@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import torch
 
-from tiepoint.core.exported import to_onnx
 from tiepoint.detectors.checkpoint import Checkpoint
 from tiepoint.detectors.transformers_model import load_network
+from tiepoint.runtime.exported import to_onnx
 
 
 class _Outputs(torch.nn.Module):

@@ -1,9 +1,9 @@
 """Hugging Face detectors, by name or from a folder."""
 
-from tiepoint.core.device import resolve_device
 from tiepoint.detectors.base import DetectorSettings, NetworkDetector
 from tiepoint.detectors.checkpoint import Checkpoint
 from tiepoint.detectors.detr import ExportedDetr, is_plain_detr
+from tiepoint.runtime.device import resolve_device
 
 
 def load_hub_detector(settings: DetectorSettings, device: str) -> NetworkDetector:

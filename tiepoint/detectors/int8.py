@@ -13,7 +13,7 @@ import numpy as np
 import onnx
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from tiepoint.core.exported import OPSET, open_session
+from tiepoint.runtime.exported import OPSET, open_session
 
 RUNTIME = "com.microsoft"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.core.errors import TiepointError, first_line
-from tiepoint.core.exported import open_session
+from tiepoint.runtime.exported import open_session
 
 TYPES = {"tensor(float)": "f4", "tensor(float16)": "f2", "tensor(double)": "f8", "tensor(uint8)": "u1"}
 USUAL_SIDE = 640

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 
-from tiepoint.core.device import check_device
 from tiepoint.core.errors import TiepointError
 from tiepoint.detectors.base import DEFAULT_MODEL, DetectorSettings, NetworkDetector
+from tiepoint.runtime.device import check_device
 
 SSD300 = "ssd300-vgg16"
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?")

@@ -11,10 +11,10 @@ import torch
 from torchvision.models.detection import SSD300_VGG16_Weights, ssd300_vgg16
 
 from tiepoint.core.detections import Detections
-from tiepoint.core.device import torch_device
 from tiepoint.core.errors import TiepointError, TransientError, first_line
 from tiepoint.detectors.base import DetectorSettings, NetworkDetector
 from tiepoint.detectors.class_names import class_names
+from tiepoint.runtime.device import torch_device
 
 PUBLISHED = SSD300_VGG16_Weights.COCO_V1
 FIRST_HEAD = "head.classification_head.module_list.0.bias"

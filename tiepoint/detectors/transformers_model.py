@@ -9,10 +9,10 @@ import torch
 import transformers
 
 from tiepoint.core.detections import Detections
-from tiepoint.core.device import half_precision, torch_device
 from tiepoint.core.errors import TiepointError, first_line
 from tiepoint.detectors.base import DetectorSettings, NetworkDetector
 from tiepoint.detectors.checkpoint import Checkpoint
+from tiepoint.runtime.device import half_precision, torch_device
 
 
 class TransformersDetector(NetworkDetector):

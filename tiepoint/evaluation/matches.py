@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from tiepoint.core.homography import Size, corners, project
-from tiepoint.core.pixels import sample
+from tiepoint.core.pixels import Size, sample
+from tiepoint.geometry.homography import corners, project
 
 CORRECT_PX = 3.0
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tiepoint.core.association import cheapest_pairs
 from tiepoint.core.scores import Scores
+from tiepoint.detectors.association import cheapest_pairs
 from tiepoint.io.boxes import BoxRows
 from tiepoint.tracking.boxes import overlaps
 

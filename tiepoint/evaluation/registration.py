@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tiepoint.core.homography import Size
+from tiepoint.core.pixels import Size
 from tiepoint.core.scores import Scores
 from tiepoint.evaluation.matches import CORRECT_PX, corner_error_px, transfer_errors
 from tiepoint.stitching.registration.pairs import Registration

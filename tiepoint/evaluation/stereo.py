@@ -12,7 +12,7 @@ from tiepoint.core.scores import Scores
 from tiepoint.evaluation.matches import judge_stereo
 from tiepoint.io.images import read_16bit
 from tiepoint.sources.base import Source
-from tiepoint.stereo.results import StereoMatches, StereoObjects, distinct
+from tiepoint.stereo.results import StereoMatches, StereoObjects
 
 VEHICLES = ("car", "truck", "bus", "train", "motorcycle", "bicycle")
 LEAST_TRUE_PIXELS = 200
@@ -50,7 +50,7 @@ def judge_pair(frame: Frame, found: StereoMatches, disparity: np.ndarray | None)
     if disparity is not None:
         errors_px, correct = judge_stereo(found.left_xy, found.right_xy, disparity)
         ranged = list(_judge_vehicles(found.objects, disparity))
-    objects = distinct(Detections(found.objects.boxes, found.objects.scores, found.objects.labels))
+    objects = Detections(found.objects.boxes, found.objects.scores, found.objects.labels).distinct()
     return JudgedPair(
         frame.index, len(objects), len(found.owners), errors_px, correct, ranged, found.refusal is not None
     )

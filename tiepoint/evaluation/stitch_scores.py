@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from tiepoint.core.frame import Frame
-from tiepoint.core.homography import corners, project
 from tiepoint.core.scores import Scores
+from tiepoint.geometry.homography import corners, project
 from tiepoint.io.outputs import read_json
 from tiepoint.io.video import read_video
 from tiepoint.sources.base import Source

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tiepoint.core.device import resolve_device, torch_device
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.keypoints import Extractor, Keypoints
 from tiepoint.features import sift
 from tiepoint.features.patches import SIDE, cut_patches
+from tiepoint.runtime.device import resolve_device, torch_device
 
 if TYPE_CHECKING:
     from tiepoint.features.hardnet_network import HardNet
@@ -25,8 +25,8 @@ Describe = Callable[[np.ndarray], np.ndarray]
 
 
 def load_hardnet(weights: Path | None, device: str) -> "HardNet":
-    from tiepoint.core.weights import load_weights
     from tiepoint.features.hardnet_network import WEIGHTS_KIND, HardNet
+    from tiepoint.runtime.weights import load_weights
 
     network = load_weights(weights or SHIPPED, WEIGHTS_KIND, lambda shape: HardNet(**shape))
     return network.to(torch_device(device))
@@ -35,7 +35,7 @@ def load_hardnet(weights: Path | None, device: str) -> "HardNet":
 def describer(weights: Path | None, device: str) -> Describe:
     if resolve_device(device) != "cpu":
         return load_hardnet(weights, device).describe
-    from tiepoint.core.exported import open_exported, to_onnx
+    from tiepoint.runtime.exported import open_exported, to_onnx
 
     def export() -> bytes:
         import torch

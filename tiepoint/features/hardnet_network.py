@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tiepoint.core.device import half_precision
+from tiepoint.runtime.device import half_precision
 
 WEIGHTS_KIND = "hardnet"
 LENGTH = 128

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tiepoint.core.device import torch_device
 from tiepoint.core.keypoints import Extractor, Keypoints
-from tiepoint.core.weights import load_weights
 from tiepoint.features import sift
 from tiepoint.features.patch_network import WEIGHTS_KIND, PatchNetwork
 from tiepoint.features.patches import cut_patches
+from tiepoint.runtime.device import torch_device
+from tiepoint.runtime.weights import load_weights
 
 
 def load_patch_network(weights: Path, device: str) -> PatchNetwork:

@@ -5,8 +5,9 @@ import numpy as np
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.features import orb
-from tiepoint.features.disparity import equally_exposed
 from tiepoint.features.matching import match_nearest
+from tiepoint.geometry.disparity import equally_exposed
+from tiepoint.geometry.klt import Klt
 
 HEALTHY_SHARE = 0.25
 MOST_ROW_ERROR_PX = 1.5
@@ -38,10 +39,8 @@ def check_alignment(greys: list[np.ndarray], xy: np.ndarray, disparities: np.nda
         found = found[:: len(found) // CHECKED_POINTS + 1]
         start = xy[found].astype(np.float32)
         guess = (start - disparities[found, None] * [1, 0]).astype(np.float32)
-        end, is_found, _ = cv2.calcOpticalFlowPyrLK(
-            *greys, start, guess, winSize=(15, 15), maxLevel=0, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
-        )
-        _judge((start - end.reshape(-1, 2))[is_found.ravel() > 0], MOST_ROW_ERROR_PX)
+        offsets = start - Klt(window_px=15, levels=0).follow(greys[0], greys[1], start, guess)
+        _judge(offsets[np.isfinite(offsets[:, 0])], MOST_ROW_ERROR_PX)
 
 
 class SynchronyCheck:
@@ -131,9 +130,4 @@ def _corners(grey: np.ndarray) -> np.ndarray:
 
 def _flow(first: np.ndarray, second: np.ndarray, xy: np.ndarray) -> np.ndarray:
     """Each point's displacement (N, 2) by KLT, or NaN where it does not lead back."""
-    if not len(xy):
-        return xy
-    there, is_found, _ = cv2.calcOpticalFlowPyrLK(first, second, xy, None, winSize=(15, 15), maxLevel=4)
-    back, _, _ = cv2.calcOpticalFlowPyrLK(second, first, there, None, winSize=(15, 15), maxLevel=4)
-    is_sound = (is_found.ravel() > 0) & (np.linalg.norm(back - xy, axis=1) < 0.5)
-    return np.where(is_sound[:, None], there - xy, np.nan)
+    return Klt(window_px=15, levels=4).there_and_back(first, second, xy, within_px=0.5) - xy

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tiepoint.core.device import half_precision
+from tiepoint.runtime.device import half_precision
 
 WEIGHTS_KIND = "descriptor"
 DESCRIBE_BATCH = 256

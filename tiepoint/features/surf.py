@@ -8,9 +8,9 @@ from functools import partial
 import cv2
 import numpy as np
 
-from tiepoint.core.compiled import compiled
 from tiepoint.core.keypoints import Extractor, Keypoints, to_grey
-from tiepoint.core.threads import in_parallel
+from tiepoint.runtime.compiled import compiled
+from tiepoint.runtime.threads import in_parallel
 
 HESSIAN_THRESHOLD = 100.0
 OCTAVES = 4

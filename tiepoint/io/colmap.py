@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import Size
+from tiepoint.core.pixels import Size
 
 NO_POINT = -1
 

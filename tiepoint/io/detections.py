@@ -6,9 +6,9 @@ from pathlib import Path
 from tiepoint.core.detections import Detections, Detector
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import Perception, Recorded
-from tiepoint.core.progress import progress
 from tiepoint.io.outputs import atomic_directory
 from tiepoint.io.tables import Columns, FrameReader, TableWriter, stack, unstack
+from tiepoint.runtime.progress import progress
 
 _CORNERS = ("x0", "y0", "x1", "y1")
 

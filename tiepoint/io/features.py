@@ -8,10 +8,10 @@ import numpy as np
 from tiepoint.core.frame import Frame
 from tiepoint.core.keypoints import Keypoints
 from tiepoint.core.perception import Recorded
-from tiepoint.core.progress import progress
 from tiepoint.features.registry import FEATURES, load_extractor
 from tiepoint.io.outputs import atomic_directory
 from tiepoint.io.tables import FrameReader, TableWriter, stack, unstack
+from tiepoint.runtime.progress import progress
 
 
 def write_features(path: Path, frames: Iterable[Frame], kind: str, count: int) -> None:

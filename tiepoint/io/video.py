@@ -16,8 +16,8 @@ from av.container import InputContainer
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc, VideoReformatter
 
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.threads import prefetch
 from tiepoint.io.images import check_size
+from tiepoint.runtime.threads import prefetch
 
 NOMINAL_FPS = 30
 MISSING_END_S = 0.5

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 from tiepoint.core.pixels import inside, sample
-from tiepoint.masking.by_rule import RuleMasker
-from tiepoint.masking.objects import box_slices
+from tiepoint.slam.masking.by_rule import RuleMasker
+from tiepoint.slam.masking.objects import box_slices
 
 COMPONENTS = 3
 CENTRE_SHARE = 0.1

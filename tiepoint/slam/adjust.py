@@ -56,7 +56,7 @@ def adjust(
     prior: LensPrior | None = None,
 ) -> LensFit | None:
     """Move the `free` keyframes and their landmarks. `held` ones that see those landmarks stay put."""
-    problem = _Problem(world, free, held, sensor, prior)
+    problem = _Bundle(world, free, held, sensor, prior)
     if not len(problem.ids):
         return None
     poses = np.linalg.inv([keyframe.world_from_camera for keyframe in problem.keyframes])
@@ -83,7 +83,7 @@ def adjust(
     return LensFit(change, problem.lens_sigmas, cost * ROBUST_SIGMAS**2) if prior else None
 
 
-class _Problem:
+class _Bundle:
     """The landmarks that a free keyframe and one more have seen, laid out as `schur` takes them."""
 
     def __init__(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tiepoint.core.poses import relative, to_vector
-from tiepoint.core.two_view import rotation_between, step_between, triangulate
+from tiepoint.geometry.two_view import rotation_between, step_between, triangulate
 from tiepoint.slam.map import Observations
 from tiepoint.slam.mapper import Mapper
 from tiepoint.slam.results import TrackingResult

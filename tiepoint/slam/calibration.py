@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tiepoint.core.camera import Camera
-from tiepoint.core.homography import Size
+from tiepoint.core.pixels import Size
 from tiepoint.slam.adjust import LensFit, LensPrior, adjust
 from tiepoint.slam.map import Keyframe, Map, Observations
 from tiepoint.slam.reprojection import CENTRE, DISPARITY, FOCAL, RADIAL, READOUT
@@ -57,7 +57,7 @@ def corrected(camera: Camera, change: np.ndarray) -> Camera:
     return left_over.changed(distortion=tuple(start + shares @ steps))
 
 
-class Calibrator:
+class LensEstimator:
     """A readout time that the camera states is kept. `focal_sigma` is relative, and 0 for a given lens."""
 
     def __init__(self, world: Map, sensor: Sensor, frames: FramePoses, fits_lens: bool) -> None:

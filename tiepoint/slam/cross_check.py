@@ -7,7 +7,7 @@ step rejects the tracks that would correct it, and the error lives on.
 import numpy as np
 
 from tiepoint.core.poses import relative
-from tiepoint.core.two_view import step_between, triangulate
+from tiepoint.geometry.two_view import step_between, triangulate
 from tiepoint.slam.map import Keyframe, Map
 from tiepoint.slam.sensor import Sensor
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tiepoint.core.homography import size_of
+from tiepoint.core.pixels import size_of
 from tiepoint.core.poses import angle_rad, relative
 from tiepoint.slam.map import Keyframe
 

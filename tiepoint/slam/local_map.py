@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tiepoint.features.corners import cell_side_px, cells, in_view
+from tiepoint.geometry.corners import cell_side_px, cells, in_view
 from tiepoint.slam.map import Keyframe, Map, Observations
 from tiepoint.slam.patches import MOST_MAGNIFICATION, align_patches, distortions, patch_warps
 from tiepoint.slam.sensor import Sensor

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from tiepoint.core.poses import angle_rad, relative
-from tiepoint.features.corners import cell_side_px, one_per_cell
 from tiepoint.features.matching import match_nearest
+from tiepoint.geometry.corners import cell_side_px, one_per_cell
 from tiepoint.slam.local_map import LocalMap
 from tiepoint.slam.map import Keyframe, Map, Observations
 from tiepoint.slam.places import PlaceIndex, describe

@@ -4,9 +4,9 @@ import numpy as np
 
 from tiepoint.core.pixels import sample
 from tiepoint.core.poses import transform
-from tiepoint.core.two_view import triangulate
+from tiepoint.geometry.two_view import triangulate
 from tiepoint.slam.adjust import adjust
-from tiepoint.slam.calibration import Calibrator
+from tiepoint.slam.calibration import LensEstimator
 from tiepoint.slam.cross_check import correct_step
 from tiepoint.slam.local_map import LocalMap
 from tiepoint.slam.loops import LoopCloser
@@ -42,7 +42,7 @@ class Mapper:
         self.random = np.random.default_rng(sensor.settings.seed)
         self.local = LocalMap(world, sensor, cell_count, self.random)
         self.frames = FramePoses(world, sensor)
-        self.calibrator = Calibrator(world, sensor, self.frames, fits_lens)
+        self.calibrator = LensEstimator(world, sensor, self.frames, fits_lens)
         self.nowhere = Keyframe(-1, -1, 0, origin, AT_REST, Observations.none(), START_DEPTH)
         """Stands in for a keyframe until there is one."""
         self._loops = LoopCloser(world, sensor, self.local, self.random)

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from tiepoint.core.compiled import compiled
 from tiepoint.core.poses import transform
+from tiepoint.runtime.compiled import compiled
 from tiepoint.slam.map import PATCH_PX, Map
 from tiepoint.slam.sensor import Sensor
 

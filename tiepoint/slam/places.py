@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from tiepoint.core.compiled import compiled
 from tiepoint.core.pixels import sample
+from tiepoint.runtime.compiled import compiled
 
 TABLES = 16  # Each is keyed by 16 of a descriptor's 256 bits.
 MOST_DISTANCE = 45  # Bits.

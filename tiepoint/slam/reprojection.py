@@ -9,7 +9,7 @@ any other sensor.
 
 import numpy as np
 
-from tiepoint.core.compiled import compiled
+from tiepoint.runtime.compiled import compiled
 
 ROBUST_SIGMAS = 2.0
 # The columns of a linearisation: derivatives by the pose's translation and rotation, by the point, by the

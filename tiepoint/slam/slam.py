@@ -6,9 +6,9 @@ from typing import Any, Protocol
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.homography import Size
 from tiepoint.core.job import MethodTable
 from tiepoint.core.perception import Perception
+from tiepoint.core.pixels import Size
 from tiepoint.slam.masks import Masks
 from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.slam.results import CameraPath, PoseEstimate

@@ -18,7 +18,7 @@ from tiepoint.slam.results import ARBITRARY, DETACHED, LOST, TRACKED, CameraPath
 from tiepoint.slam.saved import SavedMap, restore, save
 from tiepoint.slam.scale import RoadScale
 from tiepoint.slam.surfaces import Cloud, merge_surfaces, sample_surfaces
-from tiepoint.slam.tracker import Tracker
+from tiepoint.slam.tracker import FrontEnd
 from tiepoint.slam.trajectory import FramePose
 from tiepoint.slam.view import View
 from tiepoint.slam.viewer import Viewer
@@ -114,7 +114,7 @@ class KeyframeSlam:
             self._world, viewer.sensor, cell_count, viewer.view_from_left.T, not self._camera
         )
         self._viewer.sensor.has_range = bool(self._saved and (has_depth or viewer.pair))
-        self._tracker = Tracker(
+        self._tracker = FrontEnd(
             self._mapper, settings.keyframe_parallax_deg, waits=has_depth and bool(self._masker)
         )
         needs_road = not (has_depth or viewer.pair or self._saved_scale)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tiepoint.core.pixels import sample
 from tiepoint.core.poses import angle_rad, from_vector, relative, to_vector, transform
-from tiepoint.features.corners import cell_side_px, cells, one_per_cell
+from tiepoint.geometry.corners import cell_side_px, cells, one_per_cell
 from tiepoint.slam.bootstrap import from_two_views
 from tiepoint.slam.map import Keyframe, Observations
 from tiepoint.slam.mapper import Mapper
@@ -33,7 +33,7 @@ SAME_VIEW_RAD = 0.08  # An earlier keyframe from the same place and direction ma
 MOST_HIDDEN_TWINS = 4  # Where movers hide a part of each, it takes several.
 
 
-class Tracker:
+class FrontEnd:
     """Call `locate` for a frame, decide what moves in it, and then call `keep`.
 
     A tracker that `waits` expects its view to be hidden at times: when lost, it stays where it was for

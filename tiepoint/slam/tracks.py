@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from tiepoint.core.homography import size_of
-from tiepoint.features.corners import in_view
+from tiepoint.core.pixels import size_of
 from tiepoint.features.matching import match_mutual
+from tiepoint.geometry.corners import in_view
+from tiepoint.geometry.klt import Klt
 
 WINDOW_PX = 9
 BLURRED_WINDOW_PX = 16
@@ -14,7 +15,6 @@ USUAL_LOSS = 0.1  # Of the points.
 JUMP_KEYPOINTS = 1000
 JUMP_TOLERANCE = 0.015  # Of the image's width. It leaves room for parallax.
 LEAST_JUMP_MATCHES = 12
-_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 0.02)
 
 
 def track_points(old: np.ndarray, new: np.ndarray, xy: np.ndarray, guesses: np.ndarray) -> np.ndarray:
@@ -61,25 +61,8 @@ def _there_and_back(
     went = np.full(xy.shape, np.nan, np.float32)
     rows = np.flatnonzero(in_view(guesses, new))
     if len(rows):
-        there = _klt(old, new, xy[rows], guesses[rows], window_px, levels)
-        back = _klt(new, old, np.nan_to_num(there), xy[rows], window_px, 1)
-        returns = np.linalg.norm(back - xy[rows], axis=1) < ROUND_TRIP_SHARE * window_px
-        sound = returns & in_view(there, new)
-        went[rows[sound]] = there[sound]
+        klt = Klt(window_px, levels, steps=15, least_step_px=0.02)
+        there = klt.there_and_back(old, new, xy[rows], ROUND_TRIP_SHARE * window_px, guesses[rows])
+        is_inside = in_view(there, new)
+        went[rows[is_inside]] = there[is_inside]
     return went
-
-
-def _klt(
-    old: np.ndarray, new: np.ndarray, xy: np.ndarray, guesses: np.ndarray, window_px: int, levels: int
-) -> np.ndarray:
-    went, found, _ = cv2.calcOpticalFlowPyrLK(
-        old,
-        new,
-        xy.astype(np.float32),
-        guesses.astype(np.float32),
-        winSize=(window_px, window_px),
-        maxLevel=levels,
-        criteria=_STOP,
-        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
-    )
-    return np.where(found.reshape(-1, 1), went.reshape(-1, 2), np.nan)

@@ -7,8 +7,8 @@ import numpy as np
 
 from tiepoint.core.keypoints import to_grey
 from tiepoint.core.pixels import sample
-from tiepoint.features.corners import find_corners, high_pass
-from tiepoint.features.disparity import RowMatcher
+from tiepoint.geometry.corners import find_corners, high_pass
+from tiepoint.geometry.disparity import RowMatcher
 from tiepoint.slam.map import Observations
 from tiepoint.slam.sensor import Sensor, depth_tolerance_m
 

@@ -6,11 +6,11 @@ import numpy as np
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.homography import Size
 from tiepoint.core.keypoints import to_grey
+from tiepoint.core.pixels import Size
 from tiepoint.core.poses import rigid
-from tiepoint.core.rectification import Rectifier
 from tiepoint.features.pair_check import PairCheck
+from tiepoint.geometry.rectification import Rectifier
 from tiepoint.slam.calibration import guess_camera
 from tiepoint.slam.fixed import has_dots, without_dots
 from tiepoint.slam.saved import MOST_FOCAL_CHANGE

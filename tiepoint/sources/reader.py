@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tiepoint.core.camera import Camera
-from tiepoint.core.homography import Size
+from tiepoint.core.pixels import Size
 from tiepoint.io.calibration import Calibration, read_calibration
 
 STEREO = ("left", "right")

@@ -6,8 +6,8 @@ from itertools import chain, islice
 import numpy as np
 
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import Size, size_of
-from tiepoint.core.threads import prefetch
+from tiepoint.core.pixels import Size, size_of
+from tiepoint.runtime.threads import prefetch
 from tiepoint.sources.reader import STEREO, Capture, Captures, Reader
 from tiepoint.sources.synchronise import STEREO_REACH, synchronise
 

@@ -12,9 +12,9 @@ import numpy as np
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.homography import Size, size_of
-from tiepoint.core.threads import prefetch
+from tiepoint.core.pixels import Size, size_of
 from tiepoint.io.calibration import Calibration, calibration_beside, read_calibration
+from tiepoint.runtime.threads import prefetch
 from tiepoint.sources import depth
 from tiepoint.sources.base import Source
 from tiepoint.sources.reader import STEREO, Capture, Reader

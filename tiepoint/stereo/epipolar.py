@@ -8,16 +8,15 @@ import cv2
 import numpy as np
 
 from tiepoint.core.frame import Frame
-from tiepoint.core.homography import Size
 from tiepoint.core.keypoints import to_grey
 from tiepoint.core.perception import AnyExtractor
-from tiepoint.core.pixels import inside
-from tiepoint.core.rectification import Rectifier
-from tiepoint.features.disparity import REACH, RowMatcher
+from tiepoint.core.pixels import Size, inside
 from tiepoint.features.pair_check import SynchronyCheck, check_alignment
+from tiepoint.geometry.disparity import REACH, RowMatcher
+from tiepoint.geometry.rectification import Rectifier
 from tiepoint.stereo.identities import ObjectTracks
 from tiepoint.stereo.objects import range_objects
-from tiepoint.stereo.results import StereoMatches, StereoObjects, distinct
+from tiepoint.stereo.results import StereoMatches, StereoObjects
 from tiepoint.stereo.settings import StereoSettings
 from tiepoint.stereo.surface import is_near
 
@@ -40,7 +39,7 @@ class EpipolarMatcher:
         assert frame.detections
         rectifier = self._rectifier_for(frame.camera, frame.size, "the pair") if frame.camera else None
         greys = [to_grey(image) for image in frame.views]
-        left = self._tracks.carry(greys[0], distinct(frame.detections[0]))
+        left = self._tracks.carry(greys[0], frame.detections[0].distinct())
         boxes = left.boxes
         if rectifier:
             greys = [rectifier.rectify(grey, view) for view, grey in enumerate(greys)]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from tiepoint.core.association import AssociationSettings, Associator
 from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import intersection_over_union
+from tiepoint.detectors.association import AssociationSettings, Associator
 from tiepoint.stereo.results import StereoObjects
 
 ASSOCIATION = AssociationSettings(speed_spread=0.5, acceleration_spread=0.12, most_missed=3)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tiepoint.core.pixels import inside
-from tiepoint.features.disparity import RowMatcher
+from tiepoint.geometry.disparity import RowMatcher
 from tiepoint.stereo.surface import UNSEEN, Surface, dense_disparities, measure_surface
 
 SAMPLES = 5

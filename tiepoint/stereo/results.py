@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
-import cv2
 import numpy as np
 
 from tiepoint.core.detections import Detections
 
-SAME_OBJECT_OVERLAP = 0.7
 BACKGROUND = -1
 
 
@@ -87,9 +85,3 @@ class StereoMatches:
     def none(cls, refusal: str) -> Self:
         nowhere = np.empty((0, 2))
         return cls(nowhere, nowhere, np.empty(0, int), StereoObjects.unmeasured(Detections.none()), refusal)
-
-
-def distinct(found: Detections) -> Detections:
-    """A box with several labels is one object, under its best label."""
-    xywh = np.column_stack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]]).tolist()
-    return found[np.array(cv2.dnn.NMSBoxes(xywh, found.scores.tolist(), 0, SAME_OBJECT_OVERLAP), int)]

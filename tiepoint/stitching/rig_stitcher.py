@@ -8,12 +8,12 @@ from typing import TypeVar
 import numpy as np
 
 from tiepoint.core.camera import Camera
-from tiepoint.core.device import check_device, torch_device
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.homography import Size, size_of
 from tiepoint.core.keypoints import Keypoints, to_grey
 from tiepoint.core.perception import Recorded
+from tiepoint.core.pixels import Size, size_of
+from tiepoint.runtime.device import check_device, torch_device
 from tiepoint.stitching.compositing.agreement import fits
 from tiepoint.stitching.compositing.compositor import Compositor
 from tiepoint.stitching.compositing.crop import cropped

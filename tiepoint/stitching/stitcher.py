@@ -12,10 +12,10 @@ from tiepoint.core.bit_depth import spare_bits
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.homography import size_of
 from tiepoint.core.job import MethodTable
 from tiepoint.core.keypoints import Keypoints
 from tiepoint.core.perception import Perception, Recorded
+from tiepoint.core.pixels import size_of
 from tiepoint.core.scores import Scores
 from tiepoint.stitching.compositing.agreement import agreement
 from tiepoint.stitching.compositing.layout import Layout

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tiepoint.core.compiled import compiled
+from tiepoint.runtime.compiled import compiled
 
 CELL = 4
 DIRECTIONS = 16

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tiepoint.core.compiled import compiled
+from tiepoint.runtime.compiled import compiled
 
 BINS = 16
 _RANGES = [0, 256] * 3

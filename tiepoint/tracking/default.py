@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tiepoint.core.device import check_device, resolve_device
 from tiepoint.core.errors import TransientError
 from tiepoint.core.frame import Frame
+from tiepoint.runtime.device import check_device, resolve_device
 from tiepoint.tracking.boxes import LEAST_SIDE_PX
 from tiepoint.tracking.filter_tracker import FilterTracker
 from tiepoint.tracking.mask_tracker import MaskTracker

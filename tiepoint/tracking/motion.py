@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from tiepoint.core.keypoints import to_grey
+from tiepoint.geometry.klt import Klt
 
 WIDTH = 320
 LEAST_POINTS = 6
@@ -13,7 +14,7 @@ INLIER_PX = 1.0  # At low resolution.
 KEYFRAME_SHIFT_PX = 3.0
 KEYFRAME_AGE = 15
 CHANGED_LEVELS = 15
-_KLT = {"winSize": (11, 11), "maxLevel": 4}
+_KLT = Klt(window_px=11, levels=4)
 
 
 class CameraMotion:
@@ -122,9 +123,6 @@ def grid(centre: np.ndarray, size: np.ndarray, count: int) -> np.ndarray:
 
 def _klt(old: np.ndarray, new: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Both ends of the points whose flow leads there and back."""
-    if not len(start):
-        return start, start
-    end, there, _ = cv2.calcOpticalFlowPyrLK(old, new, start, None, **_KLT)
-    again, back, _ = cv2.calcOpticalFlowPyrLK(new, old, end, None, **_KLT)
-    is_sound = (there & back).ravel().view(bool) & (np.linalg.norm(again - start, axis=1) < 1)
+    end = _KLT.there_and_back(old, new, start, within_px=1)
+    is_sound = np.isfinite(end[:, 0])
     return start[is_sound], end[is_sound]

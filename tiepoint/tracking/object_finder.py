@@ -5,11 +5,10 @@ from collections.abc import Collection
 import cv2
 import numpy as np
 
-from tiepoint.core.association import MISSED, AssociationSettings, Associator
 from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector, Perception
-from tiepoint.core.pixels import intersection_over_union
+from tiepoint.detectors.association import MISSED, AssociationSettings, Associator
 from tiepoint.detectors.coco import coco_name
 from tiepoint.tracking.boxes import from_corners, overlaps, visible_part
 from tiepoint.tracking.motion import CameraMotion
@@ -84,7 +83,7 @@ class ObjectFinder:
         self.others.update(found.labels[~is_wanted & (found.scores >= self._start_score)])
         if self._sparing:
             is_wanted &= (found.boxes[:, 2:] - found.boxes[:, :2]).max(axis=1) >= LARGE_PX
-        return _without_doubles(found[is_wanted])
+        return found[is_wanted].distinct(by_label=True, groups=False)
 
     def _is_due(self, number: int, motion: CameraMotion) -> bool:
         """Fruitless looks grow ever rarer, until something large starts to move after a quiet spell."""
@@ -100,18 +99,6 @@ class ObjectFinder:
         self._next_look = number + self._wait
         self._wait = min(2 * self._wait, WAITS[1])
         return True
-
-
-def _without_doubles(found: Detections) -> Detections:
-    """A box goes if a surer one of its class is much the same, or lies within it: then it spans a group."""
-    boxes = found.boxes.astype(float)
-    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
-    overlap = intersection_over_union(boxes[:, None], boxes)
-    shared = overlap * (areas[:, None] + areas) / (1 + overlap)
-    rank = np.argsort(np.argsort(-found.scores, kind="stable"))
-    is_surer = (rank < rank[:, None]) & (found.labels == found.labels[:, None])
-    is_double = (overlap > 0.7) | ((shared > 0.9 * areas) & (overlap > 0.25))
-    return found[~(is_surer & is_double).any(axis=1)]
 
 
 def describe(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tiepoint.core.exported import open_exported
-from tiepoint.core.hub import hub_model
+from tiepoint.runtime.exported import open_exported
+from tiepoint.runtime.hub import hub_model
 
 SIDE = 224  # The backbone's attention windows tile it with no padding.
 PROMPT_SIDE = 672  # Every later mask inherits the first one's faults, so that is made with more care.

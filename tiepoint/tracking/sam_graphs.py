@@ -12,7 +12,7 @@ import transformers
 from torch import Tensor, nn
 
 from tiepoint.core.errors import TiepointError, first_line
-from tiepoint.core.exported import to_onnx
+from tiepoint.runtime.exported import to_onnx
 
 MEAN = (123.675, 116.28, 103.53)
 SPREAD = (58.395, 57.12, 57.375)
@@ -59,7 +59,7 @@ class Encode(_Step):
         return self.sam.mask_decoder.conv_s0(fine), self.sam.mask_decoder.conv_s1(middle), coarse
 
 
-class Prompt(Encode):
+class EncodePrompt(Encode):
     """Its first mask is the one that SAM was trained to give for a box."""
 
     outputs = _Step.outputs
@@ -120,7 +120,12 @@ class Remember(_Step):
         return (_tokens(self.sam.memory_encoder(coarse, mask[None, None])[0])[:, 0],)
 
 
-STEPS: dict[str, Any] = {"encode": Encode, "prompt": Prompt, "propagate": Propagate, "remember": Remember}
+STEPS: dict[str, Any] = {
+    "encode": Encode,
+    "prompt": EncodePrompt,
+    "propagate": Propagate,
+    "remember": Remember,
+}
 
 
 def _tokens(planes: Tensor) -> Tensor:

@@ -7,10 +7,10 @@ from typing import Self
 import cv2
 import numpy as np
 
-from tiepoint.core.association import MISSED, AssociationSettings, Associator
 from tiepoint.core.detections import Detections
 from tiepoint.core.keypoints import to_grey
 from tiepoint.core.pixels import inside
+from tiepoint.detectors.association import MISSED, AssociationSettings, Associator
 from tiepoint.tracking.boxes import box_around, from_corners, to_corners
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.settings import TrackSettings

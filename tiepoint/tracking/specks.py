@@ -9,7 +9,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from tiepoint.core.compiled import compiled
+from tiepoint.runtime.compiled import compiled
 
 LEVELS = 4
 RING = 4  # Its radius in a level's pixels, so the last level holds spots some 50 px across.

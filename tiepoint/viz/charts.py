@@ -37,7 +37,7 @@ class Plot:
 
 
 @dataclass(frozen=True)
-class Photos:
+class Gallery:
     """BGR images by title, their `labels` at pixels, and a `key` of the methods that are drawn in colours."""
 
     images: Mapping[str, np.ndarray]
@@ -85,7 +85,7 @@ def plots_figure(plots: Sequence[Plot], width_in: float, names: Mapping[str, str
     return figure
 
 
-def photos_figure(photos: Photos, width_in: float, names: Mapping[str, str]) -> "Figure":
+def photos_figure(photos: Gallery, width_in: float, names: Mapping[str, str]) -> "Figure":
     """In as many columns as keep the figure about as wide as it is high. A few leave no cell empty."""
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from tiepoint.core.bit_depth import eight_bit, spare_bits
-from tiepoint.core.homography import Size
+from tiepoint.core.pixels import Size
 from tiepoint.stitching.registration.pairs import Registration
 from tiepoint.stitching.results import Stitched
 from tiepoint.viz.drawing import SKY, TITLE_PX, YELLOW, draw_matches, draw_points, panels, shrink

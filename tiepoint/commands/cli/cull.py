@@ -18,8 +18,8 @@ from tiepoint.commands.cli.options import (
 )
 from tiepoint.commands.cull import cull
 from tiepoint.detectors.base import DEFAULT_MODEL
-from tiepoint.masking.methods import METHODS
-from tiepoint.masking.settings import CullSettings
+from tiepoint.slam.masking.methods import METHODS
+from tiepoint.slam.masking.settings import CullSettings
 
 
 def command(

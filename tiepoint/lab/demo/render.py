@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from skimage import data
 
 from tiepoint.core.camera import Camera
-from tiepoint.core.homography import Size
+from tiepoint.core.pixels import Size
 from tiepoint.core.poses import transform
 
 NEAREST_M = 0.05
@@ -25,7 +25,7 @@ _ASTRONAUT_OUTLINE = np.array(
 
 
 @dataclass(frozen=True)
-class Surface:
+class Panel:
     """A parallelogram from `corner` along two edges, in metres. Alpha, if there is any, cuts it out."""
 
     texture: np.ndarray
@@ -54,7 +54,7 @@ def paste(image: np.ndarray, sprite: np.ndarray, x: int, y: int) -> np.ndarray:
 
 
 def render(
-    surfaces: Sequence[Surface], camera: Camera, world_from_camera: np.ndarray, size: Size
+    surfaces: Sequence[Panel], camera: Camera, world_from_camera: np.ndarray, size: Size
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The BGR image, depth in metres (0 for the sky), and the number of the surface seen at each pixel."""
     image = np.full((*size[::-1], 3), SKY, np.uint8)

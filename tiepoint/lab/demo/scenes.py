@@ -8,15 +8,15 @@ import yaml
 from skimage import data
 
 from tiepoint.core.camera import Camera
-from tiepoint.core.homography import shift
 from tiepoint.core.poses import Trajectory, from_vector, transform
+from tiepoint.geometry.homography import shift
 from tiepoint.io.boxes import write_boxes
 from tiepoint.io.images import write_image
 from tiepoint.io.outputs import write_json
 from tiepoint.io.trajectories import write_kitti, write_tum
 from tiepoint.io.video import write_video
 from tiepoint.lab.demo.photos import PHOTOS, write_photos
-from tiepoint.lab.demo.render import Surface, paste, person, photo, render
+from tiepoint.lab.demo.render import Panel, paste, person, photo, render
 
 
 def write_scenes(folder: Path) -> None:
@@ -35,11 +35,11 @@ def write_room(folder: Path, frames: int = 40) -> None:
     """TUM layout: a camera sways in a room while someone crosses in front of it."""
     camera = Camera(fx=525, fy=525, cx=319.5, cy=239.5)
     room = [
-        Surface(photo("coffee"), (-3, -2, 4), (3, 0, 0), (0, 3.2, 0)),
-        Surface(photo("immunohistochemistry"), (0, -2, 4), (3, 0, 0), (0, 3.2, 0)),
-        Surface(photo("brick"), (-3, 1.2, 4), (6, 0, 0), (0, 0, -4)),
-        Surface(photo("rocket"), (-1.5, -0.9, 2.7), (0.9, 0, 0.2), (0, 0.7, 0)),
-        Surface(photo("coins"), (0.7, 0.1, 2.8), (0.9, 0, -0.2), (0, 0.8, 0)),
+        Panel(photo("coffee"), (-3, -2, 4), (3, 0, 0), (0, 3.2, 0)),
+        Panel(photo("immunohistochemistry"), (0, -2, 4), (3, 0, 0), (0, 3.2, 0)),
+        Panel(photo("brick"), (-3, 1.2, 4), (6, 0, 0), (0, 0, -4)),
+        Panel(photo("rocket"), (-1.5, -0.9, 2.7), (0.9, 0, 0.2), (0, 0.7, 0)),
+        Panel(photo("coins"), (0.7, 0.1, 2.8), (0.9, 0, -0.2), (0, 0.8, 0)),
     ]
     times = 1000 + np.arange(frames) / 30
     phase = np.arange(frames) / 20
@@ -47,7 +47,7 @@ def write_room(folder: Path, frames: int = 40) -> None:
     truth = Trajectory(from_vector(sway), times=times)
     cutout = person()
     for time, progress, pose in zip(times, phase, truth.world_from_camera, strict=True):
-        walker = Surface(cutout, (-0.85 + 0.45 * progress, -0.45, 1.5), (0.9, 0, 0.1), (0, 1.2, 0))
+        walker = Panel(cutout, (-0.85 + 0.45 * progress, -0.45, 1.5), (0.9, 0, 0.1), (0, 1.2, 0))
         image, depth_m, seen = render([*room, walker], camera, pose, (640, 480))
         write_image(folder / f"rgb/{time:.6f}.jpg", image)
         write_image(folder / f"depth/{time:.6f}.png", np.rint(depth_m * 5000).astype(np.uint16))
@@ -110,7 +110,7 @@ def write_street(root: Path, name: str, frames: int, seed: int) -> None:
     road = np.linalg.inv(road[10]) @ road
 
     textures = [cv2.resize(photo(n), (96, 96), interpolation=cv2.INTER_AREA) for n in PHOTOS["train"]]
-    ground = Surface(textures[4], (-300, 1.65, -100), (600, 0, 0), (0, 0, 600), repeats=60)
+    ground = Panel(textures[4], (-300, 1.65, -100), (600, 0, 0), (0, 0, 600), repeats=60)
     walls = []
     for first in range(0, len(road) - 8, 8):
         for side in (-7, 7):
@@ -118,7 +118,7 @@ def write_street(root: Path, name: str, frames: int, seed: int) -> None:
             walls.append(
                 (
                     first - 10,
-                    Surface(textures[random.integers(len(textures))], start, end - start, (0, 6.65, 0)),
+                    Panel(textures[random.integers(len(textures))], start, end - start, (0, 6.65, 0)),
                 )
             )
 

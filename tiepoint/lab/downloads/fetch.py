@@ -10,7 +10,7 @@ from typing import IO
 from filelock import FileLock
 
 from tiepoint.core.errors import TiepointError, TransientError
-from tiepoint.lab.downloads.catalogue import Part, Source
+from tiepoint.lab.downloads.catalogue import Listing, Part
 from tiepoint.lab.downloads.mirrors import MIRRORS, locate
 from tiepoint.lab.downloads.remote import open_remote
 from tiepoint.lab.downloads.unpack import DamagedFileError, copying, unpack
@@ -18,7 +18,7 @@ from tiepoint.lab.downloads.unpack import DamagedFileError, copying, unpack
 RETRY_DELAYS_S = (1.0, 2.0, 5.0, 15.0, 30.0)
 
 
-def fetch(source: Source, target: Path, scratch: Path, mirrors: Mapping[str, str]) -> None:
+def fetch(source: Listing, target: Path, scratch: Path, mirrors: Mapping[str, str]) -> None:
     """A `target` that holds anything is finished, and is left alone.
 
     `scratch`, on the same disk, keeps what has arrived so far, for the next try to go on from.

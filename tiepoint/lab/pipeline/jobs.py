@@ -6,7 +6,7 @@ from pathlib import Path
 from tiepoint.lab.pipeline.orders import Call, Order, call, empty_folder
 from tiepoint.lab.pipeline.profile import Sequence
 from tiepoint.lab.pipeline.workspace import Workspace, files_of, keywords, opened, settings_of, unused_by
-from tiepoint.masking.settings import CullSettings
+from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.stereo.settings import StereoSettings
 from tiepoint.tracking.settings import TrackSettings
 
@@ -30,7 +30,7 @@ def cull(here: Workspace) -> Iterator[Order]:
                 **_tables(here.data / "cull" / name, section.features.count),
                 **keywords(sequence),
             )
-            choices = {"tiepoint.masking.methods": [method], "tiepoint.slam.slam": ["default"]}
+            choices = {"tiepoint.slam.masking.methods": [method], "tiepoint.slam.slam": ["default"]}
             yield Order(f"cull@{name}-{method}", [run], choices, reads=files_of(sequence))
         source = opened(sequence)
         truth = true_poses(sequence.truth)

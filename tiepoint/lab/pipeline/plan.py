@@ -38,7 +38,7 @@ def _inputs(here: Workspace) -> Iterator[Order]:
         yield Order(f"render@{name}", [call("tiepoint.lab.demo.scenes:write_scenes", here.data / name)])
     for name, model in here.profile.models.items():
         copy = call(
-            "shutil:copytree", call("tiepoint.core.hub:hub_model", model), here.data / "models" / name
+            "shutil:copytree", call("tiepoint.runtime.hub:hub_model", model), here.data / "models" / name
         )
         yield Order(f"model@{name}", [copy])
     for key, download in here.profile.downloads.items():

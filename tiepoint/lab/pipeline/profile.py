@@ -12,9 +12,9 @@ from tiepoint.features.registry import Count, FeatureType
 from tiepoint.lab.downloads.catalogue import SETS, find_source
 from tiepoint.lab.report.style import Style
 from tiepoint.lab.training.descriptor.settings import DescriptorTraining, HardNetTraining, PatchSetSettings
-from tiepoint.masking import methods as culling
-from tiepoint.masking.settings import CullSettings
 from tiepoint.papers.deepca.settings import VARIANTS, FrameSize, OdometryTraining
+from tiepoint.slam.masking import methods as culling
+from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.sources.base import SourceOptions
 from tiepoint.stereo import matcher
@@ -116,7 +116,7 @@ class Patches(Folder, PatchSetSettings):
     frames: str | None = None
 
 
-class HardNet(Folder, HardNetTraining):
+class HardNetSection(Folder, HardNetTraining):
     pass
 
 
@@ -138,7 +138,7 @@ class Stitch(Section, StitchSettings):
     methods: tuple[Annotated[str, one_of(stitcher.METHODS)], ...] = ()
     patches: dict[Name, Patches] = Field(default_factory=dict)
     descriptor: Descriptor = Descriptor()
-    hardnets: dict[Name, HardNet] = Field(default_factory=dict)
+    hardnets: dict[Name, HardNetSection] = Field(default_factory=dict)
     validation: str = f"{NOTHING}/photos"
 
     @property

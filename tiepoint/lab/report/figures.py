@@ -17,9 +17,9 @@ from tiepoint.lab.fingerprint import PACKAGE
 from tiepoint.lab.report.studies import Names, Stored, comparable, read_studies
 from tiepoint.lab.report.style import RC_PARAMS, Style
 from tiepoint.lab.report.tables import Table, claims_tables, headline_table, papers_tables, study_table
-from tiepoint.viz.charts import Photos, Plot, photos_figure, plots_figure, save_figure
+from tiepoint.viz.charts import Gallery, Plot, photos_figure, plots_figure, save_figure
 
-Content = Sequence[Plot] | Photos
+Content = Sequence[Plot] | Gallery
 _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -95,12 +95,12 @@ def _content(picture: Path) -> Content:
         return [Plot(**plot) for plot in record["plots"]]
     files = record.get("photos", {"": picture.name})
     images = {title: read_image(picture.parent / file) for title, file in files.items()}
-    return Photos(images, record.get("labels", {}), record.get("key", ()))
+    return Gallery(images, record.get("labels", {}), record.get("key", ()))
 
 
 def _save(stem: Path, content: Content, style: Style, origin: str) -> None:
     for width_in, endings in ((style.page_in, (".pdf", ".png")), (style.column_in, ("-column.pdf",))):
-        if isinstance(content, Photos):
+        if isinstance(content, Gallery):
             figure = photos_figure(content, width_in, style.names)
         else:
             figure = plots_figure(content, width_in, style.names)

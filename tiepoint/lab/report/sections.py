@@ -8,7 +8,7 @@ from tiepoint.lab.report.studies import Stored
 
 
 @dataclass(frozen=True)
-class Section:
+class Chapter:
     """`kinds` are folders under `results/`; the claims are tested on the studies of kind `judged`."""
 
     title: str
@@ -20,7 +20,7 @@ class Section:
 
 
 SECTIONS = (
-    Section(
+    Chapter(
         "Culling moving keypoints",
         "Su and Luo cluster the depths in each detected box, and cull the cluster at the box's centre. The"
         " baselines cull whole boxes, or nothing. The default adds geometry and a keyframe map, and"
@@ -33,7 +33,7 @@ SECTIONS = (
         " static, rpy and halfsphere: ORB-SLAM2 0.721, 0.387, 0.784 and 0.467 m; DynaSLAM 0.016, 0.007, 0.035"
         " and 0.030 m; NGD-SLAM 0.015, 0.007, 0.034 and 0.024 m.",
     ),
-    Section(
+    Chapter(
         "Stereo matching by object",
         "Zhang and Niu keep an ORB match only if both ends lie in boxes of one class. Here a match is correct"
         " within 3 px of the true disparity, and pairs are grouped by how many objects were detected in the"
@@ -43,7 +43,7 @@ SECTIONS = (
         "stereo",
         claims.stereo_claims,
     ),
-    Section(
+    Chapter(
         "Stitching with a learned descriptor",
         "He, Fan, Qin and Shen describe SIFT keypoints with a two-tower network, and paint ghosts out in the"
         " gradient domain. The baseline is SIFT with a plain blend. The paper does not explain its test, so"
@@ -55,7 +55,7 @@ SECTIONS = (
         "False positives at 95% recall on Brown's patches: SIFT 26.55%, MatchNet 8.05%, TFeat 6.64%,"
         " HardNet+ 1.51%. Patches cut from warped photos are much easier than those.",
     ),
-    Section(
+    Chapter(
         "Visual odometry",
         "Xiong and Liu regress relative poses with a FlowNet encoder, channel attention and an LSTM. The"
         " baseline, cnn-lstm, has no attention, and mean-motion sees no image. The default is geometric."
@@ -67,7 +67,7 @@ SECTIONS = (
         " VISO2-S 1.89 / 1.96, DF-VO 1.49 / 0.31, ORB-SLAM2 stereo 0.53 / 0.20. The paper places its"
         " full-size network ahead of VISO2-M, close to DeepVO and behind VISO2-S.",
     ),
-    Section(
+    Chapter(
         "Bird tracking",
         "Zhou and others predict the bird's jump from SURF matches, and start Meanshift there. The baseline"
         " is plain kernel Meanshift. The default is a correlation filter with a colour model.",

@@ -13,7 +13,7 @@ from tiepoint.io.tables import read_about, read_table
 from tiepoint.io.trajectories import read_poses
 from tiepoint.lab.studies.study import Study, long_form
 from tiepoint.sources.base import Source
-from tiepoint.viz.charts import Photos, box_labels
+from tiepoint.viz.charts import Gallery, box_labels
 from tiepoint.viz.cull import annotate, before_and_after, typical
 
 
@@ -47,8 +47,8 @@ def study_runs(
     caption = f"Detected regions, and keypoints before and after method {featured}"
     labels = {m: box_labels(own.movable.boxes, own.movable.labels) for m, (_, own) in shown.items()}
     steps = before_and_after(*shown[featured], labelled=False)
-    study.show("culling.jpg", caption, Photos(steps, {next(iter(steps)): labels[featured]}))
-    views = Photos({method: annotate(*each, labelled=False) for method, each in shown.items()}, labels)
+    study.show("culling.jpg", caption, Gallery(steps, {next(iter(steps)): labels[featured]}))
+    views = Gallery({method: annotate(*each, labelled=False) for method, each in shown.items()}, labels)
     study.show("methods.jpg", "Kept (blue), topped up (green) and culled (red) by each method", views)
     chart = paths_chart(estimates, truth, alignment)
     study.show("trajectories.png", "Camera paths, aligned to the truth where there is one", [chart])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tiepoint.core.homography import size_of
+from tiepoint.core.pixels import size_of
 from tiepoint.core.scores import Scores
 from tiepoint.evaluation.matches import CORRECT_PX
 from tiepoint.evaluation.oxford import ImagePair, find_homography
@@ -14,7 +14,7 @@ from tiepoint.io.images import read_image
 from tiepoint.io.outputs import read_json
 from tiepoint.io.registrations import read_registration
 from tiepoint.lab.studies.study import Study, long_form
-from tiepoint.viz.charts import Photos
+from tiepoint.viz.charts import Gallery
 from tiepoint.viz.stitch import inlier_lines
 
 
@@ -40,7 +40,7 @@ def study_pairs(runs: Mapping[str, Path], pairs: Sequence[ImagePair]) -> Study:
         lines = {
             method: inlier_lines(images, read_registration(run / pair.name)) for method, run in runs.items()
         }
-        study.show("inliers.jpg", f"Some of the inliers of pair {pair.name}", Photos(lines))
+        study.show("inliers.jpg", f"Some of the inliers of pair {pair.name}", Gallery(lines))
     return study
 
 

@@ -13,7 +13,7 @@ from tiepoint.io.stereo import read_stereo
 from tiepoint.io.tables import read_about
 from tiepoint.lab.studies.study import Study, long_form
 from tiepoint.sources.base import Source
-from tiepoint.viz.charts import Photos, box_labels
+from tiepoint.viz.charts import Gallery, box_labels
 from tiepoint.viz.drawing import YELLOW, draw_boxes
 from tiepoint.viz.stereo import captions, match_lines
 
@@ -59,7 +59,7 @@ def study_runs(
             found = {m: next(read_stereo(runs[m, shown], frames))[1] for m in methods}
             # Only the default pairs boxes. The others take any right box of the class, so all are drawn.
             boxed = _with_right_boxes(frames[0], detections, label_score)
-            lines = Photos(
+            lines = Gallery(
                 {
                     m: match_lines(frames[0] if m == "default" else boxed, own, labelled=False)
                     for m, own in found.items()

@@ -15,7 +15,7 @@ from tiepoint.io.rigs import read_rig
 from tiepoint.io.video import read_video
 from tiepoint.lab.studies.study import Study
 from tiepoint.sources.base import Source
-from tiepoint.viz.charts import Photos
+from tiepoint.viz.charts import Gallery
 from tiepoint.viz.drawing import shrink
 from tiepoint.viz.stitch import ghost_panels
 
@@ -38,17 +38,17 @@ def study_runs(runs: Mapping[str, Path], source: Source) -> Study:
     frame = next(frame for frame in source if all(image is not None for image in frame.images))
     views = {f"input {number + 1}": shrink(image, 596) for number, image in enumerate(frame.views)}
     study.show(
-        "inputs.jpg", "The inputs" + ("" if source.is_still else f" at frame {frame.index}"), Photos(views)
+        "inputs.jpg", "The inputs" + ("" if source.is_still else f" at frame {frame.index}"), Gallery(views)
     )
     shown = {method: _panorama(run, frame.time_s - start_s) for method, run in runs.items()}
     if (stock := _stock_panorama(frame.views)) is not None:
         shown["cv2.Stitcher"] = stock
     shown = {name: shrink(image, 896) for name, image in shown.items()}
-    study.show("panoramas.jpg", "Each method's panorama", Photos(shown))
+    study.show("panoramas.jpg", "Each method's panorama", Gallery(shown))
     for method in (method for method in runs if "painted_out_share" in results[method]):
         size = read_rig(runs[method] / "rig.json").size
         if ghosts := ghost_panels(read_image(runs[method] / "preview.jpg"), size):
-            study.show("ghosts.jpg", "Ghosts before and after the paper's Poisson removal", Photos(ghosts))
+            study.show("ghosts.jpg", "Ghosts before and after the paper's Poisson removal", Gallery(ghosts))
     return study
 
 

@@ -12,11 +12,11 @@ from tiepoint.core.scores import Scores
 from tiepoint.io.images import write_image
 from tiepoint.io.outputs import atomic_directory, rounded, write_csv, write_json
 from tiepoint.lab.report.headlines import HEADLINES, Headline
-from tiepoint.viz.charts import Photos, Plot, photos_figure, save_figure, save_plots
+from tiepoint.viz.charts import Gallery, Plot, photos_figure, save_figure, save_plots
 
 PHOTOS_IN = 10
 PHOTOS_DPI = 160
-Picture = np.ndarray | Photos | Sequence[Plot]
+Picture = np.ndarray | Gallery | Sequence[Plot]
 
 
 @dataclass
@@ -59,7 +59,7 @@ def _paper_and_default(results: Mapping[str, Scores], line: Headline) -> Scores:
 def _write_picture(path: Path, picture: Picture) -> None:
     if isinstance(picture, np.ndarray):
         write_image(path, picture)
-    elif isinstance(picture, Photos):
+    elif isinstance(picture, Gallery):
         save_figure(path, photos_figure(picture, PHOTOS_IN, {}), dpi=PHOTOS_DPI)
         files = {title: f"{path.stem}/{number}{path.suffix}" for number, title in enumerate(picture.images)}
         for title, file in files.items():

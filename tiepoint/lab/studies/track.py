@@ -25,7 +25,7 @@ from tiepoint.sources.base import Source
 from tiepoint.tracking.boxes import centre_of, to_corners
 from tiepoint.tracking.results import Paths
 from tiepoint.tracking.settings import TrackSettings
-from tiepoint.viz.charts import Photos, Plot, colours_of
+from tiepoint.viz.charts import Gallery, Plot, colours_of
 from tiepoint.viz.drawing import (
     ORANGE,
     SKY,
@@ -63,7 +63,7 @@ def study_runs(runs: Mapping[str, Path], source: Source, truth: Path | None = No
     caption = "Tracking results" + ", with the truth in white" * bool(true)
     colours = {method: from_hex(colour) for method, colour in colours_of(runs).items()}
     pictures = strip(source.frames_at(set(shown)), paths, true_boxes, colours)
-    study.show("strip.jpg", caption, Photos(pictures, key=list(runs)))
+    study.show("strip.jpg", caption, Gallery(pictures, key=list(runs)))
 
     compared = {method: pair for method, own in paths.items() if (pair := beside_truth(box_rows(own), true))}
     success = {method: (OVERLAP_THRESHOLDS, success_curve(*pair)) for method, pair in compared.items()}
@@ -113,7 +113,7 @@ def _show_step(study: Study, source: Source, target: Paths, row: int, settings: 
     boxed = old.copy()
     draw_boxes(boxed, to_corners(box[None]), YELLOW)
     lines[f"in the box: {len(before)} matches"] = draw_matches([boxed, new], before, after, SKY)
-    study.show("matches.jpg", f"Matches from frame {number} to the next", Photos(lines))
+    study.show("matches.jpg", f"Matches from frame {number} to the next", Gallery(lines))
 
     meanshift = Meanshift(first, centre_of(boxes[0]), box[2:], settings.meanshift)
     paths = {}
@@ -124,7 +124,7 @@ def _show_step(study: Study, source: Source, target: Paths, row: int, settings: 
         path = meanshift.climb(new, start).path
         paths[f"iterations from the {title} start: {len(path) - 1}"] = _zoomed_path(new, box, path)
     caption = f"Iteration paths into frame {number + 1}, whose jump is at the upper quartile"
-    study.show("paths.jpg", f"{caption}. The last box is yellow, the start orange", Photos(paths))
+    study.show("paths.jpg", f"{caption}. The last box is yellow, the start orange", Gallery(paths))
 
 
 def _zoomed_path(image: np.ndarray, box: np.ndarray, path: np.ndarray) -> np.ndarray:

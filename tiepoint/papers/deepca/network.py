@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tiepoint.core.device import full_precision, half_precision
+from tiepoint.runtime.device import full_precision, half_precision
 
 WEIGHTS_KIND = "odometry"
 ATTENTION_REDUCTION = 16

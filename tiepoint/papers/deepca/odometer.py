@@ -8,13 +8,13 @@ import numpy as np
 import torch
 
 from tiepoint.core.camera import Camera
-from tiepoint.core.device import torch_device
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.poses import from_vector
-from tiepoint.core.weights import load_weights
 from tiepoint.papers.deepca.inputs import to_input
 from tiepoint.papers.deepca.network import WEIGHTS_KIND, DeepCaVo, State
+from tiepoint.runtime.device import torch_device
+from tiepoint.runtime.weights import load_weights
 from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.slam.results import TRACKED, CameraPath, PoseEstimate
 

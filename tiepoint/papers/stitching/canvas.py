@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import Size, corners, keeps_shape, project, shift
+from tiepoint.core.pixels import Size
+from tiepoint.geometry.homography import corners, keeps_shape, project, shift
 
 MOST_PIXELS = 100_000_000
 MOST_SIDE_PX = 32_000

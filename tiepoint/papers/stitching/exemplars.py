@@ -5,8 +5,8 @@ import heapq
 import cv2
 import numpy as np
 
-from tiepoint.core.compiled import compiled
 from tiepoint.core.errors import TiepointError
+from tiepoint.runtime.compiled import compiled
 
 CELL = 8
 RIM = 4  # A cell is compared together with this many pixels around it.

@@ -8,7 +8,7 @@ import numpy as np
 from tiepoint.core.bit_depth import eight_bit, spare_bits
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.homography import size_of
+from tiepoint.core.pixels import size_of
 from tiepoint.papers.stitching.canvas import Canvas
 from tiepoint.papers.stitching.ghosts import find_ghosts
 from tiepoint.papers.stitching.poisson import paint_out

@@ -30,7 +30,7 @@ LENSES = {
 }
 
 
-class _Sequence(ImageFiles):
+class _RgbdSequence(ImageFiles):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._is_listed = (folder / "rgb.txt").is_file()
@@ -80,7 +80,7 @@ class _Sequence(ImageFiles):
 
 
 def recognise(folder: Path) -> ImageFiles | None:
-    return _Sequence(folder) if (folder / "rgb.txt").is_file() or (folder / "rgb").is_dir() else None
+    return _RgbdSequence(folder) if (folder / "rgb.txt").is_file() or (folder / "rgb").is_dir() else None
 
 
 def _read_list(path: Path) -> tuple[list[float], list[Path]]:

@@ -10,7 +10,7 @@ from tiepoint.sources.image_files import ImageFiles
 COLOUR_CAMERA = Camera(fx=525, fy=525, cx=320, cy=240, size=(640, 480))
 
 
-class _Sequence(ImageFiles):
+class _SevenScenes(ImageFiles):
     def calibration(self) -> Calibration:
         return Calibration(COLOUR_CAMERA)
 
@@ -19,4 +19,4 @@ def recognise(folder: Path) -> ImageFiles | None:
     if not any(folder.glob("frame-*.color.*")):
         return None
     images = [image for image in list_images(folder) if image.stem.endswith(".color")]
-    return _Sequence(folder, images) if images else None
+    return _SevenScenes(folder, images) if images else None

@@ -12,7 +12,7 @@ import numpy as np
 from tiepoint.core.bit_depth import eight_bit, spare_bits
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import Size, size_of
+from tiepoint.core.pixels import Size, size_of
 from tiepoint.io.calibration import Calibration
 from tiepoint.sources.reader import STEREO, Capture, Captures, Reader
 from tiepoint.sources.ros.bag import Bag
@@ -85,14 +85,16 @@ class BagReader(Reader):
         if size_of(depth_m) != self._depth_size:
             raise TiepointError(f"{self.name}: {self._depth} changes size")
         if self._register is None:
-            from tiepoint.sources.ros.registration import Registration  # It loads numba.
+            from tiepoint.sources.ros.registration import DepthRegistration  # It loads numba.
 
             sensor = self._geometry.camera(self._depth)
             colour = camera()
             assert sensor and colour, "_sensor_pose found both"
             sensor = sensor.fitted(self._depth_size, f"{self.name}: {self._depth}")
             size = self._size(self._cameras[0], to_image)
-            self._register = Registration(sensor, self._depth_size, colour, size, self._colour_from_depth)
+            self._register = DepthRegistration(
+                sensor, self._depth_size, colour, size, self._colour_from_depth
+            )
         return self._register(depth_m)
 
     def _stamped(self, topic: str) -> Iterator[tuple[float, Any]]:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from tiepoint.core.camera import Camera
-from tiepoint.core.compiled import compiled
-from tiepoint.core.homography import Size
+from tiepoint.core.pixels import Size
+from tiepoint.runtime.compiled import compiled
 
 
-class Registration:
+class DepthRegistration:
     """Each measurement covers its footprint in the colour image, where the nearest hides the others."""
 
     def __init__(

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy import float32
 
-from tiepoint.core.compiled import compiled
-from tiepoint.core.threads import in_parallel
+from tiepoint.runtime.compiled import compiled
+from tiepoint.runtime.threads import in_parallel
 from tiepoint.stitching.compositing.layout import Area, Layout, intersection
 from tiepoint.stitching.compositing.warp import warp
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tiepoint.core.compiled import compiled
+from tiepoint.runtime.compiled import compiled
 from tiepoint.stitching.compositing.layout import Layout, Overlap
 
 DISPUTED = 20  # Grey levels by which two views differ, beyond what they usually do there.

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32, uint32, uint64
 
-from tiepoint.core.compiled import compiled
+from tiepoint.runtime.compiled import compiled
 
 STEPS = uint32(256)  # Places are rounded to this part of a pixel.
 BYTE = uint32(8)

@@ -7,11 +7,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from tiepoint.core.homography import corners, project, shift, size_of
 from tiepoint.core.keypoints import Keypoints, to_grey
-from tiepoint.core.pixels import sample
+from tiepoint.core.pixels import sample, size_of
 from tiepoint.features import sift
 from tiepoint.features.patches import cut_patches
+from tiepoint.geometry.homography import corners, project, shift
 from tiepoint.stitching.registration.refinement import normalised
 
 WORKING_PIXELS = 1_500_000

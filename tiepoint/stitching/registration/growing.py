@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from tiepoint.core.homography import project, size_of
+from tiepoint.core.pixels import size_of
+from tiepoint.geometry.homography import project
 from tiepoint.stitching.registration.described import Described
 from tiepoint.stitching.registration.refinement import klt
 

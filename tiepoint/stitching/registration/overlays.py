@@ -5,7 +5,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from tiepoint.core.homography import size_of
+from tiepoint.core.pixels import size_of
 from tiepoint.stitching.registration.described import Described
 
 SAME_PLACE = 0.002  # Of the image's diagonal, as is the next.

@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 
-from tiepoint.core.homography import Size, corners, project, size_of
+from tiepoint.core.pixels import Size, size_of
+from tiepoint.geometry.homography import corners, project
+from tiepoint.geometry.klt import Klt
 from tiepoint.stitching.registration.pairs import Registration
 
 WINDOW_PX = 21
@@ -84,18 +86,11 @@ def klt(
     own: np.ndarray, other: np.ndarray, start: np.ndarray, guess: np.ndarray, levels: int, least_ncc: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Both ends of the points whose patches are found, and look alike there. The images are `normalised`."""
+    end = Klt(WINDOW_PX, levels).follow(own, other, start, guess)
+    is_found = np.isfinite(end[:, 0])
+    start, end = start[is_found], end[is_found]
     if not len(start):
-        return start, start
-    window = (WINDOW_PX, WINDOW_PX)
-    end, is_found, _ = cv2.calcOpticalFlowPyrLK(
-        own,
-        other,
-        start,
-        guess.astype(np.float32),
-        winSize=window,
-        maxLevel=levels,
-        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
-    )
+        return start, end
     offsets = (np.indices((WINDOW_PX,) * 2).reshape(2, -1).T[::2] - WINDOW_PX // 2).astype(np.float32)
     first, second = (
         np.vstack(
@@ -108,5 +103,5 @@ def klt(
         for image, xy in ((own, start), (other, end))
     )
     ncc = (first * second).sum(axis=1) / (np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1) + 1)
-    sound = (is_found.ravel() > 0) & (ncc > least_ncc)
+    sound = ncc > least_ncc
     return start[sound], end[sound]

@@ -11,11 +11,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tiepoint.core.device import resolve_device
-from tiepoint.core.homography import keeps_shape, project, size_of
 from tiepoint.core.keypoints import Keypoints
+from tiepoint.core.pixels import size_of
 from tiepoint.features import hardnet
 from tiepoint.features.matching import match_units
+from tiepoint.geometry.homography import keeps_shape, project
+from tiepoint.runtime.device import resolve_device
 from tiepoint.stitching.registration.described import Described
 from tiepoint.stitching.registration.growing import grown, is_bare, tracked
 from tiepoint.stitching.registration.overlays import on_overlay

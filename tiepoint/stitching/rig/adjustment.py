@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from tiepoint.core.camera import Camera
-from tiepoint.core.homography import Size
-from tiepoint.core.two_view import rotation_between
+from tiepoint.core.pixels import Size
+from tiepoint.geometry.two_view import rotation_between
 from tiepoint.stitching.rig.links import Links, Pair
 
 MOST_MATCHES = 5000

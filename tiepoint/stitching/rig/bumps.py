@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 
 from tiepoint.core.bit_depth import eight_bit
-from tiepoint.core.homography import project, shift, size_of
 from tiepoint.core.keypoints import to_grey
-from tiepoint.features.corners import find_corners, high_pass, one_per_cell
+from tiepoint.core.pixels import size_of
+from tiepoint.geometry.corners import find_corners, high_pass, one_per_cell
+from tiepoint.geometry.homography import project, shift
+from tiepoint.geometry.klt import Klt
 
 WIDTH = 480
 EVERY_S = 1.0
@@ -49,11 +51,14 @@ class BumpWatch:
             self._reference = (high_pass(grey), corners) if len(corners) >= 2 * LEAST_CORNERS else None
             return
         then, corners = self._reference
-        found, is_found, _ = cv2.calcOpticalFlowPyrLK(
-            then, high_pass(grey), corners, None, winSize=(15, 15), maxLevel=4
-        )
-        homography, agree = cv2.findHomography(corners, found, cv2.RANSAC, 1.0, maxIters=300)
-        if homography is None or (agree & is_found).sum() < max(LEAST_CORNERS, len(corners) / 4):
+        found = Klt(window_px=15, levels=4).follow(then, high_pass(grey), corners)
+        is_found = np.isfinite(found[:, 0])
+        homography = None
+        if is_found.sum() >= LEAST_CORNERS:
+            homography, agree = cv2.findHomography(
+                corners[is_found], found[is_found], cv2.RANSAC, 1.0, maxIters=300
+            )
+        if homography is None or agree.sum() < max(LEAST_CORNERS, len(corners) / 4):
             state = "moved"
             homography = self._now_from_then
         else:

@@ -6,10 +6,10 @@ import numpy as np
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import size_of
 from tiepoint.core.keypoints import Keypoints
 from tiepoint.core.perception import Recorded
-from tiepoint.core.threads import in_parallel
+from tiepoint.core.pixels import size_of
+from tiepoint.runtime.threads import in_parallel
 from tiepoint.stitching.registration.registrar import Registrar
 from tiepoint.stitching.rig.adjustment import Adjusted, adjust_rig
 from tiepoint.stitching.rig.links import Links, find_links, strongest_tree

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array, csgraph
 
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.threads import in_parallel
+from tiepoint.runtime.threads import in_parallel
 from tiepoint.stitching.registration.described import Described
 from tiepoint.stitching.registration.registrar import Link, Registrar
 

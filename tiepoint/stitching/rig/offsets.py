@@ -7,7 +7,7 @@ import numpy as np
 
 from tiepoint.core.bit_depth import eight_bit
 from tiepoint.core.frame import Frame
-from tiepoint.core.homography import size_of
+from tiepoint.core.pixels import size_of
 from tiepoint.stitching.compositing.layout import Layout, Overlap
 
 SAMPLES = 1500  # Points of each overlap.
@@ -27,7 +27,7 @@ class OffsetMeter:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._tracks = [_Track(layout, overlap) for overlap in layout.overlaps]
+        self._tracks = [_Signal(layout, overlap) for overlap in layout.overlaps]
         self._groups = np.arange(len(layout.footprints))  # Views whose clocks are tied share a number.
         self._offsets_s = np.zeros(len(layout.footprints))
         self._due_s: float | None = None
@@ -55,7 +55,7 @@ class OffsetMeter:
     def conclude(self) -> None:
         """Measure with what there is, and forget it: the next frame may be the first one again."""
         self._measure()
-        self._tracks = [_Track(self._layout, track.overlap) for track in self._tracks]
+        self._tracks = [_Signal(self._layout, track.overlap) for track in self._tracks]
         self._due_s = None
 
     def _measure(self) -> None:
@@ -69,7 +69,7 @@ class OffsetMeter:
         self._tracks = [track for track in self._tracks if len(set(groups[list(track.views)])) > 1]
 
 
-class _Track:
+class _Signal:
     """The same points of one overlap in both its views, over the last seconds."""
 
     def __init__(self, layout: Layout, overlap: Overlap) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from tiepoint.core.camera import Camera
-from tiepoint.core.homography import Size
+from tiepoint.core.pixels import Size
 from tiepoint.core.settings import Settings
 
 RIG_VERSION = 1

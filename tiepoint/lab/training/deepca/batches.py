@@ -11,13 +11,13 @@ from torch.nn import functional
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.poses import from_vector, relative, to_vector
-from tiepoint.lab.training.deepca.clips import Clip
+from tiepoint.lab.training.deepca.clips import TrainingClip
 from tiepoint.papers.deepca.settings import Augmentation
 
 SKIPPING_SHARE = 0.25
 _MIRROR = np.diag([-1.0, 1, 1, 1])
 
-Window = tuple[Clip, np.ndarray]
+Window = tuple[TrainingClip, np.ndarray]
 """A clip, and consecutive rows of it."""
 
 
@@ -38,7 +38,7 @@ class Batch:
         return type(self)(torch.cat([self.frames, self.frames.flip(1)]), poses)
 
 
-def list_windows(clips: Sequence[Clip], pairs: int) -> list[Window]:
+def list_windows(clips: Sequence[TrainingClip], pairs: int) -> list[Window]:
     windows = [
         (clip, np.arange(first, first + pairs + 1))
         for clip in clips

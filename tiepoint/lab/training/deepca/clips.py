@@ -19,7 +19,7 @@ from tiepoint.sources.base import Source
 
 
 @dataclass(frozen=True)
-class Clip:
+class TrainingClip:
     """RGB frames (N, H, W, 3), mapped from disk, their numbers in the sequence, and poses (N, 4, 4).
 
     `camera` is for the resized frames.
@@ -53,10 +53,10 @@ def write_clip(folder: Path, source: Source, truth: Trajectory, size: Sequence[i
             )
 
 
-def read_clip(folder: Path) -> Clip:
+def read_clip(folder: Path) -> TrainingClip:
     about = read_about(folder / "poses.parquet", "poses")
     poses = read_poses(folder / "poses.parquet")
     images = np.memmap(folder / "frames.rgb", np.uint8, "r").reshape(-1, about["height"], about["width"], 3)
     assert poses.frames is not None
     camera = Camera(**about["camera"]) if about["camera"] else None
-    return Clip(folder.name, images, poses.frames, poses.world_from_camera, camera)
+    return TrainingClip(folder.name, images, poses.frames, poses.world_from_camera, camera)

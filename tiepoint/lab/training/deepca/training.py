@@ -8,10 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tiepoint.core.device import full_precision, torch_device
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.progress import progress
-from tiepoint.core.weights import save_weights
 from tiepoint.io.outputs import atomic_directory, write_json
 from tiepoint.lab.training.deepca.batches import (
     Batch,
@@ -22,11 +19,14 @@ from tiepoint.lab.training.deepca.batches import (
     plain_batch,
 )
 from tiepoint.lab.training.deepca.checkpoint import Training, fingerprint_of
-from tiepoint.lab.training.deepca.clips import Clip
+from tiepoint.lab.training.deepca.clips import TrainingClip
 from tiepoint.lab.training.deepca.flownet import load_encoder
 from tiepoint.lab.training.threads import one_thread
 from tiepoint.papers.deepca.network import WEIGHTS_KIND, DeepCaVo
 from tiepoint.papers.deepca.settings import VARIANTS, OdometryTraining
+from tiepoint.runtime.device import full_precision, torch_device
+from tiepoint.runtime.progress import progress
+from tiepoint.runtime.weights import save_weights
 
 MOMENTUM = 0.9
 LONGEST_GRADIENT = 5.0
@@ -34,8 +34,8 @@ LONGEST_GRADIENT = 5.0
 
 @one_thread()
 def train_odometry(
-    train: Sequence[Clip],
-    validate: Sequence[Clip],
+    train: Sequence[TrainingClip],
+    validate: Sequence[TrainingClip],
     output: Path,
     variant: str,
     settings: OdometryTraining,
@@ -84,7 +84,7 @@ def train_odometry(
         checkpoint.unlink()
 
 
-def new_network(clip: Clip, variant: str, settings: OdometryTraining) -> DeepCaVo:
+def new_network(clip: TrainingClip, variant: str, settings: OdometryTraining) -> DeepCaVo:
     torch.manual_seed(settings.seed)
     shape = settings.model_dump(include={"channels", "hidden", "window"})
     height, width = clip.images.shape[1:3]

@@ -6,15 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tiepoint.core.device import torch_device
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.progress import progress
-from tiepoint.core.weights import save_weights
 from tiepoint.features.hardnet_network import WEIGHTS_KIND, HardNet
 from tiepoint.io.brown import read_points
 from tiepoint.io.outputs import atomic_directory, write_json
 from tiepoint.lab.training.descriptor.settings import HardNetTraining
 from tiepoint.lab.training.threads import one_thread
+from tiepoint.runtime.device import torch_device
+from tiepoint.runtime.progress import progress
+from tiepoint.runtime.weights import save_weights
 
 MARGIN = 1.0
 RECORDS = 20

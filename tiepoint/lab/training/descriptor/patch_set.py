@@ -11,10 +11,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import corners, project, shift, size_of
 from tiepoint.core.keypoints import Keypoints, to_grey
+from tiepoint.core.pixels import size_of
 from tiepoint.features import sift
 from tiepoint.features.patches import cut_patches
+from tiepoint.geometry.homography import corners, project, shift
 from tiepoint.lab.training.descriptor.settings import PatchSetSettings
 
 SAME_POINT_PX = 2.0

@@ -6,16 +6,16 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from tiepoint.core.device import torch_device
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.progress import progress
-from tiepoint.core.weights import save_weights
 from tiepoint.evaluation.matches import false_positives_at_95
 from tiepoint.features.patch_network import DESCRIBE_BATCH, WEIGHTS_KIND, PatchNetwork
 from tiepoint.io.brown import PatchPairs, read_pairs
 from tiepoint.io.outputs import atomic_directory, write_json
 from tiepoint.lab.training.descriptor.settings import DescriptorTraining
 from tiepoint.lab.training.threads import one_thread
+from tiepoint.runtime.device import torch_device
+from tiepoint.runtime.progress import progress
+from tiepoint.runtime.weights import save_weights
 
 TESTS = 10
 

@@ -6,9 +6,14 @@ import cv2
 import numpy as np
 
 from tiepoint.core.detections import Detections
-from tiepoint.masking.low_resolution import LowResFrame, Reducer, look_up, without_specks
-from tiepoint.masking.motion import BackgroundModel, against_backgrounds, against_previous, whole_surfaces
-from tiepoint.masking.objects import Objects
+from tiepoint.slam.masking.low_resolution import LowResFrame, Reducer, look_up, without_specks
+from tiepoint.slam.masking.motion import (
+    BackgroundModel,
+    against_backgrounds,
+    against_previous,
+    whole_surfaces,
+)
+from tiepoint.slam.masking.objects import Objects
 from tiepoint.slam.sensor import depth_tolerance_m
 from tiepoint.slam.verdicts import CODES, is_moving
 
@@ -19,7 +24,7 @@ STILL_FRAMES = 5
 LOST_SLACK_PX = 12
 
 
-class Segmenter:
+class MotionSegmenter:
     def __init__(self, reducer: Reducer) -> None:
         self.objects = Objects()
         self._reducer = reducer

@@ -5,7 +5,7 @@ import numpy as np
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.homography import Size
+from tiepoint.core.pixels import Size
 
 
 class Rectifier:

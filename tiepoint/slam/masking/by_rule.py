@@ -6,7 +6,7 @@ import numpy as np
 
 from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
-from tiepoint.masking.settings import CullSettings
+from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import CODES
 from tiepoint.slam.view import View

@@ -4,9 +4,9 @@ import numpy as np
 
 from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
-from tiepoint.masking.by_depth import DepthMasker
-from tiepoint.masking.by_tracks import TrackMasker
-from tiepoint.masking.settings import CullSettings
+from tiepoint.slam.masking.by_depth import DepthMasker
+from tiepoint.slam.masking.by_tracks import TrackMasker
+from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.view import View
 from tiepoint.slam.viewer import Viewer

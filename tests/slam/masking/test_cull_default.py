@@ -12,16 +12,16 @@ from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import sample
 from tiepoint.core.poses import from_vector
 from tiepoint.io.images import decode_image, write_image
-from tiepoint.lab.demo.render import Surface, person, photo, render
+from tiepoint.lab.demo.render import Panel, person, photo, render
 from tiepoint.slam.verdicts import CODES
 
 CAMERA = Camera(fx=525, fy=525, cx=319.5, cy=239.5)
 HALL = [
-    Surface(photo("coffee"), (-3, -2, 3.5), (3, 0, 0), (0, 3.2, 0)),
-    Surface(photo("immunohistochemistry"), (0, -2, 3.5), (2.5, 0, 0), (0, 3.2, 0)),
-    Surface(photo("camera"), (2.5, -2, 3.5), (3, 0, 0), (0, 3.2, 0)),
-    Surface(photo("brick"), (-3, 1.2, 3.5), (9, 0, 0), (0, 0, -4)),
-    Surface(photo("coins"), (0.9, 0.3, 2.6), (0.8, 0, -0.2), (0, 0.7, 0)),
+    Panel(photo("coffee"), (-3, -2, 3.5), (3, 0, 0), (0, 3.2, 0)),
+    Panel(photo("immunohistochemistry"), (0, -2, 3.5), (2.5, 0, 0), (0, 3.2, 0)),
+    Panel(photo("camera"), (2.5, -2, 3.5), (3, 0, 0), (0, 3.2, 0)),
+    Panel(photo("brick"), (-3, 1.2, 3.5), (9, 0, 0), (0, 0, -4)),
+    Panel(photo("coins"), (0.9, 0.3, 2.6), (0.8, 0, -0.2), (0, 0.7, 0)),
 ]
 
 
@@ -48,9 +48,9 @@ def journey():
     for number in range(84):
         time = number / 30
         truth.append(from_vector([0.5 * time, 0.03 * np.sin(3 * time), 0.1 * time, 0, 0.05 * time, 0]))
-        movers = [Surface(box, (-0.9 + 1.0 * time, -0.4 + 0.1 * time, 1.8), (0.6, 0, 0), (0, 0.5, 0))]
+        movers = [Panel(box, (-0.9 + 1.0 * time, -0.4 + 0.1 * time, 1.8), (0.6, 0, 0), (0, 0.5, 0))]
         if 28 <= number < 58:
-            movers.append(Surface(board, (-1 + 0.9 * time, -1, 0.7), (2, 0, 0), (0, 2, 0)))
+            movers.append(Panel(board, (-1 + 0.9 * time, -1, 0.7), (2, 0, 0), (0, 2, 0)))
         image, depth_m, seen = render(HALL + movers, CAMERA, truth[-1], (640, 480))
         moving = seen >= len(HALL)
         outline = cv2.morphologyEx(moving.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((7, 7))) > 0
@@ -85,8 +85,8 @@ def test_what_hides_the_view_is_culled(journey):
 @pytest.mark.parametrize("alone", [True, False])
 def test_a_still_person_is_used_only_when_little_else_is_left(alone):
     slam = Slam(CAMERA, Masker())
-    wall = [Surface(np.full((2, 2, 3), 150, np.uint8), (-4, -3, 3), (8, 0, 0), (0, 6, 0))] if alone else HALL
-    sitter = Surface(person(), (-0.5, -0.5, 1.4), (0.9, 0, 0.2), (0, 1.2, 0))
+    wall = [Panel(np.full((2, 2, 3), 150, np.uint8), (-4, -3, 3), (8, 0, 0), (0, 6, 0))] if alone else HALL
+    sitter = Panel(person(), (-0.5, -0.5, 1.4), (0.9, 0, 0.2), (0, 1.2, 0))
     for number in range(29 if alone else 9):  # With nothing else in view, the map starts at frame 20.
         image, depth_m, seen = render(
             [sitter, *wall], CAMERA, from_vector([0.01 * number, 0, 0, 0, 0, 0]), (640, 480)
@@ -100,7 +100,7 @@ def test_a_still_person_is_used_only_when_little_else_is_left(alone):
 def test_a_box_is_carried_over_skipped_frames_and_a_missed_detection():
     slam = Slam(CAMERA, Masker())
     for number in range(9):
-        walker = Surface(person(), (-0.8 + 0.03 * number, -0.4, 1.6), (0.75, 0, 0), (0, 1, 0))
+        walker = Panel(person(), (-0.8 + 0.03 * number, -0.4, 1.6), (0.75, 0, 0), (0, 1, 0))
         image, depth_m, seen = render([walker, *HALL], CAMERA, np.eye(4), (640, 480))
         found = {0: person_box(seen == 0), 5: Detections.none()}.get(number)
         culled = step(slam, number / 30, image, depth_m, found).culled
@@ -112,7 +112,7 @@ def test_a_fixed_camera_learns_the_wall_that_a_walker_uncovers():
     slam = Slam(CAMERA, Masker())
     masks = []
     for number in range(22):
-        walker = Surface(person(), (-0.8 + 0.05 * number, -0.4, 1.6), (0.75, 0, 0), (0, 1, 0))
+        walker = Panel(person(), (-0.8 + 0.05 * number, -0.4, 1.6), (0.75, 0, 0), (0, 1, 0))
         image, depth_m, seen = render([walker, *HALL], CAMERA, np.eye(4), (640, 480))
         masks.append(seen == 0)
         culled = step(slam, number / 30, image, depth_m, person_box(seen == 0)).culled

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from tiepoint.core.compiled import compiled
-from tiepoint.masking.low_resolution import (
+from tiepoint.runtime.compiled import compiled
+from tiepoint.slam.masking.low_resolution import (
     LowResFrame,
     Reducer,
     count_by_label,

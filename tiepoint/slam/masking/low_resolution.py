@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 
 from tiepoint.core.camera import Camera
-from tiepoint.core.compiled import compiled
-from tiepoint.core.homography import Size
-from tiepoint.core.pixels import disc
-from tiepoint.features.corners import cells
+from tiepoint.core.pixels import Size, disc
+from tiepoint.geometry.corners import cells
+from tiepoint.runtime.compiled import compiled
 
 WIDTH = 213
 CELL_PX = 12

@@ -6,9 +6,9 @@ import numpy as np
 
 from tiepoint.core.camera import NOWHERE
 from tiepoint.core.detections import Detections
-from tiepoint.core.pixels import inside, intersection_over_union
+from tiepoint.core.pixels import inside
 from tiepoint.core.poses import relative, transform
-from tiepoint.masking.objects import CarriedObject, Objects, box_slices
+from tiepoint.slam.masking.objects import CarriedObject, Objects, box_slices
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.tracks import track_points
 from tiepoint.slam.verdicts import CODES
@@ -55,7 +55,7 @@ class TrackMasker:
             step = relative(located.world_from_camera, self._last_pose)
         self._carry(*self._track(self._image, view.high_passed, step))
         if found is not None:
-            self._objects.update(_distinct(found))
+            self._objects.update(found.distinct(SAME_OBJECT))
             # Only what moves just now is worth carrying past a detector that no longer sees it.
             self._objects.tracked = [
                 o for o in self._objects.tracked if not o.misses or o.still_frames == -MEMORY_FRAMES
@@ -127,13 +127,6 @@ class TrackMasker:
         disparities = view.observe(sensor, np.arange(len(corners)), corners, is_keyframe=True).measured[:, 2:]
         measured = (disparities + np.array([-1, 1]) * DISPARITY_SLACK_PX).clip(0) / sensor.disparity_at_1m
         self._corners = _Corners(corners, np.where(np.isnan(measured), np.concatenate(nearness), measured))
-
-
-def _distinct(found: Detections) -> Detections:
-    """One box for each object, whatever labels it has."""
-    found = found[np.argsort(-found.scores, kind="stable")]
-    overlaps = intersection_over_union(found.boxes[:, None], found.boxes)
-    return found[np.triu(overlaps, 1).max(axis=0, initial=0) <= SAME_OBJECT]
 
 
 def _weigh(each: CarriedObject, went: np.ndarray, strays: np.ndarray | None) -> np.ndarray:

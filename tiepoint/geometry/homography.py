@@ -1,12 +1,8 @@
-"""Plane projective maps as 3x3 matrices. Sizes are (width, height)."""
+"""Plane projective maps as 3x3 matrices."""
 
 import numpy as np
 
-Size = tuple[int, int]
-
-
-def size_of(image: np.ndarray) -> Size:
-    return image.shape[1], image.shape[0]
+from tiepoint.core.pixels import Size
 
 
 def project(homography: np.ndarray, xy: np.ndarray) -> np.ndarray:

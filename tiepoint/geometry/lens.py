@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tiepoint.core.compiled import compiled
+from tiepoint.runtime.compiled import compiled
 
 
 @compiled(error_model="numpy")

@@ -8,9 +8,8 @@ import numpy as np
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError, first_line
-from tiepoint.core.homography import Size
 from tiepoint.core.keypoints import to_grey
-from tiepoint.core.pixels import sample
+from tiepoint.core.pixels import Size, sample
 from tiepoint.core.poses import from_vector, rigid, to_vector, transform
 
 SEARCH_SIDE_PX = 1600

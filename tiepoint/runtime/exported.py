@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_cache_path
 
-from tiepoint.core.device import check_device
 from tiepoint.core.errors import TiepointError, first_line
-from tiepoint.core.threads import core_count
+from tiepoint.runtime.device import check_device
+from tiepoint.runtime.threads import core_count
 
 if TYPE_CHECKING:
     import torch

@@ -6,15 +6,14 @@ import cv2
 import numpy as np
 
 from tiepoint.core.detections import Detections
-from tiepoint.core.homography import size_of
-from tiepoint.core.pixels import sample
+from tiepoint.core.pixels import sample, size_of
 from tiepoint.core.poses import relative, transform
-from tiepoint.features.corners import cell_side_px, one_per_cell
-from tiepoint.masking.low_resolution import Reducer, grow
-from tiepoint.masking.motion import BackgroundModel
-from tiepoint.masking.segmenter import OUTLINE_PX, Segmenter, with_outlines
-from tiepoint.masking.settings import CullSettings
+from tiepoint.geometry.corners import cell_side_px, one_per_cell
 from tiepoint.slam.map import Keyframe
+from tiepoint.slam.masking.low_resolution import Reducer, grow
+from tiepoint.slam.masking.motion import BackgroundModel
+from tiepoint.slam.masking.segmenter import OUTLINE_PX, MotionSegmenter, with_outlines
+from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import CODES
 from tiepoint.slam.view import View
@@ -32,7 +31,7 @@ class DepthMasker:
         self._raw_size = viewer.raw_size
         self._reducer = Reducer(viewer.sensor.camera, viewer.size)
         self._raw_scale = self._reducer.scale * viewer.size[0] / viewer.raw_size[0]
-        self._segmenter = Segmenter(self._reducer)
+        self._segmenter = MotionSegmenter(self._reducer)
         self._backgrounds: dict[Keyframe, BackgroundModel] = {}
         self._samples: dict[Keyframe, np.ndarray] = {}
         self._last_pose: np.ndarray | None = None

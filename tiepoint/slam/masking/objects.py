@@ -6,7 +6,7 @@ import numpy as np
 
 from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import intersection_over_union
-from tiepoint.masking.low_resolution import LowResFrame
+from tiepoint.slam.masking.low_resolution import LowResFrame
 
 BODY_M = 0.4
 BODY_SHARE = 0.3  # Of its size: a small object is thin too.

@@ -9,7 +9,7 @@ from tiepoint.core.pixels import sample
 from tiepoint.core.poses import Trajectory, from_vector
 from tiepoint.evaluation.trajectory import score_trajectory
 from tiepoint.evaluation.truth import find_true_poses
-from tiepoint.lab.demo.render import Surface, photo, render
+from tiepoint.lab.demo.render import Panel, photo, render
 from tiepoint.sources.factory import open_source
 
 
@@ -56,13 +56,13 @@ def test_a_van_that_drives_ahead_is_masked_and_a_parked_one_is_not(shifts_m):
         cv2.resize(photo(name), (128, 128), interpolation=cv2.INTER_AREA) for name in ("grass", "coffee")
     )
     street = [
-        Surface(grass, (-60, 1.5, -20), (120, 0, 0), (0, 0, 120), repeats=14),
-        *(Surface(wall, (x, -6, -20), (0, 0, 90), (0, 7.5, 0), repeats=3) for x in (-7, 7)),
+        Panel(grass, (-60, 1.5, -20), (120, 0, 0), (0, 0, 120), repeats=14),
+        *(Panel(wall, (x, -6, -20), (0, 0, 90), (0, 7.5, 0), repeats=3) for x in (-7, 7)),
     ]
     slam = Slam(camera.changed(right=camera.changed(translation_m=(-0.5, 0, 0))), Masker())
     for number in range(8):
-        driving = Surface(photo("astronaut"), (-4, -1, 10 + 0.5 * number), (2.5, 0, 0), (0, 2.5, 0))
-        parked = Surface(photo("astronaut"), (2, -1, 13), (2.5, 0, 0), (0, 2.5, 0))
+        driving = Panel(photo("astronaut"), (-4, -1, 10 + 0.5 * number), (2.5, 0, 0), (0, 2.5, 0))
+        parked = Panel(photo("astronaut"), (2, -1, 13), (2.5, 0, 0), (0, 2.5, 0))
         poses = [from_vector([shift, 0, 0.5 * number, 0, 0, 0]) for shift in shifts_m]
         images, _, seen = zip(
             *(render([driving, parked, *street], camera, p, (640, 240)) for p in poses), strict=True

@@ -7,10 +7,10 @@ import numpy as np
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.homography import Size
 from tiepoint.core.perception import Perception
+from tiepoint.core.pixels import Size
 from tiepoint.core.scores import Scores
-from tiepoint.features.boards import Views, board_points, find_corners, fit_camera, fit_pair, in_same_order
+from tiepoint.geometry.boards import Views, board_points, find_corners, fit_camera, fit_pair, in_same_order
 
 LEAST_VIEWS = 5
 MOST_VIEWS = 60

@@ -10,8 +10,8 @@ from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector, AnyExtractor, Perception
 from tiepoint.core.pixels import sample
 from tiepoint.features.registry import load_extractor
-from tiepoint.masking.methods import METHODS
-from tiepoint.masking.settings import CullSettings
+from tiepoint.slam.masking.methods import METHODS
+from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import Culled, is_moving
 from tiepoint.slam.view import View

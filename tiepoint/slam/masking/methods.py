@@ -30,7 +30,7 @@ class MaskMethod(Protocol):
 
 METHODS = MethodTable[MaskMethod](
     {
-        "default": "tiepoint.masking.by_motion:MotionMasker",
+        "default": "tiepoint.slam.masking.by_motion:MotionMasker",
         "paper": "tiepoint.papers.depth_clusters:paper",
         "box": "tiepoint.papers.depth_clusters:box",
         "none": "tiepoint.papers.depth_clusters:none",

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tiepoint.core.compiled import compiled
+from tiepoint.runtime.compiled import compiled
 
 REACH = 5  # A window reaches this far to each side of its point.
 SLOPE_CAP = 31

@@ -1,0 +1,1 @@
+"""Lenses, two views, KLT, disparity and chessboards."""

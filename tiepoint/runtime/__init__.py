@@ -1,0 +1,1 @@
+"""Where and how work runs: devices, the hub, exported networks, compiled loops and threads."""
