@@ -37,7 +37,7 @@ def calibrate(
     inner = _parse_board(board)
     source = open_source(views, right, reads_depth=False, **reading)
     if (len(source.view_names) > 1 and square is None) or (square is not None and not 0 < square < 1):
-        raise TiepointError("--square must give a square's side in metres, such as 0.025: a pair needs it")
+        raise TiepointError("`square` must give a square's side in metres, such as 0.025: a pair needs it")
     with running(output, "calibrate", source.paths, ["camera.yaml", "preview.jpg"]) as run:
         first = Sampler[bool](1)
         fit = run.feed(source, Calibrator(inner, square or 1, fisheye), [first])

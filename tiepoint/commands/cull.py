@@ -59,8 +59,8 @@ def cull(
     check_name(method, METHODS, "method")
     settings = settings or CullSettings()
     source = open_source(sequence, right, camera=camera, depth_scale=depth_scale, **reading)
-    if method == "paper" and not source.has_depth:
-        raise TiepointError(f"{source.name}: has no registered depth, which --method paper clusters")
+    if METHODS[method].needs_depth and not source.has_depth:
+        raise TiepointError(f"{source.name}: has no registered depth, which `method='paper'` clusters")
     saved = read_map(map) if map else None
     camera_height = source.camera_height_m if camera_height is None else camera_height
     with running(output, "cull", inputs(source, map), [*WRITES, *["annotated.mp4"] * video]) as run:

@@ -40,7 +40,7 @@ def evaluate(
     try:
         comparison = _compare(estimated, true, Path(truth))
         if comparison.possible(align) != align:
-            raise TiepointError(f"{comparison.rotation_fault}, so use --align rigid")
+            raise TiepointError(f"{comparison.rotation_fault}, so use `align='rigid'`")
     except TiepointError as error:
         raise TiepointError(f"{estimate} and {truth}: {error}") from None
     true = comparison.truth

@@ -170,15 +170,15 @@ def _listen(address: str, has_password: bool) -> socket.socket:
     host, _, port = address.rpartition(":")
     host = host.strip("[]") or "127.0.0.1"
     if not (port.isdecimal() and int(port) < 2**16):
-        raise TiepointError(f"--serve {address}: give a port, or HOST:PORT")
+        raise TiepointError(f"`serve` {address}: give a port, or HOST:PORT")
     if not has_password and not _is_loopback(host):
-        raise TiepointError(f"--serve {address}: others could watch; set a password in {PASSWORD_VARIABLE}")
+        raise TiepointError(f"`serve` {address}: others could watch; set a password in {PASSWORD_VARIABLE}")
     try:
         return socket.create_server(
             (host, int(port)), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
-        raise TiepointError(f"--serve {address}: {error.strerror}") from None
+        raise TiepointError(f"`serve` {address}: {error.strerror}") from None
 
 
 def _is_loopback(host: str) -> bool:

@@ -45,7 +45,7 @@ def match(
     settings = settings or StereoSettings()
     source = open_source(left, right, camera=camera, reads_depth=False, **reading)
     if len(source.view_names) != 2:
-        raise TiepointError(f"{source.name}: has one view; give the right one too, or --side-by-side")
+        raise TiepointError(f"{source.name}: has one view; give the right one too, or `side_by_side`")
     with running(output, "match", source.paths, [*WRITES, *["annotated.mp4"] * video]) as run:
         detector = detector or load_detector(settings.detector, device)
         matcher = StereoMatcher(

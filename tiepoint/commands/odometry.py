@@ -54,11 +54,11 @@ def odometry(
     folder or map file, in whose world the poses then lie. `truth` is for scoring, where it does not lie
     beside the sequence.
     """
-    is_geometric = METHODS.takes(method, "camera_height")
+    row = METHODS[method]
     source = open_source(
-        sequence, right, camera=camera, depth_scale=depth_scale, reads_depth=is_geometric, **reading
+        sequence, right, camera=camera, depth_scale=depth_scale, reads_depth=row.uses_depth, **reading
     )
-    if camera_height is None and is_geometric:
+    if camera_height is None and row.takes("camera_height"):
         camera_height = source.camera_height_m
     slam = Slam(
         source.camera,
@@ -120,7 +120,7 @@ def load_truth(run: Run, source: Source, truth: Truth, estimate: Trajectory) -> 
 def path_notes(path: CameraPath, camera_height: float | None) -> list[str]:
     notes = []
     if path.scale == ARBITRARY:
-        cause = "too little road was seen" if camera_height else "--camera-height would give metres"
+        cause = "too little road was seen" if camera_height else "`camera_height` would give metres"
         notes.append(f"the scale is arbitrary: {cause}")
     if offset_px := path.disparity_offset_px:
         notes.append(f"the pair's disparities were corrected by {offset_px:+.1f} px; calibrate it again")

@@ -33,10 +33,10 @@ class Publisher(Sink[Step]):
     def __init__(self, address: str, draw: Callable[[Frame, Step], np.ndarray]) -> None:
         scheme = address.partition("://")[0].lower()
         if not is_address(address) or scheme not in outgoing.FORMATS:
-            raise TiepointError("--publish: the address must start with rtsp://, rtmp:// or srt://")
+            raise TiepointError("`publish`: the address must start with rtsp://, rtmp:// or srt://")
         if scheme == "srt" and not shutil.which("ffmpeg"):
             raise TiepointError(
-                "--publish: SRT needs an ffmpeg with libsrt on the PATH; RTSP and RTMP do not"
+                "`publish`: SRT needs an ffmpeg with libsrt on the PATH; RTSP and RTMP do not"
             )
         self._address = scheme + address[len(scheme) :]
         self._draw = draw

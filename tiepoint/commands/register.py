@@ -67,7 +67,7 @@ def register_pairs(
     `extractor` holds the method's keypoints of all the pairs' images, as the views of frame 0.
     """
     settings = settings or RegistrationSettings()
-    registrar = library.METHODS.make(method, settings, device, weights=weights)
+    registrar = library.load_registrar(method, settings, weights, device)
     images = images_of(pairs)
 
     @lru_cache(2)

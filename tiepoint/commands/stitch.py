@@ -74,8 +74,8 @@ def stitch(
     mask_files = [None if each == NO_MASK else Path(each) for each in _listed(mask)]
     opened = partial(open_source, _expanded(_listed(inputs), mask_files, reading), **reading)
     source = opened()
-    _refuse_unless(not rig, "do not apply with --rig", camera=camera, weights=weights)
-    _refuse_unless(source.is_still, "are for photos", format=file_format, transparent=transparent)
+    _refuse_unless(not rig, "do not apply with `rig`", camera=camera, weights=weights)
+    _refuse_unless(source.is_still, "are for photos", file_format=file_format, transparent=transparent)
     _refuse_unless(
         not source.is_still, "are not for photos", offset=offset, serve=serve is not None, publish=publish
     )
@@ -83,7 +83,7 @@ def stitch(
     retention = Retention.parse(segment, keep)
     if (output / RECORDING / LEDGER).exists():
         if not source.is_live:
-            raise TiepointError(f"{output}: holds a live recording and its rig; choose another -o")
+            raise TiepointError(f"{output}: holds a live recording and its rig; choose another `output`")
         rig = rig or (output / RIG if (output / RIG).exists() else None)
     if source.is_still:
         source = Derived(source, cache(partial(list, source)))  # The photos are decoded once.
@@ -173,7 +173,7 @@ def _with_rig_in_place(
 
 def _refuse_unless(applies: bool, reason: str, **options: object) -> None:
     if not applies and any(options.values()):
-        raise TiepointError(f"{', '.join(f'--{name}' for name in options)} {reason}")
+        raise TiepointError(f"{', '.join(f'`{name}`' for name in options)} {reason}")
 
 
 def _listed(files: Files) -> list[str | Path]:
@@ -184,7 +184,7 @@ def _cameras(files: list[str | Path], source: Source) -> list[Camera]:
     """A file that holds a chain of cameras gives each input its own."""
     names = source.view_names
     if len(files) not in (0, 1, len(names)):
-        raise TiepointError(f"give --camera once, or once for each of the {len(names)} inputs")
+        raise TiepointError(f"give `camera` once, or once for each of the {len(names)} inputs")
     return [read_calibration(files[n % len(files)], [name]).camera for n, name in enumerate(names) if files]
 
 
@@ -203,7 +203,7 @@ def _expanded(
 
 def _synchronised(source: Source, stitcher: Stitcher, offset: Sequence[float] | None) -> Source:
     if (side := max(stitcher.rig.size)) > MOST_VIDEO_SIDE_PX:
-        raise TiepointError(f"a video may have {MOST_VIDEO_SIDE_PX:,} pixels a side, not {side}; see --scale")
+        raise TiepointError(f"a video may have {MOST_VIDEO_SIDE_PX:,} pixels a side, not {side}; see `scale`")
     if offset is None and not source.is_live:
         stitcher.measure_offsets(until_damaged(source))
     return Derived(source, lambda: stitcher.synchronise(source, offset))

@@ -65,10 +65,10 @@ def track(
     """
     check_name(method, METHODS, "method")
     if box is None and point is None and not find:
-        raise TiepointError("give --box X,Y,W,H, --point X,Y or --find CLASS")
-    if box is None and point is None and (masks or method in ("paper", "meanshift")):
-        option = "--masks" if masks else f"--method {method}"
-        raise TiepointError(f"{option} applies to targets given by --box or --point, not to --find")
+        raise TiepointError("give `box` X,Y,W,H, `point` X,Y or `find` CLASS")
+    if box is None and point is None and (masks or METHODS[method].needs_a_target):
+        option = "`masks`" if masks else f"`method='{method}'`"
+        raise TiepointError(f"{option} applies to targets given by `box` or `point`, not to `find`")
     settings = settings or TrackSettings()
     source = open_source(sequence, reads_depth=False, **reading)
     prompts = [*parse_prompts(box, "box", source.start), *parse_prompts(point, "point", source.start)]
@@ -77,7 +77,7 @@ def track(
     with running(output, "track", source.paths, writes) as run:
         classes = find.split(",") if find else None
         is_hub_default = detector is None and settings.detector.model == DEFAULT_MODEL
-        is_motion_enough = method == "fast" and str(find).strip().lower() == BIRD
+        is_motion_enough = not METHODS[method].takes("device") and str(find).strip().lower() == BIRD
         if classes and detector is None and not (is_hub_default and is_motion_enough):
             detector = load_detector(settings.detector, device)
         tracker = Tracker(
@@ -120,14 +120,14 @@ def track(
 def _metres_per_px(
     given: float | None, distance_m: float | None, focal_px: float | None, source: Source
 ) -> float | None:
-    for name, value in (("metres-per-px", given), ("distance-m", distance_m), ("focal-px", focal_px)):
+    for name, value in (("metres_per_px", given), ("distance_m", distance_m), ("focal_px", focal_px)):
         if value is not None and not 0 < value < np.inf:
-            raise TiepointError(f"--{name} {value}: must be above 0")
+            raise TiepointError(f"`{name}` {value}: must be above 0")
     if distance_m is None and focal_px is None:
         return given
     focal_px = focal_px or (source.camera.fx if source.camera else None)
     if given or not distance_m or not focal_px:
-        raise TiepointError("for metres, give either --metres-per-px, or --distance-m with --focal-px")
+        raise TiepointError("for metres, give either `metres_per_px`, or `distance_m` with `focal_px`")
     return distance_m / focal_px
 
 

@@ -2,7 +2,11 @@
 
 
 class TiepointError(Exception):
-    """Input or settings that cannot be used. The message is one line naming the file and the cause."""
+    """Input or settings that cannot be used. The message is one line naming the file and the cause.
+
+    It names an option by its keyword in backticks, as in `camera_height` or `method='fast'`. The command
+    line shows those as its flags.
+    """
 
 
 class TransientError(TiepointError):

@@ -28,6 +28,7 @@ class Frame:
         camera: Its own calibration, in a source whose calibration changes from frame to frame.
         detections: The objects in each image, if they are known. A job then runs no detector.
         keypoints: The keypoints of each image, if they are known.
+        wraps: Whether the image is a full turn, whose right edge continues at its left.
 
     Example:
         >>> frame = Frame(0.5, [np.zeros((480, 640), np.uint8)], depth_m=np.full((480, 640), 2.0))
@@ -43,6 +44,7 @@ class Frame:
     camera: Camera | None = field(default=None, kw_only=True)
     detections: Sequence[Detections] | None = field(default=None, kw_only=True)
     keypoints: Sequence[Keypoints] | None = field(default=None, kw_only=True)
+    wraps: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.images, list | tuple) or not self.images:

@@ -27,6 +27,17 @@ class Settings(BaseModel):
             )
             raise TiepointError(f"{source}: {'; '.join(faults)}") from None
 
+    @classmethod
+    def part_of(cls, whole: BaseModel) -> Self:
+        """The values that a larger class of settings holds for this one's keys."""
+        values = {}
+        for key, field in cls.model_fields.items():
+            group = field.annotation
+            values[key] = getattr(whole, key)
+            if isinstance(group, type) and issubclass(group, Settings):
+                values[key] = group.part_of(values[key])
+        return cls.model_validate(values)
+
     def changed(self, **changes: Any) -> Self:
         """A validated copy. A dict changes only the keys that it has, and None changes nothing."""
         return self.parse(_merged(self.model_dump(), changes), "settings")

@@ -98,7 +98,7 @@ def _judge(offsets: np.ndarray, most_row_error_px: float) -> None:
             )
         raise MisalignedPairError(
             f"not rectified, or not taken at the same moment: the views' rows differ by {row_error_px:.1f}"
-            " px; a raw pair needs --camera with its calibration, which `tiepoint calibrate` makes"
+            " px; a raw pair needs `camera` with its calibration, which `tiepoint calibrate` makes"
         )
     if (offsets[:, 0] < -1.5).mean() > 0.5:
         raise MisalignedPairError("left and right are swapped: things lie further right in the second view")

@@ -55,7 +55,7 @@ class Calibrator:
         if len(self._found) < LEAST_VIEWS or not self._size:
             raise TiepointError(
                 f"a board of {self._inner[0]}x{self._inner[1]} inner corners is whole in {len(self._found)}"
-                f" of {len(self._tried_at)} views, and {LEAST_VIEWS} are needed; is --board right?"
+                f" of {len(self._tried_at)} views, and {LEAST_VIEWS} are needed; is `board` right?"
             )
         views = list(zip(*self._found[:: (len(self._found) - 1) // MOST_VIEWS + 1], strict=True))
         fits = [fit_camera(self._board, own, self._size, self._fisheye) for own in views]
@@ -65,7 +65,7 @@ class Calibrator:
             camera, errors_px["pair_error_px"] = fit_pair(self._board, [fit[0] for fit in fits], views)
         if (worst_px := max(errors_px.values())) > MOST_ERROR_SHARE * np.hypot(*self._size):
             raise TiepointError(
-                f"the fit is {worst_px:.1f} px off; is the board flat, does the lens need --fisheye,"
+                f"the fit is {worst_px:.1f} px off; is the board flat, does the lens need `fisheye`,"
                 " and were a pair's views taken together?"
             )
         scores: Scores = {"views": len(views[0]), **errors_px}

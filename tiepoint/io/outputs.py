@@ -62,7 +62,7 @@ def refuse_to_replace(folder: Path, patterns: Iterable[str], inputs: Sequence[Pa
     manifest = _read_manifest(folder)
     for file in (file for pattern in patterns for file in sorted(folder.glob(pattern))):
         if reason := _reason_to_keep(file, folder, manifest, inputs):
-            raise TiepointError(f"{file}: {reason}; move it, or choose another -o")
+            raise TiepointError(f"{file}: {reason}; move it, or choose another `output`")
 
 
 def is_foreign(file: Path) -> bool:
@@ -82,7 +82,9 @@ def _alone_in(folder: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise TiepointError(f"{folder}: another run is writing there; wait, or choose another -o") from None
+        raise TiepointError(
+            f"{folder}: another run is writing there; wait, or choose another `output`"
+        ) from None
     try:
         for scratch in folder.glob(SCRATCH_PREFIX + "[a-z0-9_]" * 8):
             shutil.rmtree(scratch, ignore_errors=True)

@@ -33,7 +33,7 @@ def panorama_name(file_format: str | None, transparent: bool) -> str:
     if suffix is None:
         raise TiepointError(f"unknown format {file_format!r}: choose from png, jpg, tif")
     if transparent and suffix == ".jpg":
-        raise TiepointError("JPEG has no transparency; choose --format png or tif, or --crop")
+        raise TiepointError("JPEG has no transparency; choose `file_format` png or tif, or `crop`")
     return f"panorama{suffix}"
 
 

@@ -36,10 +36,10 @@ class Retention:
         """From words such as `10min`, and `7d` or `500GB`."""
         segment_s = _amount(segment, _SECONDS | {"": 1}) if segment else cls.segment_s
         if segment_s is None or segment_s < 1:
-            raise TiepointError(f"--segment {segment}: give a time of 1s or more, such as 30s, 10min or 1h")
+            raise TiepointError(f"`segment` {segment}: give a time of 1s or more, such as 30s, 10min or 1h")
         most_s, most_bytes = (_amount(keep or "", units) for units in (_SECONDS, _BYTES))
         if keep and not (most_s or most_bytes):
-            raise TiepointError(f"--keep {keep}: give an age or a size, such as 48h, 7d or 500GB")
+            raise TiepointError(f"`keep` {keep}: give an age or a size, such as 48h, 7d or 500GB")
         return cls(segment_s, most_s or np.inf, most_bytes or np.inf)
 
 

@@ -10,7 +10,7 @@ from tiepoint.core.pixels import inside
 from tiepoint.features.matching import match_mutual
 from tiepoint.features.registry import load_extractor
 from tiepoint.stereo.results import BACKGROUND, StereoMatches, StereoObjects
-from tiepoint.stereo.settings import StereoSettings
+from tiepoint.stereo.settings import ClassFilterSettings
 
 
 class PlainMatcher:
@@ -19,7 +19,7 @@ class PlainMatcher:
     views: int | None = None
 
     def __init__(
-        self, settings: StereoSettings, is_timed: bool, extractor: AnyExtractor | None = None
+        self, settings: ClassFilterSettings, is_timed: bool, extractor: AnyExtractor | None = None
     ) -> None:
         self._label_score = settings.label_score
         self.extractor = extractor or load_extractor(settings.features.type, settings.features.count)

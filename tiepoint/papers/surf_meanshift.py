@@ -13,41 +13,54 @@ from tiepoint.tracking.methods import Follower
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.prompts import box_of
 from tiepoint.tracking.results import Estimate
-from tiepoint.tracking.settings import TrackSettings
+from tiepoint.tracking.settings import KernelSettings, MeanshiftSettings, SurfKernelSettings
 
 TRIED_MATCHES = 8
 
 
 class MeanshiftMethod:
-    """Plain kernel Meanshift: each climb starts where the last one ended."""
+    """The paper's baseline."""
 
-    def __init__(self, settings: TrackSettings) -> None:
-        self.extractor: AnyExtractor | None = None
+    extractor: AnyExtractor | None = None
+
+    def __init__(self, settings: KernelSettings) -> None:
         self._settings = settings
 
     def start(self, frame: Frame, prompt: np.ndarray) -> tuple[Follower, Estimate]:
         box = box_of(prompt, frame.image)
-        keypoints = frame.keypoints[0] if self.extractor and frame.keypoints else None
-        return SurfMeanshift(frame.image, keypoints, box, self._settings), Estimate(box, 1.0)
+        return SurfMeanshift(frame.image, box, self._settings.meanshift), Estimate(box, 1.0)
 
 
-class SurfMeanshiftMethod(MeanshiftMethod):
-    def __init__(self, settings: TrackSettings, extractor: AnyExtractor | None = None) -> None:
-        super().__init__(settings)
+class SurfMeanshiftMethod:
+    def __init__(self, settings: SurfKernelSettings, extractor: AnyExtractor | None = None) -> None:
         self.extractor = extractor or load_extractor(settings.features.type, settings.features.count)
+        self._settings = settings
+
+    def start(self, frame: Frame, prompt: np.ndarray) -> tuple[Follower, Estimate]:
+        assert frame.keypoints
+        box = box_of(prompt, frame.image)
+        follower = SurfMeanshift(
+            frame.image, box, self._settings.meanshift, frame.keypoints[0], self._settings.ratio
+        )
+        return follower, Estimate(box, 1.0)
 
 
 class SurfMeanshift:
     """Follows the target that `box` holds in `image`. With no keypoints it is plain kernel Meanshift."""
 
     def __init__(
-        self, image: np.ndarray, keypoints: Keypoints | None, box: np.ndarray, settings: TrackSettings
+        self,
+        image: np.ndarray,
+        box: np.ndarray,
+        settings: MeanshiftSettings,
+        keypoints: Keypoints | None = None,
+        ratio: float = 1.0,
     ) -> None:
         self._box = box
-        self._ratio = settings.ratio
+        self._ratio = ratio
         self._previous = keypoints
         self._step = np.zeros(2)
-        self._meanshift = Meanshift(image, centre_of(box), box[2:], settings.meanshift)
+        self._meanshift = Meanshift(image, centre_of(box), box[2:], settings)
 
     def step(self, frame: Frame, motion: CameraMotion, taken: np.ndarray) -> Estimate:
         start = centre_of(self._box)

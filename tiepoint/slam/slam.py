@@ -1,14 +1,16 @@
 """Where a camera is, frame by frame."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.job import MethodTable
+from tiepoint.core.methods import Method, MethodTable
 from tiepoint.core.perception import Perception
 from tiepoint.core.pixels import Size
+from tiepoint.core.settings import Settings
 from tiepoint.slam.masks import Masks
 from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.slam.results import CameraPath, PoseEstimate
@@ -23,10 +25,22 @@ class SlamMethod(Protocol):
     def finish(self) -> CameraPath: ...
 
 
-METHODS = MethodTable[SlamMethod](
+@dataclass(frozen=True)
+class SlamRow(Method):
+    uses_depth: bool = True
+
+
+METHODS = MethodTable(
     {
-        "default": "tiepoint.slam.system:KeyframeSlam",
-        "paper": "tiepoint.papers.deepca.odometer:DeepCaOdometry",
+        "default": SlamRow(
+            "tiepoint.slam.system:KeyframeSlam", OdometrySettings, ("masker", "camera_height", "map")
+        ),
+        "paper": SlamRow(
+            "tiepoint.papers.deepca.odometer:DeepCaOdometry",
+            Settings,
+            ("weights", "device"),
+            uses_depth=False,
+        ),
     }
 )
 
@@ -66,15 +80,15 @@ class Slam:
         device: str = "auto",
     ) -> None:
         settings = settings or (OdometrySettings(mapping=masker.mapping) if masker else OdometrySettings())
-        self._method = METHODS.make(
+        self._method: SlamMethod = METHODS.make(
             method,
-            camera,
             settings,
-            device,
+            camera,
             masker=masker,
             camera_height=camera_height,
             map=map,
             weights=weights,
+            **METHODS[method].offered(device=device),
         )
         self._size: Size | None = None
         self.perception = masker.perception if masker else Perception()

@@ -29,9 +29,8 @@ MOST_FOCAL_SIGMA = 0.02
 class KeyframeSlam:
     def __init__(
         self,
-        camera: Camera | None,
         settings: OdometrySettings,
-        device: str,
+        camera: Camera | None,
         masker: Masks | None = None,
         camera_height: float | None = None,
         map: SavedMap | None = None,
@@ -39,7 +38,7 @@ class KeyframeSlam:
         if camera_height is not None and not 0 < camera_height < 20:
             raise TiepointError(f"camera height {camera_height:g}: give it in metres, above 0 and under 20")
         if map and not camera:
-            raise TiepointError("to be found in a saved map, a camera needs its calibration: give --camera")
+            raise TiepointError("to be found in a saved map, a camera needs its calibration: give `camera`")
         self.about: dict[str, Any] = {"settings": settings.model_dump()}
         self._camera = camera
         self._settings = settings
@@ -74,7 +73,7 @@ class KeyframeSlam:
         if self._mapper.calibrator.focal_sigma > MOST_FOCAL_SIGMA:
             raise TiepointError(
                 "the intrinsics are unknown, and this motion does not tell them; add a camera.yaml or give"
-                " --camera, or film a camera that both turns and travels"
+                " `camera`, or film a camera that both turns and travels"
             )
         if self._road and not self._viewer.sensor.has_range:
             self._road.finish()

@@ -33,7 +33,7 @@ class Viewer:
     ) -> None:
         is_pair = len(first.images) > 1 and first.depth_m is None
         if is_pair and camera is None:
-            raise TiepointError("the pair's intrinsics are unknown; add a camera.yaml or give --camera")
+            raise TiepointError("the pair's intrinsics are unknown; add a camera.yaml or give `camera`")
         self._given = camera and camera.fitted(first.size, "the footage")
         self.raw_size = first.size
         # In a larger image, blur and noise spread a corner beyond the windows that track it.

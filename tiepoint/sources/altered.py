@@ -1,4 +1,4 @@
-"""Readers that alter another's captures: `--fps`, `--times` and `--side-by-side`."""
+"""Readers that alter another's captures: `fps`, `times` and `side_by_side`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -75,7 +75,7 @@ class SideBySide(_Altered):
 
     def __init__(self, reader: Reader) -> None:
         if len(reader.view_names) != 1:
-            raise TiepointError(f"{reader.name}: has two views already, so --side-by-side does not apply")
+            raise TiepointError(f"{reader.name}: has two views already, so `side_by_side` does not apply")
         super().__init__(reader)
         self.view_names = STEREO
         self.origins = (reader.origins or ("",)) * 2

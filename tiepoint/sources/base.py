@@ -63,6 +63,6 @@ class Source(ABC):
     def require_camera(self) -> Camera:
         if self.camera is None:
             raise TiepointError(
-                f"{self.name}: its intrinsics are unknown; add a camera.yaml or give --camera"
+                f"{self.name}: its intrinsics are unknown; add a camera.yaml or give `camera`"
             )
         return self.camera

@@ -56,7 +56,7 @@ def find_scale(samples: Samples, stated: float | None) -> float:
     elif stated is None:
         # Millimetres read as TUM's fifths would look plausible, and shrink the trajectory fivefold.
         raise TiepointError(
-            f"{name}: its depth unit is unknown; give depth_scale in camera.yaml, or cull's --depth-scale"
+            f"{name}: its depth unit is unknown; give depth_scale in camera.yaml, or `depth_scale`"
             " (1000 for millimetres, 5000 for TUM)"
         )
     elif values.max() < 256 or (values % 257 == 0).all():

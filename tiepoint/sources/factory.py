@@ -74,10 +74,10 @@ def open_source(
         raise TiepointError(f"{name}: files and live cameras cannot be read together")
     paths = () if any(is_live) else tuple(map(_existing, inputs))
     if options.get("topics") and not any(map(is_bag, paths)):
-        raise TiepointError("--topics applies only to a ROS bag")
+        raise TiepointError("`topics` applies only to a ROS bag")
     if any(is_live):
         if options.get("fps") or options.get("times"):
-            raise TiepointError("--fps and --times do not apply to a live camera, which has its own times")
+            raise TiepointError("`fps` and `times` do not apply to a live camera, which has its own times")
         reader: Reader = LiveCameras([str(each) for each in inputs], is_rig and len(inputs) > 1)
     elif len(paths) == 1:
         reader = _retimed(_open_one(paths[0], options.get("topics"), is_rig), options)
@@ -97,9 +97,9 @@ def _check_options(depth_scale: float | None, options: SourceOptions) -> None:
         raise TiepointError(f"depth scale {depth_scale}: must be above 0")
     fps = options.get("fps")
     if fps is not None and not FPS_RANGE[0] <= fps <= FPS_RANGE[1]:
-        raise TiepointError(f"--fps {fps:g}: must be a number of frames a second, above 0")
+        raise TiepointError(f"`fps` {fps:g}: must be a number of frames a second, above 0")
     if fps and options.get("times"):
-        raise TiepointError("give --fps or --times, not both")
+        raise TiepointError("give `fps` or `times`, not both")
 
 
 def _is_live(source: str | Path) -> bool:
@@ -132,7 +132,7 @@ def _open_several(paths: Sequence[Path], is_rig: bool, options: SourceOptions) -
     view_names = tuple(path.name or path.resolve().name for path in paths) if is_rig else STEREO
     topics = [each.strip() for each in (options.get("topics") or "").split(",")]
     if len(topics) not in (1, len(paths)):
-        raise TiepointError("--topics takes one topic for all bags, or one for each")
+        raise TiepointError("`topics` takes one topic for all bags, or one for each")
     are_photos = [path.is_file() and is_image(path) and not is_stack(path) for path in paths]
     if all(are_photos):
         return Photos(paths, view_names, keeps_16_bits=is_rig)

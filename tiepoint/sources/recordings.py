@@ -71,7 +71,7 @@ class Recordings(Reader):
                     return
         raise TiepointError(
             f"{self.name}: have no moment in common: their clocks start {np.ptp(starts_s):.1f} s apart;"
-            " if they did start together, give --fps"
+            " if they did start together, give `fps`"
         )
 
 

@@ -1,4 +1,4 @@
-"""What `--frames` accepts."""
+"""What `frames` accepts."""
 
 from tiepoint.core.errors import TiepointError
 

@@ -17,7 +17,7 @@ from tiepoint.geometry.rectification import Rectifier
 from tiepoint.stereo.identities import ObjectTracks
 from tiepoint.stereo.objects import range_objects
 from tiepoint.stereo.results import StereoMatches, StereoObjects
-from tiepoint.stereo.settings import StereoSettings
+from tiepoint.stereo.settings import EpipolarSettings
 from tiepoint.stereo.surface import is_near
 
 CELLS_PER_KEYPOINT = 1.2
@@ -29,7 +29,7 @@ class EpipolarMatcher:
     extractor: AnyExtractor | None = None
     views: int | None = 1
 
-    def __init__(self, settings: StereoSettings, is_timed: bool) -> None:
+    def __init__(self, settings: EpipolarSettings, is_timed: bool) -> None:
         self._tracks = ObjectTracks(is_timed)
         self._settings = settings
         self._rectifier_for = lru_cache(1)(Rectifier)

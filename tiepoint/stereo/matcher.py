@@ -7,11 +7,11 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.detections import Detections
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.job import MethodTable
+from tiepoint.core.methods import Method, MethodTable
 from tiepoint.core.perception import AnyDetector, AnyExtractor, Perception
 from tiepoint.features.pair_check import MisalignedPairError
 from tiepoint.stereo.results import StereoMatches
-from tiepoint.stereo.settings import StereoSettings
+from tiepoint.stereo.settings import ClassFilterSettings, EpipolarSettings, StereoSettings
 
 
 class StereoMethod(Protocol):
@@ -24,11 +24,11 @@ class StereoMethod(Protocol):
         """The frame has two images, their detections, and its calibration if there is one."""
 
 
-METHODS = MethodTable[StereoMethod](
+METHODS = MethodTable(
     {
-        "default": "tiepoint.stereo.epipolar:EpipolarMatcher",
-        "paper": "tiepoint.papers.class_filter:ClassFilter",
-        "plain": "tiepoint.papers.class_filter:PlainMatcher",
+        "default": Method("tiepoint.stereo.epipolar:EpipolarMatcher", EpipolarSettings),
+        "paper": Method("tiepoint.papers.class_filter:ClassFilter", ClassFilterSettings, ("extractor",)),
+        "plain": Method("tiepoint.papers.class_filter:PlainMatcher", ClassFilterSettings, ("extractor",)),
     }
 )
 
@@ -70,7 +70,7 @@ class StereoMatcher:
             raise TiepointError("the calibration is for one camera, but distances need both")
         settings = settings or StereoSettings()
         self._camera = camera
-        self._method = METHODS.make(method, settings, is_timed, extractor=extractor)
+        self._method: StereoMethod = METHODS.make(method, settings, is_timed, extractor=extractor)
         self._has_begun = False
         self.perception = Perception(
             detector, self._method.extractor, batch=settings.detector.batch, views=self._method.views

@@ -24,7 +24,7 @@ from tiepoint.stitching.rig.backgrounds import backgrounds
 from tiepoint.stitching.rig.bumps import BumpWatch
 from tiepoint.stitching.rig.health import HealthWatch
 from tiepoint.stitching.rig.rig import Rig
-from tiepoint.stitching.settings import StitchSettings
+from tiepoint.stitching.settings import RigSettings
 
 MISFIT = "the rig does not fit the inputs: are they in its order, or was a camera moved?"
 Value = TypeVar("Value")
@@ -34,25 +34,25 @@ _log = logging.getLogger("tiepoint")
 class RigStitcher:
     def __init__(
         self,
+        settings: RigSettings,
         frames: Iterable[Frame],
         names: Sequence[str],
-        settings: StitchSettings,
+        *,
         still: bool,
         device: str,
-        *,
         rig: Rig | None = None,
         camera: Sequence[Camera] = (),
         mask: Sequence[np.ndarray | None] = (),
         weights: str | Path | None = None,
         extractor: Recorded[Keypoints] | None = None,
     ) -> None:
-        masks = _for_each(mask, names, "--mask")
+        masks = _for_each(mask, names, "`mask`")
         self._checks_fit = rig is not None
         if rig is None:
-            cameras = _for_each(camera, names, "--camera")
+            cameras = _for_each(camera, names, "`camera`")
             rig = _calibrated(frames, names, masks, cameras, settings, still, weights, device, extractor)
         elif settings.projection not in (None, rig.projection):
-            raise TiepointError(f"the rig is a {rig.projection}; calibrate again for another --projection")
+            raise TiepointError(f"the rig is a {rig.projection}; calibrate again for another `projection`")
         elif settings.scale:
             rig = rig.scaled(settings.scale)
         kept = {
@@ -97,7 +97,7 @@ def _calibrated(
     names: Sequence[str],
     masks: Sequence[np.ndarray | None],
     cameras: Sequence[Camera | None],
-    settings: StitchSettings,
+    settings: RigSettings,
     still: bool,
     weights: str | Path | None,
     device: str,

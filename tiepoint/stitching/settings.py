@@ -8,12 +8,15 @@ from tiepoint.core.settings import Settings, Share
 from tiepoint.features.registry import Count
 
 
-class RegistrationSettings(Settings):
+class HomographySettings(Settings):
     keypoints: Count = 4000
-    ratio: Share = 0.8
-    """Lowe's, for all methods but the default."""
     inlier_px: PositiveFloat = 3.0
     least_inliers: int = Field(default=15, ge=5)
+
+
+class RegistrationSettings(HomographySettings):
+    ratio: Share = 0.8
+    """Lowe's, for all methods but the default."""
 
 
 class GhostSettings(Settings):
@@ -24,14 +27,26 @@ class GhostSettings(Settings):
     least_area_px: int = Field(default=150, ge=1)
 
 
-class StitchSettings(Settings):
-    registration: RegistrationSettings = RegistrationSettings()
+class RigSettings(Settings):
+    registration: HomographySettings = HomographySettings()
     projection: Literal["plane", "cylinder", "sphere"] | None = None
     scale: Share | None = None
     """Of the full size. None is the full size, or a saved rig's own."""
     crop: bool = False
     """To the largest rectangle that is all picture."""
     leave_out: bool = False
-    """With the three before it, for the default method. The rest is for the others."""
+
+
+class BlendSettings(Settings):
+    registration: RegistrationSettings = RegistrationSettings()
     register_every: int = Field(default=1, ge=1)
+
+
+class DeghostSettings(BlendSettings):
     ghosts: GhostSettings = GhostSettings()
+
+
+class StitchSettings(DeghostSettings, RigSettings):
+    """Of all the methods, each of which reads only its own."""
+
+    registration: RegistrationSettings = RegistrationSettings()

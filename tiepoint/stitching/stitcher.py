@@ -12,8 +12,8 @@ from tiepoint.core.bit_depth import spare_bits
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.job import MethodTable
 from tiepoint.core.keypoints import Keypoints
+from tiepoint.core.methods import Method, MethodTable
 from tiepoint.core.perception import Perception, Recorded
 from tiepoint.core.pixels import size_of
 from tiepoint.core.scores import Scores
@@ -23,7 +23,7 @@ from tiepoint.stitching.results import Stitched
 from tiepoint.stitching.rig.delays import MOST_DELAY_S, delayed
 from tiepoint.stitching.rig.offsets import OffsetMeter
 from tiepoint.stitching.rig.rig import Rig
-from tiepoint.stitching.settings import StitchSettings
+from tiepoint.stitching.settings import BlendSettings, DeghostSettings, RigSettings, StitchSettings
 
 LOOK_AHEAD_S = 12.0
 
@@ -32,7 +32,7 @@ Images = Mapping[int, np.ndarray]
 
 
 class StitchMethod(Protocol):
-    """Its factory takes frames to calibrate on, the inputs' names, the settings, `still` and the device."""
+    """Its factory takes its settings, frames to calibrate on, and the inputs' names."""
 
     layout: Layout
     measures_offsets: bool
@@ -41,12 +41,16 @@ class StitchMethod(Protocol):
         """`states` and `views` are of the given images, by their places in the rig."""
 
 
-METHODS = MethodTable[StitchMethod](
+METHODS = MethodTable(
     {
-        "default": "tiepoint.stitching.rig_stitcher:RigStitcher",
-        "paper": "tiepoint.papers.stitching.stitcher:paper",
-        "hardnet": "tiepoint.papers.stitching.stitcher:hardnet",
-        "sift": "tiepoint.papers.stitching.stitcher:sift",
+        "default": Method(
+            "tiepoint.stitching.rig_stitcher:RigStitcher",
+            RigSettings,
+            ("still", "device", "rig", "camera", "mask", "weights", "extractor"),
+        ),
+        "paper": Method("tiepoint.papers.stitching.stitcher:paper", DeghostSettings, ("device", "weights")),
+        "hardnet": Method("tiepoint.papers.stitching.stitcher:hardnet", BlendSettings, ("device", "weights")),
+        "sift": Method("tiepoint.papers.stitching.stitcher:sift", BlendSettings),
     }
 )
 
@@ -114,11 +118,11 @@ class Stitcher:
             raise TiepointError("stitching needs at least two inputs")
         names = names or [f"view {number + 1}" for number in range(len(first.images))]
         cameras = [camera] if isinstance(camera, Camera) else camera or None
-        made = METHODS.make(
+        made = _made(
             method,
+            settings,
             frames,
             names,
-            settings,
             still,
             device,
             camera=cameras,
@@ -144,7 +148,7 @@ class Stitcher:
         settings = settings or StitchSettings()
         names = names or [f"view {number + 1}" for number in range(rig.views[-1].number + 1)]
         _require_inputs(rig, len(names))
-        made = METHODS.make(method, iter(()), names, settings, still, device, rig=rig, mask=masks or None)
+        made = _made(method, settings, iter(()), names, still, device, rig=rig, mask=masks or None)
         return cls(made, names, {"method": method, "settings": settings.model_dump()})
 
     @property
@@ -178,9 +182,9 @@ class Stitcher:
         the overlaps, and corrected from the moment that they are known.
         """
         if offsets_s is not None and len(offsets_s) != len(self._names):
-            raise TiepointError(f"--offset needs a number for each of the {len(self._names)} inputs")
+            raise TiepointError(f"`offset` needs a number for each of the {len(self._names)} inputs")
         if offsets_s is not None and not np.ptp(offsets_s) <= MOST_DELAY_S:
-            raise TiepointError(f"--offset: the inputs may be {MOST_DELAY_S:g} s apart; cut the files first")
+            raise TiepointError(f"`offset`: the inputs may be {MOST_DELAY_S:g} s apart; cut the files first")
 
         def offsets_of(frame: Frame) -> dict[int, float]:
             _require_inputs(self.rig, len(frame.images))
@@ -225,6 +229,28 @@ class Stitcher:
                 size = "x".join(map(str, view.size))
                 raise TiepointError(f"{self._names[view.number]}: is not {size}, as it is in the rig")
         return images
+
+
+def _made(
+    method: str,
+    settings: StitchSettings,
+    frames: Iterable[Frame],
+    names: Sequence[str],
+    still: bool,
+    device: str,
+    **options: Any,
+) -> StitchMethod:
+    """Settings that shape the panorama are refused by a method that would ignore them."""
+    METHODS.refuse_strays(
+        method,
+        leave_out=settings.leave_out or None,
+        crop=settings.crop or None,
+        projection=settings.projection,
+        scale=None if settings.scale == 1 else settings.scale,
+    )
+    return METHODS.make(
+        method, settings, frames, names, **METHODS[method].offered(still=still, device=device), **options
+    )
 
 
 def _require_inputs(rig: Rig, count: int) -> None:

@@ -15,7 +15,7 @@ from tiepoint.tracking.prompts import box_of, patch_at
 from tiepoint.tracking.results import Estimate
 from tiepoint.tracking.sam import Sam
 from tiepoint.tracking.segmenter import object_at
-from tiepoint.tracking.settings import TrackSettings
+from tiepoint.tracking.settings import SegmentSettings
 from tiepoint.tracking.speck_tracker import SpeckTracker
 
 LEAST_FIT = 0.3
@@ -24,7 +24,7 @@ LEAST_FIT = 0.3
 class DefaultMethod:
     extractor = None
 
-    def __init__(self, settings: TrackSettings, device: str = "auto", masks: bool = False) -> None:
+    def __init__(self, settings: SegmentSettings, device: str = "auto", masks: bool = False) -> None:
         self._settings = settings
         self._device = check_device(device)
         self._masks = masks
@@ -51,4 +51,4 @@ class DefaultMethod:
         try:
             return Sam(self._settings.model, resolve_device(self._device))
         except TransientError as error:
-            raise TransientError(f"{error}; --method fast needs no download") from None
+            raise TransientError(f"{error}; `method='fast'` needs no download") from None

@@ -6,14 +6,14 @@ from tiepoint.core.frame import Frame
 from tiepoint.tracking.methods import Follower
 from tiepoint.tracking.prompts import box_of
 from tiepoint.tracking.results import Estimate
-from tiepoint.tracking.settings import TrackSettings
+from tiepoint.tracking.settings import FilterSettings
 from tiepoint.tracking.speck_tracker import SpeckTracker
 
 
 class FastMethod:
     extractor = None
 
-    def __init__(self, settings: TrackSettings) -> None:
+    def __init__(self, settings: FilterSettings) -> None:
         self._settings = settings
 
     def start(self, frame: Frame, prompt: np.ndarray) -> tuple[Follower, Estimate]:

@@ -10,7 +10,7 @@ from tiepoint.tracking.appearance import Appearance, Peak
 from tiepoint.tracking.boxes import box_around, centre_of, to_corners, visible_part
 from tiepoint.tracking.motion import CameraMotion, predictions
 from tiepoint.tracking.results import Estimate
-from tiepoint.tracking.settings import TrackSettings
+from tiepoint.tracking.settings import FilterSettings
 
 # As multiples of the share of its usual score below which the target is lost.
 TRUSTS = 1.5
@@ -29,7 +29,7 @@ REACH_RATE = 0.03  # Among rivals, how the search widens with each frame of doub
 class FilterTracker:
     """Follows the target that `box` holds in `image`. Its confidence is the filter's score."""
 
-    def __init__(self, image: np.ndarray, box: np.ndarray, settings: TrackSettings) -> None:
+    def __init__(self, image: np.ndarray, box: np.ndarray, settings: FilterSettings) -> None:
         self._lost_below = settings.lost_below
         self._frame = np.array(image.shape[1::-1])
         self._has_rivals = False

@@ -11,7 +11,7 @@ from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.object_finder import ObjectFinder
 from tiepoint.tracking.paths import History
 from tiepoint.tracking.results import Estimate, Paths, Tracks, tracks_of
-from tiepoint.tracking.settings import TrackSettings
+from tiepoint.tracking.settings import FindSettings
 from tiepoint.tracking.speck_finder import BIRD, SpeckFinder
 from tiepoint.tracking.tracklets import Tracklet, chain_paths, is_fixture, join_fragments
 
@@ -23,7 +23,7 @@ class Finder:
         self,
         detector: AnyDetector | None,
         classes: Sequence[str] | None,
-        settings: TrackSettings,
+        settings: FindSettings,
         ids: Iterator[int],
         sparing: bool,
     ) -> None:

@@ -11,7 +11,7 @@ from tiepoint.tracking.motion import CameraMotion, predictions
 from tiepoint.tracking.results import Estimate
 from tiepoint.tracking.sam import Sam
 from tiepoint.tracking.segmenter import Segment, Segmenter
-from tiepoint.tracking.settings import TrackSettings
+from tiepoint.tracking.settings import FilterSettings
 
 LEAST_CROP_PX = 128  # Enlarged further, a crop is too blurred for the network.
 SEARCH_ZOOMS = (1.0, 1.6, 2.5)
@@ -31,7 +31,7 @@ class MaskTracker:
     """`fit` is how well the network's reading of the first image overlaps the given box."""
 
     def __init__(
-        self, sam: Sam, image: np.ndarray, box: np.ndarray, settings: TrackSettings, masks: bool
+        self, sam: Sam, image: np.ndarray, box: np.ndarray, settings: FilterSettings, masks: bool
     ) -> None:
         self._box = box = visible_part(box, image)
         self._settings = settings

@@ -1,14 +1,16 @@
 """What a method of following given targets does, and the table of them."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from tiepoint.core.frame import Frame
-from tiepoint.core.job import MethodTable
+from tiepoint.core.methods import Method, MethodTable
 from tiepoint.core.perception import AnyExtractor
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.results import Estimate
+from tiepoint.tracking.settings import FilterSettings, KernelSettings, SegmentSettings, SurfKernelSettings
 
 
 class Follower(Protocol):
@@ -26,11 +28,24 @@ class TrackingMethod(Protocol):
         """Take up the target in a box (4,) or at a point (2,)."""
 
 
-METHODS = MethodTable[TrackingMethod](
+@dataclass(frozen=True)
+class TrackRow(Method):
+    needs_a_target: bool = False
+    """Whether it is a paper's, whose name must not stand over tracks that it had no part in."""
+
+
+METHODS = MethodTable(
     {
-        "default": "tiepoint.tracking.default:DefaultMethod",
-        "fast": "tiepoint.tracking.fast:FastMethod",
-        "paper": "tiepoint.papers.surf_meanshift:SurfMeanshiftMethod",
-        "meanshift": "tiepoint.papers.surf_meanshift:MeanshiftMethod",
+        "default": TrackRow("tiepoint.tracking.default:DefaultMethod", SegmentSettings, ("device", "masks")),
+        "fast": TrackRow("tiepoint.tracking.fast:FastMethod", FilterSettings),
+        "paper": TrackRow(
+            "tiepoint.papers.surf_meanshift:SurfMeanshiftMethod",
+            SurfKernelSettings,
+            ("extractor",),
+            needs_a_target=True,
+        ),
+        "meanshift": TrackRow(
+            "tiepoint.papers.surf_meanshift:MeanshiftMethod", KernelSettings, needs_a_target=True
+        ),
     }
 )

@@ -12,7 +12,7 @@ from tiepoint.detectors.association import MISSED, AssociationSettings, Associat
 from tiepoint.detectors.coco import coco_name
 from tiepoint.tracking.boxes import from_corners, overlaps, visible_part
 from tiepoint.tracking.motion import CameraMotion
-from tiepoint.tracking.settings import TrackSettings
+from tiepoint.tracking.settings import FindSettings
 from tiepoint.tracking.tracklets import Tracklet
 
 LEAST_HITS = 3
@@ -33,9 +33,7 @@ class ObjectFinder:
     `others` collects the labels that it passed over.
     """
 
-    def __init__(
-        self, classes: Collection[str], settings: TrackSettings, sparing: AnyDetector | None
-    ) -> None:
+    def __init__(self, classes: Collection[str], settings: FindSettings, sparing: AnyDetector | None) -> None:
         self._classes = {coco_name(name) for name in classes}
         self._sparing = Perception(sparing, views=1) if sparing else None
         self._start_score = settings.start_score

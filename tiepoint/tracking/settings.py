@@ -14,21 +14,34 @@ class MeanshiftSettings(Settings):
     most_iterations: PositiveInt = 20
 
 
-class TrackerSettings(Settings):
-    lost_below: Share = 0.4
-    """Higher calls a doubtful target lost sooner, and follows fewer wrong things."""
+class FindSettings(Settings):
+    """For `find`, whatever the method."""
+
+    detector: DetectorSettings = DetectorSettings(size=480, score=0.1)
     start_score: Share = 0.5
-    """With `--find`, the detector's score that starts a track. Lower ones only continue tracks."""
+    """The detector's score that starts a track. Lower ones only continue tracks."""
     speck_salience: PositiveFloat = 10.0
     """How many times its surroundings' clutter a small bird must stand out. Lower finds fainter ones."""
+
+
+class FilterSettings(FindSettings):
+    lost_below: Share = 0.4
+    """Higher calls a doubtful target lost sooner, and follows fewer wrong things."""
+
+
+class SegmentSettings(FilterSettings):
     model: str = "facebook/sam2.1-hiera-tiny"
-    """The default method's SAM 2 network: a name on the Hugging Face hub, or a folder."""
-    features: FeatureSettings = FeatureSettings(type="surf", count=5000)
-    """This and the rest are the paper's."""
-    ratio: Share = 0.6
+    """The SAM 2 network: a name on the Hugging Face hub, or a folder."""
+
+
+class KernelSettings(FindSettings):
     meanshift: MeanshiftSettings = MeanshiftSettings()
 
 
-class TrackSettings(TrackerSettings):
-    detector: DetectorSettings = DetectorSettings(size=480, score=0.1)
-    """For `--find`."""
+class SurfKernelSettings(KernelSettings):
+    features: FeatureSettings = FeatureSettings(type="surf", count=5000)
+    ratio: Share = 0.6
+
+
+class TrackSettings(SegmentSettings, SurfKernelSettings):
+    """Of all the methods, each of which reads only its own."""

@@ -13,7 +13,7 @@ from tiepoint.core.pixels import inside
 from tiepoint.detectors.association import MISSED, AssociationSettings, Associator
 from tiepoint.tracking.boxes import box_around, from_corners, to_corners
 from tiepoint.tracking.motion import CameraMotion
-from tiepoint.tracking.settings import TrackSettings
+from tiepoint.tracking.settings import FindSettings
 from tiepoint.tracking.specks import FAINTEST, Specks, confidence_of, find_specks
 from tiepoint.tracking.tracklets import Tracklet
 
@@ -46,7 +46,7 @@ class _Trial:
 
 
 class SpeckFinder:
-    def __init__(self, settings: TrackSettings) -> None:
+    def __init__(self, settings: FindSettings) -> None:
         self._salience = settings.speck_salience
         self._associator = Associator(
             AssociationSettings(

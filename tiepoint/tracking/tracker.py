@@ -11,7 +11,7 @@ from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector, AnyExtractor, Perception
 from tiepoint.tracking.finder import Finder
-from tiepoint.tracking.methods import METHODS, Follower
+from tiepoint.tracking.methods import METHODS, Follower, TrackingMethod
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.paths import History, with_speeds
 from tiepoint.tracking.prompts import check_prompt
@@ -57,8 +57,13 @@ class Tracker:
         sparing: bool = False,
     ) -> None:
         settings = settings or TrackSettings()
-        placed = device if METHODS.takes(method, "device") else None
-        self._method = METHODS.make(method, settings, extractor=extractor, device=placed, masks=masks or None)
+        self._method: TrackingMethod = METHODS.make(
+            method,
+            settings,
+            extractor=extractor,
+            masks=masks or None,
+            **METHODS[method].offered(device=device),
+        )
         self._ids = count(1)
         self._finder = (
             Finder(detector, classes, settings, self._ids, sparing) if detector or classes else None

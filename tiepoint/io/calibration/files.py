@@ -1,4 +1,4 @@
-"""What `--camera` accepts: numbers, or one or two files whose content shows their format."""
+"""What `camera` accepts: numbers, or one or two files whose content shows their format."""
 
 import os
 import re

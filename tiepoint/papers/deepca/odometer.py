@@ -11,11 +11,11 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.poses import from_vector
+from tiepoint.core.settings import Settings
 from tiepoint.papers.deepca.inputs import to_input
 from tiepoint.papers.deepca.network import WEIGHTS_KIND, DeepCaVo, State
 from tiepoint.runtime.device import torch_device
 from tiepoint.runtime.weights import load_weights
-from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.slam.results import TRACKED, CameraPath, PoseEstimate
 
 
@@ -59,14 +59,14 @@ class DeepCaOdometry:
 
     def __init__(
         self,
+        settings: Settings,
         camera: Camera | None,
-        settings: OdometrySettings,
         device: str,
         weights: str | Path | None = None,
     ) -> None:
         if weights is None:
             raise TiepointError(
-                "--method paper needs --weights: `make repro` in a checkout trains them in"
+                "`method='paper'` needs `weights`: `make repro` in a checkout trains them in"
                 " data/PROFILE/weights/odometry, and `tiepoint demo` trains a toy in demo/weights/odometry"
             )
         network = load_weights(Path(weights), WEIGHTS_KIND, lambda shape: DeepCaVo(**shape))

@@ -35,7 +35,7 @@ def paper_registrar(
 ) -> DescriptorRegistrar:
     if weights is None:
         raise TiepointError(
-            "method paper needs --weights: `tiepoint demo` trains demo/weights/descriptors/paper,"
+            "method paper needs `weights`: `tiepoint demo` trains demo/weights/descriptors/paper,"
             " and `make repro` in a checkout trains data/PROFILE/weights/descriptors/paper"
         )
     extract = load_extractor("learned", settings.keypoints, weights=Path(weights), device=device)
@@ -51,7 +51,7 @@ def hardnet_registrar(
     )
 
 
-def sift_registrar(settings: RegistrationSettings, device: str) -> DescriptorRegistrar:
+def sift_registrar(settings: RegistrationSettings) -> DescriptorRegistrar:
     return DescriptorRegistrar(load_extractor("sift", settings.keypoints), settings)
 
 

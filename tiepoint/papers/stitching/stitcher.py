@@ -24,7 +24,7 @@ from tiepoint.stitching.compositing.layout import Layout
 from tiepoint.stitching.results import Blend, Stitched
 from tiepoint.stitching.rig.backgrounds import PATIENCE_S
 from tiepoint.stitching.rig.rig import Rig
-from tiepoint.stitching.settings import GhostSettings, StitchSettings
+from tiepoint.stitching.settings import BlendSettings, DeghostSettings, GhostSettings
 
 
 class BlendStitcher:
@@ -36,12 +36,10 @@ class BlendStitcher:
         self,
         frames: Iterable[Frame],
         names: Sequence[str],
-        settings: StitchSettings,
+        settings: BlendSettings,
         registrar: DescriptorRegistrar,
         ghosts: GhostSettings | None = None,
     ) -> None:
-        if settings.leave_out or settings.crop or settings.projection or settings.scale not in (None, 1):
-            raise TiepointError("--leave-out, --crop, --projection and --scale need the default method")
         self._first = _first_complete(frames)
         self._chain = HomographyChain(names, registrar)
         self._reference_from_view, self._first_pairs = self._chain.step(dict(enumerate(self._first)))
@@ -76,12 +74,10 @@ class BlendStitcher:
 
 
 def paper(
+    settings: DeghostSettings,
     frames: Iterable[Frame],
     names: Sequence[str],
-    settings: StitchSettings,
-    still: bool,
     device: str,
-    *,
     weights: str | Path | None = None,
 ) -> BlendStitcher:
     registrar = paper_registrar(settings.registration, device, weights=weights)
@@ -89,23 +85,18 @@ def paper(
 
 
 def hardnet(
+    settings: BlendSettings,
     frames: Iterable[Frame],
     names: Sequence[str],
-    settings: StitchSettings,
-    still: bool,
     device: str,
-    *,
     weights: str | Path | None = None,
 ) -> BlendStitcher:
-    return BlendStitcher(
-        frames, names, settings, hardnet_registrar(settings.registration, device, weights=weights)
-    )
+    registrar = hardnet_registrar(settings.registration, device, weights=weights)
+    return BlendStitcher(frames, names, settings, registrar)
 
 
-def sift(
-    frames: Iterable[Frame], names: Sequence[str], settings: StitchSettings, still: bool, device: str
-) -> BlendStitcher:
-    return BlendStitcher(frames, names, settings, sift_registrar(settings.registration, device))
+def sift(settings: BlendSettings, frames: Iterable[Frame], names: Sequence[str]) -> BlendStitcher:
+    return BlendStitcher(frames, names, settings, sift_registrar(settings.registration))
 
 
 def _first_complete(frames: Iterable[Frame]) -> list[np.ndarray]:

@@ -13,7 +13,7 @@ from tiepoint.slam.map import Keyframe
 from tiepoint.slam.masking.low_resolution import Reducer, grow
 from tiepoint.slam.masking.motion import BackgroundModel
 from tiepoint.slam.masking.segmenter import OUTLINE_PX, MotionSegmenter, with_outlines
-from tiepoint.slam.masking.settings import CullSettings
+from tiepoint.slam.masking.settings import MaskSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import CODES
 from tiepoint.slam.view import View
@@ -26,7 +26,7 @@ REMEMBERED = 24  # Keyframes.
 
 
 class DepthMasker:
-    def __init__(self, viewer: Viewer, settings: CullSettings) -> None:
+    def __init__(self, viewer: Viewer, settings: MaskSettings) -> None:
         self._settings = settings
         self._raw_size = viewer.raw_size
         self._reducer = Reducer(viewer.sensor.camera, viewer.size)

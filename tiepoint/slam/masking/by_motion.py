@@ -6,14 +6,14 @@ from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
 from tiepoint.slam.masking.by_depth import DepthMasker
 from tiepoint.slam.masking.by_tracks import TrackMasker
-from tiepoint.slam.masking.settings import CullSettings
+from tiepoint.slam.masking.settings import MotionMaskSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.view import View
 from tiepoint.slam.viewer import Viewer
 
 
 class MotionMasker:
-    def __init__(self, settings: CullSettings) -> None:
+    def __init__(self, settings: MotionMaskSettings) -> None:
         self.detect_every = settings.detect_every
         self._settings = settings
         self._masker: DepthMasker | TrackMasker | None = None

@@ -6,7 +6,7 @@ import numpy as np
 
 from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
-from tiepoint.slam.masking.settings import CullSettings
+from tiepoint.slam.masking.settings import MaskSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import CODES
 from tiepoint.slam.view import View
@@ -17,7 +17,7 @@ Rule = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 class RuleMasker:
-    def __init__(self, rule: Rule, settings: CullSettings, detects: bool = True) -> None:
+    def __init__(self, rule: Rule, settings: MaskSettings, detects: bool = True) -> None:
         self.detect_every = int(detects)
         self._rule = rule
 

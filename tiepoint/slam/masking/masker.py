@@ -10,7 +10,7 @@ from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector, AnyExtractor, Perception
 from tiepoint.core.pixels import sample
 from tiepoint.features.registry import load_extractor
-from tiepoint.slam.masking.methods import METHODS
+from tiepoint.slam.masking.methods import METHODS, MaskMethod
 from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import Culled, is_moving
@@ -53,7 +53,7 @@ class Masker:
         extractor: AnyExtractor | None = None,
     ) -> None:
         settings = settings or CullSettings()
-        self._method = METHODS.make(method, settings)
+        self._method: MaskMethod = METHODS.make(method, settings)
         self._classes = [classes] if isinstance(classes, str) else list(classes or settings.movable)
         saving = {"describes": False} if settings.features.type == "orb" else {}
         self.perception = Perception(

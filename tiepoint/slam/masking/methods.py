@@ -1,12 +1,14 @@
 """The table of culling methods, and what each must do."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
-from tiepoint.core.job import MethodTable
+from tiepoint.core.methods import Method, MethodTable
+from tiepoint.slam.masking.settings import MaskSettings, MotionMaskSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.view import View
 from tiepoint.slam.viewer import Viewer
@@ -28,12 +30,17 @@ class MaskMethod(Protocol):
         """What the tracker made of the same frame's static part."""
 
 
-METHODS = MethodTable[MaskMethod](
+@dataclass(frozen=True)
+class MaskRow(Method):
+    needs_depth: bool = False
+
+
+METHODS = MethodTable(
     {
-        "default": "tiepoint.slam.masking.by_motion:MotionMasker",
-        "paper": "tiepoint.papers.depth_clusters:paper",
-        "box": "tiepoint.papers.depth_clusters:box",
-        "none": "tiepoint.papers.depth_clusters:none",
-        "assume-static": "tiepoint.papers.depth_clusters:assume_static",
+        "default": MaskRow("tiepoint.slam.masking.by_motion:MotionMasker", MotionMaskSettings),
+        "paper": MaskRow("tiepoint.papers.depth_clusters:paper", MaskSettings, needs_depth=True),
+        "box": MaskRow("tiepoint.papers.depth_clusters:box", MaskSettings),
+        "none": MaskRow("tiepoint.papers.depth_clusters:none", MaskSettings),
+        "assume-static": MaskRow("tiepoint.papers.depth_clusters:assume_static", MaskSettings),
     }
 )

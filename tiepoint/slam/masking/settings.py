@@ -13,10 +13,17 @@ from tiepoint.slam.settings import MappingSettings
 MOVABLE = ("person", "bicycle", "car", "motorcycle", "bus", "truck", "bird", "cat", "dog", "horse")
 
 
-class CullSettings(Settings):
+class MaskSettings(Settings):
     detector: DetectorSettings = DetectorSettings(size=256, score=0.3)
     features: FeatureSettings = FeatureSettings(type="orb", count=1000)
     movable: tuple[Annotated[str, AfterValidator(coco_name)], ...] = MOVABLE
-    detect_every: PositiveInt = 10
-    """For the default method. The paper's rule needs every frame's boxes."""
     mapping: MappingSettings = MappingSettings()
+
+
+class MotionMaskSettings(MaskSettings):
+    detect_every: PositiveInt = 10
+    """The paper's rule has no such setting, since it needs every frame's boxes."""
+
+
+class CullSettings(MotionMaskSettings):
+    """Of all the methods, each of which reads only its own."""

@@ -69,7 +69,7 @@ class BagReader(Reader):
             usable = [topic for topic, pose in poses.items() if pose is not None]
             self._colour_from_depth = poses[usable[0]] if usable else None
         if len(usable) > 1:
-            raise TiepointError(f"{self.name}: has depth in {', '.join(usable)}; choose with --topics")
+            raise TiepointError(f"{self.name}: has depth in {', '.join(usable)}; choose with `topics`")
         if not usable and self._are_named and self._depths:
             raise TiepointError(
                 f"{self.name}: {self._depths[0]} is not registered to {self._cameras[0]}, and the bag lacks"

@@ -35,7 +35,7 @@ def choose_topics(bag: Bag, named: str | None, is_rig: bool) -> tuple[list[str],
         cameras = _unambiguous(_one_version_each(cameras), is_rig)
     if not cameras or (len(cameras) > 2 and not is_rig):
         raise TiepointError(
-            f"{bag.path}: has several cameras; name one or a pair with --topics, from {', '.join(firsts)}"
+            f"{bag.path}: has several cameras; name one or a pair with `topics`, from {', '.join(firsts)}"
         )
     return cameras, _one_version_each(depths)
 

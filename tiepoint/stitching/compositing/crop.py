@@ -21,7 +21,7 @@ def cropped(layout: Layout) -> Rig:
     if rig.is_full_turn and full.all(axis=1).any():
         full &= full.all(axis=1, keepdims=True)
     if not full.any():
-        raise TiepointError("--crop: the masks leave no picture")
+        raise TiepointError("`crop`: the masks leave no picture")
     left, top, right, bottom = np.minimum(np.multiply(largest_rectangle(full), side), rig.size * 2).tolist()
     return rig.reframed(1, (left, top), ((right - left) // 2 * 2, (bottom - top) // 2 * 2))
 

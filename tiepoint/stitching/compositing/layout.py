@@ -63,7 +63,7 @@ class Layout:
         width, height = rig.size
         if width * height > MOST_PIXELS or max(width, height) > MOST_SIDE_PX:
             raise TiepointError(
-                f"the panorama (see --scale): is {width}x{height}, past the limit of"
+                f"the panorama (see `scale`): is {width}x{height}, past the limit of"
                 f" {MOST_PIXELS // 10**6} megapixels and {MOST_SIDE_PX:,} pixels a side"
             )
         self.rig = rig

@@ -1,5 +1,6 @@
 """Find the homography between two images, by any method."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -7,10 +8,10 @@ import numpy as np
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import as_bgr
-from tiepoint.core.job import MethodTable
 from tiepoint.core.keypoints import Keypoints
+from tiepoint.core.methods import Method, MethodTable
 from tiepoint.stitching.registration.pairs import Registration
-from tiepoint.stitching.settings import RegistrationSettings
+from tiepoint.stitching.settings import HomographySettings, RegistrationSettings
 
 
 class PairMethod(Protocol):
@@ -21,18 +22,45 @@ class PairMethod(Protocol):
         """None where the two described images share too little for a result to be trusted."""
 
 
-METHODS = MethodTable[PairMethod](
+@dataclass(frozen=True)
+class PairRow(Method):
+    takes_seeds: bool = False
+    """Whether SIFT's keypoints, from a table, can stand in for its own."""
+    is_trained_here: bool = False
+    """Whether it ships without weights, so that the pipeline must train them."""
+
+
+_NETWORK = ("weights", "device")
+METHODS = MethodTable(
     {
-        "default": "tiepoint.stitching.registration.registrar:Registrar",
-        "paper": "tiepoint.papers.stitching.registration:paper_registrar",
-        "hardnet": "tiepoint.papers.stitching.registration:hardnet_registrar",
-        "sift": "tiepoint.papers.stitching.registration:sift_registrar",
+        "default": PairRow(
+            "tiepoint.stitching.registration.registrar:Registrar",
+            HomographySettings,
+            _NETWORK,
+            takes_seeds=True,
+        ),
+        "paper": PairRow(
+            "tiepoint.papers.stitching.registration:paper_registrar",
+            RegistrationSettings,
+            _NETWORK,
+            is_trained_here=True,
+        ),
+        "hardnet": PairRow(
+            "tiepoint.papers.stitching.registration:hardnet_registrar", RegistrationSettings, _NETWORK
+        ),
+        "sift": PairRow("tiepoint.papers.stitching.registration:sift_registrar", RegistrationSettings),
     }
 )
 
 
 class NoOverlapError(TiepointError):
     """Two images that could not be registered."""
+
+
+def load_registrar(
+    method: str, settings: RegistrationSettings, weights: str | Path | None, device: str
+) -> PairMethod:
+    return METHODS.make(method, settings, weights=weights, **METHODS[method].offered(device=device))
 
 
 def register(
@@ -59,7 +87,7 @@ def register(
         >>> round(found.second_from_first[0, 2])
         -40
     """
-    registrar = METHODS.make(method, settings or RegistrationSettings(), device, weights=weights)
+    registrar = load_registrar(method, settings or RegistrationSettings(), weights, device)
     found = registrar.register(registrar.describe(as_bgr(first)), registrar.describe(as_bgr(second)))
     if found is None:
         raise NoOverlapError("too few matches agree on a homography; do they overlap?")

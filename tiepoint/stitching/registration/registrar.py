@@ -22,7 +22,7 @@ from tiepoint.stitching.registration.growing import grown, is_bare, tracked
 from tiepoint.stitching.registration.overlays import on_overlay
 from tiepoint.stitching.registration.pairs import Registration, is_plausible
 from tiepoint.stitching.registration.refinement import doubt_px, refine
-from tiepoint.stitching.settings import RegistrationSettings
+from tiepoint.stitching.settings import HomographySettings
 
 SEED_PIXELS = 150_000  # Enough for a first homography, which the pixels then make exact.
 RATIO = 0.9
@@ -46,7 +46,7 @@ class Link:
 
 class Registrar:
     def __init__(
-        self, settings: RegistrationSettings, device: str, *, weights: str | Path | None = None
+        self, settings: HomographySettings, device: str, *, weights: str | Path | None = None
     ) -> None:
         device = resolve_device(device)
         self._settings = settings

@@ -15,7 +15,7 @@ from tiepoint.stitching.rig.adjustment import Adjusted, adjust_rig
 from tiepoint.stitching.rig.links import Links, find_links, strongest_tree
 from tiepoint.stitching.rig.mesh import fit_meshes
 from tiepoint.stitching.rig.rig import Projection, Rig, RigView, flatten, grid_over
-from tiepoint.stitching.settings import StitchSettings
+from tiepoint.stitching.settings import RigSettings
 
 PHOTO_PIXELS = 300_000  # The size at which views are matched.
 CAMERA_PIXELS = 1_000_000  # Nobody waits for a rig that is calibrated once, and then runs for days.
@@ -31,7 +31,7 @@ def calibrate_rig(
     masks: Sequence[np.ndarray | None],
     known: Sequence[Camera] | None,
     registrar: Registrar,
-    settings: StitchSettings,
+    settings: RigSettings,
     still: bool,
     extractor: Recorded[Keypoints] | None,
 ) -> Rig:
