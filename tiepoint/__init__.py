@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tiepoint.core.camera import Camera as Camera
+    from tiepoint.core.camera import Imu as Imu
     from tiepoint.core.detections import Detections as Detections
     from tiepoint.core.errors import TiepointError as TiepointError
     from tiepoint.core.frame import Frame as Frame
@@ -31,6 +32,7 @@ _PUBLIC = {
     "Camera": "tiepoint.core.camera:Camera",
     "Detections": "tiepoint.core.detections:Detections",
     "Frame": "tiepoint.core.frame:Frame",
+    "Imu": "tiepoint.core.camera:Imu",
     "Masker": "tiepoint.slam.masking.masker:Masker",
     "Slam": "tiepoint.slam.slam:Slam",
     "StereoMatcher": "tiepoint.stereo.matcher:StereoMatcher",

@@ -16,11 +16,45 @@ _EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-3)
 LONGEST_BASELINE_M = 5.0
 FARTHEST_OFF_CENTRE = 0.1  # Of the image, along either axis.
 RESIZED_LOG = 0.075  # A principal point this far from the middle along both axes shows another image size.
+LONGEST_LEVER_M = 10.0  # Between a camera and its IMU.
 Vector = tuple[float, float, float]
+Row = tuple[float, float, float, float]
 
 
 def _is_unset(value: object) -> bool:
     return value is None
+
+
+class Imu(Settings):
+    """An inertial sensor that is fixed to a camera. The noise figures are continuous-time densities.
+
+    Their defaults suit a common MEMS part on a moving platform.
+    """
+
+    camera_from_imu: tuple[Row, Row, Row, Row]
+    """The IMU's pose in the first camera's own, unrectified frame: Kalibr's `T_cam_imu`."""
+    gyro_noise: PositiveFloat = 2e-4
+    """In rad/s/√Hz."""
+    accel_noise: PositiveFloat = 2e-3
+    """In m/s²/√Hz."""
+    gyro_walk: PositiveFloat = 2e-5
+    """How fast the gyroscope's bias wanders, in rad/s²/√Hz."""
+    accel_walk: PositiveFloat = 3e-3
+    """The same for the accelerometer, in m/s³/√Hz."""
+    time_offset_s: float = Field(default=0.0, ge=-1, le=1)
+    """The IMU's clock less the camera's: Kalibr's `timeshift_cam_imu`."""
+
+    @field_validator("camera_from_imu")
+    @classmethod
+    def _is_rigid(cls, rows: tuple[Row, Row, Row, Row]) -> tuple[Row, Row, Row, Row]:
+        pose = np.array(rows)
+        rotation = pose[:3, :3]
+        is_rotation = np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01) and np.linalg.det(rotation) > 0
+        if not is_rotation or not np.allclose(pose[3], [0, 0, 0, 1]):
+            raise ValueError("must hold a rotation and a translation, above a last row of 0, 0, 0, 1")
+        if (lever_m := np.linalg.norm(pose[:3, 3])) > LONGEST_LEVER_M:
+            raise ValueError(f"puts the IMU {lever_m:g} m from the camera; give it in metres")
+        return rows
 
 
 class Camera(Settings):
@@ -50,6 +84,8 @@ class Camera(Settings):
     rotation: Vector | None = Field(default=None, exclude_if=_is_unset)
     translation_m: Vector | None = Field(default=None, exclude_if=_is_unset)
     """Of a pair's second camera: with `rotation`, a vector in radians, OpenCV's R and T."""
+    imu: Imu | None = Field(default=None, exclude_if=_is_unset)
+    """With it, `Slam` uses the frames' `imu` samples."""
 
     @field_validator("right")
     @classmethod
