@@ -29,6 +29,11 @@ class Imu(Settings):
     """An inertial sensor that is fixed to a camera. The noise figures are continuous-time densities.
 
     Their defaults suit a common MEMS part on a moving platform.
+
+    Example:
+        >>> camera = Camera(fx=700, fy=700, cx=320, cy=240, imu=Imu(camera_from_imu=np.eye(4).tolist()))
+        >>> camera.imu.time_offset_s
+        0.0
     """
 
     camera_from_imu: tuple[Row, Row, Row, Row]
