@@ -63,15 +63,17 @@ def test_the_associator_keeps_identities_through_a_crossing_and_a_pan():
         lefts = np.array([8 * n, 230 - 8 * n]) + 30 * n
         order = np.roll([0, 1], n)
         boxes = [[left, 0, left + 40, 80] for left in lefts[order]]
-        live = associator.step(Detections(boxes, [0.9, 0.9], ["a", "a"]), np.array([[1, 0, 30], [0, 1, 0]]))
+        live = associator.step(
+            n / 25, Detections(boxes, [0.9, 0.9], ["a", "a"]), np.array([[1, 0, 30], [0, 1, 0]])
+        )
         assert live.of_detections(2).tolist() == (order + 1).tolist()
-    assert live.velocities == pytest.approx(np.array([[8, 0], [-8, 0]]), abs=0.5)
+    assert live.velocities == pytest.approx(np.array([[200, 0], [-200, 0]]), abs=12)
 
 
 def test_a_doubtful_detection_continues_a_track_but_starts_none():
     associator = Associator()
-    associator.step(Detections([[0, 0, 40, 80]], [0.9], ["a"]))
-    live = associator.step(Detections([[200, 0, 240, 80], [2, 0, 42, 80]], [0.2, 0.2], ["a", "a"]))
+    associator.step(0.0, Detections([[0, 0, 40, 80]], [0.9], ["a"]))
+    live = associator.step(0.04, Detections([[200, 0, 240, 80], [2, 0, 42, 80]], [0.2, 0.2], ["a", "a"]))
     assert live.of_detections(2).tolist() == [0, 1]
 
 

@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from tiepoint.core.detections import Detections, Detector
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.keypoints import Extractor, Keypoints
+from tiepoint.core.turn import to_image, to_middle, widened
 
 Found = TypeVar("Found", Detections, Keypoints)
 
@@ -89,16 +92,33 @@ class Perception:
         if isinstance(self._detector, Recorded):
             take = self._detector.take
             return [[take(f.index, n) for n in range(len(own))] for f, own in zip(frames, views, strict=True)]
-        images = [image for own in views for image in own]
+        images = [
+            widened(image) if frame.wraps else image
+            for frame, own in zip(frames, views, strict=True)
+            for image in own
+        ]
         found = self._detector(images)
         is_list = isinstance(found, Sequence) and all(isinstance(each, Detections) for each in found)
         if not is_list or len(found) != len(images):
             raise TiepointError("a detector takes a list of images, and must return a Detections for each")
         remaining = iter(found)
-        return [list(islice(remaining, len(own))) for own in views]
+        return [
+            [
+                _once_round(each, frame.size[0]) if frame.wraps else each
+                for each in islice(remaining, len(own))
+            ]
+            for frame, own in zip(frames, views, strict=True)
+        ]
 
     def _extract(self, extractor: AnyExtractor, frame: Frame) -> list[Keypoints]:
         views = frame.views[: self._views]
         if isinstance(extractor, Recorded):
             return [extractor.take(frame.index, view) for view in range(len(views))]
         return [extractor(image) for image in views]
+
+
+def _once_round(found: Detections, turn_px: int) -> Detections:
+    """Of those in a widened full turn, each object once, with its centre in the image itself."""
+    x = found.boxes[:, ::2].mean(axis=1)
+    inside = replace(found, boxes=found.boxes + np.outer(to_image(x, turn_px), [1, 0, 1, 0]))
+    return inside[to_middle(x, turn_px) == 0]

@@ -1,4 +1,4 @@
-"""Give boxes identities from frame to frame.
+"""Give boxes identities over time.
 
 Each track is a constant-velocity Kalman filter on its box's centre and size. Detections go to tracks one to
 one, by likelihood: the sure ones first, and then the doubtful ones, as in ByteTrack (Zhang and others, 2022).
@@ -7,32 +7,38 @@ one, by likelihood: the sure ones first, and then the doubtful ones, as in ByteT
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import PositiveFloat, PositiveInt
 
+from tiepoint.core.clock import FrameClock
 from tiepoint.core.detections import Detections
 from tiepoint.core.settings import Settings, Share
+from tiepoint.core.turn import across_cut
 
 MISSED = -1
 GATE = 18.5  # The squared Mahalanobis distance that holds 99.9% of true pairs, in four dimensions.
 LOOK_WEIGHT = 45.0  # The cost of a wholly different look, in the same unit.
 LOOK_RATE = 0.1
+LEAST_PATIENCE = 3.5  # In usual intervals between frames, so that slow footage survives two misses.
 
 
 class AssociationSettings(Settings):
-    """Spreads are standard deviations as shares of a box's size, and time is counted in frames."""
+    """Spreads are standard deviations, as shares of a box's size."""
 
     start_score: Share = 0.5
     """A detection under this score can continue a track, but not start one."""
-    most_missed: int = 30
-    """A track ends after this many frames with no detection."""
-    trial_hits: int = 3
+    patience_s: PositiveFloat = 1.0
+    """A track ends after this long with no detection. In slow footage it always survives two misses."""
+    trial_hits: PositiveInt = 3
     """Until it has this many detections, a track ends at its second miss in a row."""
-    box_spread: float = 0.08
+    box_spread: PositiveFloat = 0.08
     """The detector's error."""
-    speed_spread: float = 0.4
-    """How far a new object may move in a frame. Raise it for low frame rates."""
-    acceleration_spread: float = 0.03
-    """How much its velocity may change in a frame."""
-    least_size_px: float = 8.0
+    speed_spread: PositiveFloat = 8.0
+    """How far a new object may move in a second."""
+    acceleration_spread: PositiveFloat = 1.0
+    """How much its velocity changes in a second, as a random walk."""
+    turn_spread: float = 0.5
+    """The same, as a share of its speed: what moves fast also swerves fast."""
+    least_size_px: PositiveFloat = 8.0
     """A smaller box counts as this large, since a speck moves by many times its size."""
 
 
@@ -43,9 +49,10 @@ class Identities:
     Attributes:
         ids: (T,) from 1, never used twice.
         boxes: (T, 4) filtered corners x0, y0, x1, y1; predicted where the track was missed.
-        velocities: (T, 2) of the centre against the background, in pixels a frame.
+        velocities: (T, 2) of the centre against the background, in pixels a second.
         rows: (T,) each track's row in this frame's detections, or `MISSED`.
-        missed: (T,) frames since its last detection.
+        missed: (T,) steps since its last detection.
+        unseen_s: (T,) the time since then.
         hits: (T,) its detections so far.
         scores: (T,) of its last detection.
         labels: (T,) its class.
@@ -56,6 +63,7 @@ class Identities:
     velocities: np.ndarray
     rows: np.ndarray
     missed: np.ndarray
+    unseen_s: np.ndarray
     hits: np.ndarray
     scores: np.ndarray
     labels: np.ndarray
@@ -70,52 +78,60 @@ class Identities:
 # For each of cx, cy, w, h: its value and rate, their variances, and their covariance.
 _FILTER = [(name, float, 4) for name in ("value", "rate", "value_var", "rate_var", "covariance")]
 _COUNTS = [(name, int) for name in ("id", "row", "missed", "hits")]
-_TRACK = np.dtype([*_FILTER, *_COUNTS, ("score", float), ("label", object), ("look", object)])
+_TRACK = np.dtype(
+    [*_FILTER, *_COUNTS, ("unseen_s", float), ("score", float), ("label", object), ("look", object)]
+)
 
 
 class Associator:
     """Follows detections through frames. Only boxes of one label are joined.
 
+    With `turn_px`, the image is a full turn of that width, and tracks go on across its cut.
+
     Example:
         >>> associator = Associator()
-        >>> for x in (0, 5, 10, 15):
-        ...     _ = associator.step(Detections([[x, 0, x + 40, 80]], [0.9], ["person"]))
-        >>> carried = associator.step(Detections.none())
+        >>> for time_s, x in [(0.0, 0), (0.1, 5), (0.2, 10), (0.3, 15)]:
+        ...     _ = associator.step(time_s, Detections([[x, 0, x + 40, 80]], [0.9], ["person"]))
+        >>> carried = associator.step(0.6, Detections.none())
         >>> carried.ids.tolist(), carried.missed.tolist(), round(carried.boxes[0, 0])
-        ([1], [1], 20)
+        ([1], [1], 30)
     """
 
-    def __init__(self, settings: AssociationSettings | None = None) -> None:
+    def __init__(self, settings: AssociationSettings | None = None, turn_px: int | None = None) -> None:
         self._settings = settings or AssociationSettings()
+        self._turn_px = turn_px
+        self._clock = FrameClock()
         self._tracks = np.zeros(0, _TRACK)
         self._last_id = 0
 
     def step(
         self,
+        time_s: float,
         detections: Detections,
         new_from_old: np.ndarray | None = None,
         *,
-        frames: int = 1,
         looks: np.ndarray | None = None,
     ) -> Identities:
-        """Take the detections of a frame that comes `frames` after the last.
+        """Take the detections of the frame at `time_s`. Frames that no detector saw need no step.
 
         `new_from_old` (2, 3) is how the camera moved the image meanwhile. `looks` (N, D) are unit vectors
         that describe each detection's appearance; give them always or never.
         """
-        self._predict(new_from_old, frames)
+        self._clock.step(time_s)
+        self._predict(new_from_old, self._clock.elapsed_s)
+        self._end_overdue()
         corners = detections.boxes.astype(float)
         measured = np.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]])
         is_sure = detections.scores >= self._settings.start_score
         self._assign(self._costs(measured, detections.labels, looks), is_sure)
         self._correct(measured, detections.scores, looks)
         unclaimed = np.setdiff1d(np.flatnonzero(is_sure), self._tracks["row"])
-        self._end_stale(frames)
+        self._end_failed_trials()
         self._start(unclaimed, measured, detections, looks)
         tracks = self._tracks.copy()
         centres, sizes = np.hsplit(tracks["value"], 2)
         boxes = np.hstack([centres - sizes / 2, centres + sizes / 2])
-        plain = (tracks[name] for name in ("row", "missed", "hits", "score", "label"))
+        plain = (tracks[name] for name in ("row", "missed", "unseen_s", "hits", "score", "label"))
         return Identities(tracks["id"], boxes, tracks["rate"][:, :2], *plain)
 
     def _scales(self, values: np.ndarray) -> np.ndarray:
@@ -127,7 +143,7 @@ class Associator:
         """A size is the difference of two edges and a centre their mean, so a size errs twice as much."""
         return np.square(self._settings.box_spread * self._scales(values) * [1, 1, 2, 2])
 
-    def _predict(self, new_from_old: np.ndarray | None, frames: int) -> None:
+    def _predict(self, new_from_old: np.ndarray | None, elapsed_s: float) -> None:
         tracks = self._tracks
         if new_from_old is not None:
             linear = new_from_old[:, :2]
@@ -135,14 +151,21 @@ class Associator:
             tracks["value"][:, :2] = tracks["value"][:, :2] @ linear.T + shift
             tracks["rate"][:, :2] = tracks["rate"][:, :2] @ linear.T
         tracks["rate"][tracks["missed"] > 0, 2:] = 0  # Unseen, a box would shrink to nothing.
-        noise = np.square(self._settings.acceleration_spread * self._scales(tracks["value"])) * frames
-        tracks["value"] += frames * tracks["rate"]
+        noise = np.square(self._settings.acceleration_spread * self._scales(tracks["value"]))
+        noise += np.square(self._settings.turn_spread * tracks["rate"][:, :2]).sum(axis=1, keepdims=True)
+        noise *= elapsed_s
+        tracks["value"] += elapsed_s * tracks["rate"]
         tracks["value"][:, 2:] = tracks["value"][:, 2:].clip(1)
-        tracks["value_var"] += 2 * frames * tracks["covariance"] + frames**2 * (
-            tracks["rate_var"] + noise / 3
-        )
-        tracks["covariance"] += frames * (tracks["rate_var"] + noise / 2)
+        tracks["value_var"] += 2 * elapsed_s * tracks["covariance"]
+        tracks["value_var"] += elapsed_s**2 * (tracks["rate_var"] + noise / 3)
+        tracks["covariance"] += elapsed_s * (tracks["rate_var"] + noise / 2)
         tracks["rate_var"] += noise
+        tracks["unseen_s"] += elapsed_s
+
+    def _end_overdue(self) -> None:
+        """Before the assignment, so that no identity is guessed across a long gap in the footage."""
+        patience_s = max(self._settings.patience_s, LEAST_PATIENCE * self._clock.usual_s)
+        self._tracks = self._tracks[self._tracks["unseen_s"] <= patience_s + self._clock.usual_s / 4]
 
     def _costs(self, measured: np.ndarray, labels: np.ndarray, looks: np.ndarray | None) -> np.ndarray:
         """(T, N): twice the negative log likelihood of each pair, and infinity outside the gate."""
@@ -151,7 +174,10 @@ class Associator:
         variance = tracks["value_var"] + box_variance
         distances = np.zeros((len(tracks), len(measured)))
         for axis in range(4):
-            distances += np.square(measured[:, axis] - tracks["value"][:, [axis]]) / variance[:, [axis]]
+            errors = measured[:, axis] - tracks["value"][:, [axis]]
+            distances += (
+                np.square(errors if axis else across_cut(errors, self._turn_px)) / variance[:, [axis]]
+            )
         if looks is not None and distances.size:
             distances += LOOK_WEIGHT * (1 - np.stack(list(tracks["look"])) @ looks.T)
         codes = np.unique(np.append(tracks["label"], labels).astype(str), return_inverse=True)[1]
@@ -176,12 +202,14 @@ class Associator:
         value_gain = seen["value_var"] / variance
         rate_gain = seen["covariance"] / variance
         innovation = measured[seen["row"]] - seen["value"]
-        seen["value"] += value_gain * innovation
+        innovation[:, 0] = across_cut(innovation[:, 0], self._turn_px)
+        seen["value"] = measured[seen["row"]] - (1 - value_gain) * innovation
         seen["rate"] += rate_gain * innovation
         seen["rate_var"] -= rate_gain * seen["covariance"]
         seen["covariance"] *= 1 - value_gain
         seen["value_var"] *= 1 - value_gain
         seen["hits"] += 1
+        seen["unseen_s"] = 0
         seen["score"] = scores[seen["row"]]
         if looks is not None:
             for track in seen:
@@ -189,12 +217,10 @@ class Associator:
                 track["look"] = blend / max(np.linalg.norm(blend), 1e-9)
         self._tracks[is_seen] = seen
 
-    def _end_stale(self, frames: int) -> None:
+    def _end_failed_trials(self) -> None:
         tracks = self._tracks
-        settings = self._settings
-        tracks["missed"] = np.where(tracks["row"] == MISSED, tracks["missed"] + frames, 0)
-        patience = np.where(tracks["hits"] < settings.trial_hits, frames, settings.most_missed)
-        self._tracks = tracks[tracks["missed"] <= np.minimum(patience, settings.most_missed)]
+        tracks["missed"] = np.where(tracks["row"] == MISSED, tracks["missed"] + 1, 0)
+        self._tracks = tracks[(tracks["hits"] >= self._settings.trial_hits) | (tracks["missed"] <= 1)]
 
     def _start(
         self, rows: np.ndarray, measured: np.ndarray, detections: Detections, looks: np.ndarray | None

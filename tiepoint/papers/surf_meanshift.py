@@ -8,7 +8,7 @@ from tiepoint.core.perception import AnyExtractor
 from tiepoint.features.matching import match_nearest
 from tiepoint.features.registry import load_extractor
 from tiepoint.papers.meanshift import Meanshift
-from tiepoint.tracking.boxes import box_around, centre_of
+from tiepoint.tracking.boxes import box_around, centre_of, moved
 from tiepoint.tracking.methods import Follower
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.prompts import box_of
@@ -73,6 +73,9 @@ class SurfMeanshift:
         self._step = climb.path[-1] - centre_of(self._box)
         self._box = box_around(climb.path[-1], self._box[2:])
         return Estimate(self._box, climb.similarity, iterations=len(climb.path) - 1, matches=len(before))
+
+    def shift(self, right_px: float) -> None:
+        self._box = moved(self._box, right_px)
 
 
 def match_in_box(

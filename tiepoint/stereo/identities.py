@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 import cv2
 import numpy as np
@@ -11,7 +12,8 @@ from tiepoint.core.pixels import intersection_over_union
 from tiepoint.detectors.association import AssociationSettings, Associator
 from tiepoint.stereo.results import StereoObjects
 
-ASSOCIATION = AssociationSettings(speed_spread=0.5, acceleration_spread=0.12, most_missed=3)
+ASSOCIATION = AssociationSettings(speed_spread=5, acceleration_spread=3.8, turn_spread=0, patience_s=0.4)
+UNTIMED_INTERVAL_S = 0.1  # Pairs with no times are followed as if they came at KITTI's rate.
 VEHICLES = ("car", "truck", "bus", "train")  # A detector may call one a car and then a truck.
 LOOK_PX = 6
 MOST_CARRIED = 5  # Frames in a row, and fewer than it was detected in: a lone detection may be false.
@@ -42,6 +44,7 @@ class ObjectTracks:
         self._grey = np.empty((0, 0), np.uint8)
         self._to_carry = Detections.none()
         self._detected = 0
+        self._pairs = count()
 
     def carry(self, grey: np.ndarray, found: Detections) -> Detections:
         """The detections, and then the last pair's objects that they lack but that can still be seen."""
@@ -66,7 +69,10 @@ class ObjectTracks:
     def identify(self, time_s: float, objects: StereoObjects) -> StereoObjects:
         kinds = np.where(np.isin(objects.labels, VEHICLES), VEHICLES[0], objects.labels)
         looks = np.reshape([_look(self._grey, box) for box in objects.boxes], (-1, LOOK_PX**2 + 1))
-        live = self._associator.step(Detections(objects.boxes, np.ones(len(objects)), kinds), looks=looks)
+        time_s = time_s if self._is_timed else UNTIMED_INTERVAL_S * next(self._pairs)
+        live = self._associator.step(
+            time_s, Detections(objects.boxes, np.ones(len(objects)), kinds), looks=looks
+        )
         self._tracks = {number: self._tracks.get(number, _Track()) for number in live.ids.tolist()}
         numbers = live.of_detections(len(objects))
         speeds = np.full(len(objects), np.nan)

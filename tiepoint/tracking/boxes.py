@@ -4,6 +4,7 @@ import numpy as np
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.pixels import intersection_over_union
+from tiepoint.core.turn import to_image
 
 LEAST_SIDE_PX = 2
 
@@ -14,6 +15,23 @@ def centre_of(box: np.ndarray) -> np.ndarray:
 
 def box_around(centre: np.ndarray, size: np.ndarray) -> np.ndarray:
     return np.concatenate([centre - (size - 1) / 2, size], axis=-1)
+
+
+def moved(places: np.ndarray, right_px: np.ndarray | float) -> np.ndarray:
+    """Points (..., 2) or boxes (..., 4), each moved to the right."""
+    return places + np.multiply.outer(right_px, np.eye(places.shape[-1])[0])
+
+
+def in_turn(boxes: np.ndarray, turn_px: int | None) -> np.ndarray:
+    """With their centres in the image. A box across a full turn's cut overhangs one edge."""
+    return moved(boxes, to_image(centre_of(boxes)[..., 0], turn_px))
+
+
+def with_copies(boxes: np.ndarray, turn_px: int | None) -> np.ndarray:
+    """Boxes (N, 4) at all the places where a widened full turn may show them."""
+    if turn_px is None:
+        return boxes
+    return np.vstack([moved(in_turn(boxes, turn_px), turns * turn_px) for turns in (-1, 0, 1)])
 
 
 def to_corners(boxes: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from tiepoint.core.frame import Frame
 from tiepoint.core.pixels import inside
 from tiepoint.tracking.appearance import Appearance, Peak
-from tiepoint.tracking.boxes import box_around, centre_of, to_corners, visible_part
+from tiepoint.tracking.boxes import box_around, centre_of, moved, to_corners, visible_part
 from tiepoint.tracking.motion import CameraMotion, predictions
 from tiepoint.tracking.results import Estimate
 from tiepoint.tracking.settings import FilterSettings
@@ -23,7 +23,8 @@ RIVAL_EVERY = 20  # Frames between looks for others of its kind.
 ALIKE_COLOUR = 0.7  # The share of its usual colour contrast by which a target is known.
 TELLING_COLOUR = 0.12  # Under this contrast, colour tells nothing.
 RIVAL_SCORE = 0.3
-REACH_RATE = 0.03  # Among rivals, how the search widens with each frame of doubt, in the target's sizes.
+REACH_RATE = 0.9  # Among rivals, how the search widens with each second of doubt, in the target's sizes.
+VELOCITY_S = 0.036  # The time constant of its velocity.
 
 
 class FilterTracker:
@@ -47,6 +48,7 @@ class FilterTracker:
         self._usual_score = 0.0
         self._usual_colour = self._appearance.look(image, self._centre, self._size).colour
         self._doubts = 0
+        self._doubt_s = 0.0
         self._is_lost = False
         across, down = (
             np.arange(own / 2, side, 2 * own) for own, side in zip(self._size, self._frame, strict=True)
@@ -63,16 +65,20 @@ class FilterTracker:
         if is_unsure and not self._shows_colours(best):
             far = self._search(image)
             is_free = not inside(far.centre[None], to_corners(taken)).any()
-            reach = (1 + REACH_RATE * self._doubts) * self._size.max() if self._has_rivals else np.inf
+            reach = (1 + REACH_RATE * self._doubt_s) * self._size.max() if self._has_rivals else np.inf
             is_near = np.linalg.norm(far.centre - self._centre) < reach
             if is_free and is_near and far.score > max(JUMPS * lost_score, JUMP_MARGIN * best.score):
                 best = far
                 has_jumped = True
         self._judge(best)
+        self._doubt_s = self._doubt_s + motion.clock.elapsed_s if self._doubts else 0.0
         if not self._is_lost:
             self._follow(image, motion, best, has_jumped)
         box = visible_part(box_around(self._centre, self._size * self._own_share), image)
         return Estimate(box, float(np.clip(best.score, 0, 1)), self._is_lost, has_jumped)
+
+    def shift(self, right_px: float) -> None:
+        self._centre = moved(self._centre, right_px)
 
     def score_of(self, image: np.ndarray, box: np.ndarray) -> float:
         """How well another's box holds the target, on the scale of `confidence`."""
@@ -94,8 +100,9 @@ class FilterTracker:
     def _follow(self, image: np.ndarray, motion: CameraMotion, best: Peak, has_jumped: bool) -> None:
         """Nothing is learned in doubt, or whatever hides the target would take its place."""
         centre, size = self._appearance.fit(image, best.centre, self._size)
-        step = centre - motion.carried(self._centre)
-        self._velocity = np.zeros(2) if has_jumped else 0.4 * self._velocity + 0.6 * step
+        latest = motion.velocity(self._centre, centre)
+        kept = np.exp(-motion.clock.elapsed_s / VELOCITY_S)
+        self._velocity = np.zeros(2) if has_jumped else latest + kept * (self._velocity - latest)
         self._centre = centre
         self._size = np.minimum(size, self._frame).clip(LEAST_MODEL_PX)
         if not self._doubts:

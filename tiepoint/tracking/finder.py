@@ -7,13 +7,14 @@ import numpy as np
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector
+from tiepoint.tracking.boxes import with_copies
+from tiepoint.tracking.history import History
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.object_finder import ObjectFinder
-from tiepoint.tracking.paths import History
 from tiepoint.tracking.results import Estimate, Paths, Tracks, tracks_of
 from tiepoint.tracking.settings import FindSettings
 from tiepoint.tracking.speck_finder import BIRD, SpeckFinder
-from tiepoint.tracking.tracklets import Tracklet, chain_paths, is_fixture, join_fragments
+from tiepoint.tracking.tracklets import Fragment, Tracklet, filled_rows, is_fixture, join_fragments
 
 
 class Finder:
@@ -26,6 +27,7 @@ class Finder:
         settings: FindSettings,
         ids: Iterator[int],
         sparing: bool,
+        history: bool,
     ) -> None:
         names = [classes] if isinstance(classes, str) else classes or []
         wanted = {name.strip().lower() for name in names}
@@ -37,25 +39,30 @@ class Finder:
         self._specks = SpeckFinder(settings) if BIRD in wanted else None
         self._sure = settings.start_score + (1 - settings.start_score) / 4
         self._ids = ids
+        self._has_history = history
+        self.notes: list[str] = []
         self._confirmed: list[Tracklet] = []
 
     def step(self, frame: Frame, number: int, motion: CameraMotion, taken: np.ndarray) -> Tracks:
         """`number` is the frame's in the history. `taken` (N, 4) are the given targets' boxes."""
-        live = self.objects.step(frame, number, motion, taken)
+        live = self.objects.step(frame, number, motion, with_copies(taken, motion.turn_px))
         if self._specks:
             claimed = np.vstack([taken, *(box for _, box in live)])
-            live += self._specks.step(frame.image, number, motion, claimed)
+            live += self._specks.step(frame.image, number, motion, with_copies(claimed, motion.turn_px))
         estimates = {}
         for tracklet, box in live:
             if tracklet.target is None:
                 tracklet.target = next(self._ids)
-                self._confirmed.append(tracklet)
-            is_seen = tracklet.frames[-1] == number
-            confidence = tracklet.scores[-1] if is_seen else 0.0
+                if self._has_history:
+                    tracklet.keep_all()
+                    self._confirmed.append(tracklet)
+            is_seen = tracklet.sightings[-1].frame == number
+            confidence = tracklet.sightings[-1].score if is_seen else 0.0
             estimates[tracklet.target] = Estimate(box, confidence, not is_seen, label=tracklet.label)
         return tracks_of(dict(sorted(estimates.items())))
 
     def finish(self, history: History) -> list[Paths]:
         """Each target's rows, from its first detection: that is some frames before `step` first gave it."""
-        chains = join_fragments(self._confirmed, history)
-        return [chain_paths(chain, history) for chain in chains if not is_fixture(chain, history, self._sure)]
+        fragments = [Fragment.of(tracklet, history.frames[-1]) for tracklet in self._confirmed]
+        targets = join_fragments([each for each in fragments if each], history)
+        return [filled_rows(each, history) for each in targets if not is_fixture(each, history, self._sure)]

@@ -4,7 +4,15 @@ import numpy as np
 
 from tiepoint.core.frame import Frame
 from tiepoint.core.pixels import inside
-from tiepoint.tracking.boxes import box_around, centre_of, from_corners, overlaps, to_corners, visible_part
+from tiepoint.tracking.boxes import (
+    box_around,
+    centre_of,
+    from_corners,
+    moved,
+    overlaps,
+    to_corners,
+    visible_part,
+)
 from tiepoint.tracking.crops import Crop
 from tiepoint.tracking.filter_tracker import FilterTracker
 from tiepoint.tracking.motion import CameraMotion, predictions
@@ -76,6 +84,10 @@ class MaskTracker:
         mask = segment.crop.pasted(segment.mask, image) if self._gives_masks else None
         return Estimate(box, _sureness(segment), has_jumped=has_jumped, mask=mask)
 
+    def shift(self, right_px: float) -> None:
+        self._box = moved(self._box, right_px)
+        self._filter.shift(right_px)
+
     def _is_overruled(self, segment: Segment, second: Estimate, image: np.ndarray) -> bool:
         """A box that the first mask fitted badly may be a part, such as a head, whose mask tends to spread.
 
@@ -105,7 +117,7 @@ class MaskTracker:
     def _predict(self, motion: CameraMotion) -> np.ndarray:
         centre = centre_of(self._box)
         if self._missed:
-            return box_around(motion.carried(centre) + self._velocity, self._box[2:])
+            return box_around(motion.ahead(centre, self._velocity), self._box[2:])
         return box_around(predictions(motion, centre, self._box[2:], self._velocity)[0], self._box[2:])
 
     def _crop(self, centre: np.ndarray, image: np.ndarray, zoom: float = 1.0) -> Crop:
@@ -146,7 +158,7 @@ class MaskTracker:
     def _follow(self, box: np.ndarray, expected: np.ndarray, motion: CameraMotion) -> None:
         centre = centre_of(box)
         if not self._missed:
-            self._velocity += 0.3 * (centre - motion.carried(centre_of(self._box)) - self._velocity)
+            self._velocity += 0.3 * (motion.velocity(centre_of(self._box), centre) - self._velocity)
             self.segmenter.course += 0.05 * (self._velocity - self.segmenter.course)
             self._surprise += 0.2 * (np.abs(centre - centre_of(expected)) - self._surprise)
         self._usual_size = np.maximum(box[2:], 0.9 * self._usual_size + 0.1 * box[2:])

@@ -19,6 +19,9 @@ class Follower(Protocol):
     def step(self, frame: Frame, motion: CameraMotion, taken: np.ndarray) -> Estimate:
         """`motion` has already seen this frame. `taken` (N, 4) are the other targets' boxes."""
 
+    def shift(self, right_px: float) -> None:
+        """Go on at this distance, where a full turn shows the same target again."""
+
 
 class TrackingMethod(Protocol):
     extractor: AnyExtractor | None

@@ -3,8 +3,11 @@
 import cv2
 import numpy as np
 
+from tiepoint.core.clock import FrameClock
+from tiepoint.core.frame import Frame
 from tiepoint.core.keypoints import to_grey
 from tiepoint.geometry.klt import Klt
+from tiepoint.tracking.boxes import with_copies
 
 WIDTH = 320
 LEAST_POINTS = 6
@@ -13,6 +16,7 @@ LEAST_CORNER = 1e-4  # The smaller eigenvalue of a patch that is more than noise
 INLIER_PX = 1.0  # At low resolution.
 KEYFRAME_SHIFT_PX = 3.0
 KEYFRAME_AGE = 15
+SKIP_RATIO = 2.5  # An interval this many times the usual one is a gap in the footage.
 CHANGED_LEVELS = 15
 _KLT = Klt(window_px=11, levels=4)
 
@@ -21,11 +25,13 @@ class CameraMotion:
     """`new_from_old` (2, 3) is the background's similarity between the last two frames.
 
     It is measured from a keyframe, at low resolution, so that a camera at rest gathers little drift. Where
-    the background has no texture, the camera counts as still.
+    the background has no texture, the camera counts as still. `turn_px` is the width of frames that wrap.
     """
 
     def __init__(self) -> None:
         self.new_from_old = np.eye(2, 3)
+        self.clock = FrameClock()
+        self.turn_px: int | None = None
         self._step = 1
         self._greys: list[np.ndarray] = []
         self._key = np.empty((0, 0), np.uint8)
@@ -33,8 +39,10 @@ class CameraMotion:
         self._old_from_key = np.eye(3)
         self._age = KEYFRAME_AGE
 
-    def step(self, image: np.ndarray, targets: np.ndarray) -> None:
-        """`targets` (N, 4) are boxes in the frame before, which are no part of the background."""
+    def step(self, frame: Frame, image: np.ndarray, targets: np.ndarray) -> None:
+        """`image` is the frame's, widened if it wraps. `targets` (N, 4) are boxes in the frame before."""
+        self.clock.step(frame.time_s)
+        self.turn_px = frame.size[0] if frame.wraps else None
         self._step = step = max(1, round(max(image.shape[:2]) / WIDTH))
         height, width = np.maximum(np.array(image.shape[:2]) // step, 1)
         grey = to_grey(image)[: height * step, : width * step]
@@ -42,7 +50,7 @@ class CameraMotion:
         if len(self._greys) < 2:
             return
         if self._age >= KEYFRAME_AGE:
-            self._take_keyframe(targets / step)
+            self._take_keyframe(with_copies(targets, self.turn_px) / step)
         new_from_key = self._register()
         if new_from_key is None:
             new_from_key = self._old_from_key
@@ -79,6 +87,8 @@ class CameraMotion:
         is_near = np.median(np.linalg.norm(after - before, axis=1)) < KEYFRAME_SHIFT_PX
         if is_near and inliers.sum() > 0.6 * len(self._corners):
             self._age = age
+        if self.turn_px:  # A full turn can neither zoom nor roll and still meet itself.
+            found = np.column_stack([np.eye(2), (after - before)[inliers.ravel() > 0].mean(axis=0)])
         return np.vstack([found, [0, 0, 1]])
 
     def flow(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -97,6 +107,18 @@ class CameraMotion:
         stats = cv2.connectedComponentsWithStats(changed)[2]
         return int(stats[1:, 2:4].max(initial=0)) * self._step
 
+    def ahead(self, xy: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+        """Where a point went that moves against the background, in pixels a second."""
+        return self.carried(xy) + velocity * self.clock.elapsed_s
+
+    def velocity(self, before: np.ndarray, now: np.ndarray) -> np.ndarray:
+        """Against the background, of a point that went from `before` to `now` since the last frame."""
+        return (now - self.carried(before)) / (self.clock.elapsed_s or np.inf)
+
+    @property
+    def has_skipped(self) -> bool:
+        return self.clock.elapsed_s > SKIP_RATIO * self.clock.usual_s
+
     def carried(self, xy: np.ndarray) -> np.ndarray:
         """Where points (..., 2) of the background went."""
         return xy @ self.new_from_old[:, :2].T + self.new_from_old[:, 2]
@@ -105,8 +127,10 @@ class CameraMotion:
 def predictions(
     motion: CameraMotion, centre: np.ndarray, size: np.ndarray, velocity: np.ndarray
 ) -> list[np.ndarray]:
-    """Places worth a look, the likeliest first. `velocity` is against the background, in pixels a frame."""
-    places = [motion.carried(centre) + velocity, centre]
+    """Places worth a look, the likeliest first. Across a gap in the footage, only its course is evidence."""
+    places = [motion.ahead(centre, velocity), centre]
+    if motion.has_skipped:
+        return places[:1]
     before, after = motion.flow(grid(centre, 0.7 * size, 5))
     if len(before) >= LEAST_POINTS:
         places.insert(0, centre + np.median(after - before, axis=0))

@@ -1,6 +1,8 @@
 """Tracking by detection: give a detector's boxes identities, by their motion and their colours."""
 
+from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,9 +10,10 @@ import numpy as np
 from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector, Perception
+from tiepoint.core.turn import to_middle
 from tiepoint.detectors.association import MISSED, AssociationSettings, Associator
 from tiepoint.detectors.coco import coco_name
-from tiepoint.tracking.boxes import from_corners, overlaps, visible_part
+from tiepoint.tracking.boxes import centre_of, from_corners, moved, overlaps, to_corners, visible_part
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.settings import FindSettings
 from tiepoint.tracking.tracklets import Tracklet
@@ -37,7 +40,7 @@ class ObjectFinder:
         self._classes = {coco_name(name) for name in classes}
         self._sparing = Perception(sparing, views=1) if sparing else None
         self._start_score = settings.start_score
-        self._associator = Associator(AssociationSettings(start_score=settings.start_score))
+        self._associator: Associator | None = None
         self._tracklets: dict[int, Tracklet] = {}
         self._first: int | None = None
         self._next_look = 0
@@ -52,13 +55,18 @@ class ObjectFinder:
         self._first = number if self._first is None else self._first
         found = self._detect(frame, number, motion)
         boxes = from_corners(found.boxes.astype(float))
+        boxes = moved(boxes, to_middle(centre_of(boxes)[:, 0], motion.turn_px))
         is_free = (overlaps(boxes[:, None], taken).max(axis=1, initial=0) < SAME_OBJECT) & (
             boxes[:, 2:] > 0
         ).all(axis=1)
         looks = describe(frame.image, boxes[is_free])
-        live = self._associator.step(found[is_free], motion.new_from_old, looks=looks)
+        settings = AssociationSettings(start_score=self._start_score)
+        self._associator = self._associator or Associator(settings, motion.turn_px)
+        live = self._associator.step(
+            frame.time_s, replace(found, boxes=to_corners(boxes))[is_free], motion.new_from_old, looks=looks
+        )
         self._tracklets = {
-            key: self._tracklets.get(key) or Tracklet(label)
+            key: self._tracklets.get(key) or Tracklet(votes=Counter([label]))
             for key, label in zip(live.ids.tolist(), live.labels, strict=True)
         }
         reported = []
@@ -68,13 +76,13 @@ class ObjectFinder:
         ):
             if row != MISSED:
                 tracklet.add(number, box, score, looks[row])
-            if len(tracklet.frames) >= LEAST_HITS or tracklet.frames[0] == self._first:
+            if len(tracklet.sightings) >= LEAST_HITS or tracklet.sightings[0].frame == self._first:
                 reported.append((tracklet, box))
         return reported
 
     def _detect(self, frame: Frame, number: int, motion: CameraMotion) -> Detections:
         if self._sparing and self._is_due(number, motion):
-            frame = self._sparing(frame)
+            frame = self._sparing(replace(frame, images=[frame.image[:, : motion.turn_px]]))
         found = frame.detections[0] if frame.detections else Detections.none()
         names = [coco_name(label) for label in found.labels]
         is_wanted = np.array([not self._classes or name in self._classes for name in names], bool)
@@ -90,7 +98,7 @@ class ObjectFinder:
             self._wait = WAITS[0]
             self._next_look = number
         self._quiet = 0 if is_stirring else self._quiet + 1
-        if any(number - each.frames[-1] <= WAITS[0] for each in self._tracklets.values()):
+        if any(number - each.sightings[-1].frame <= WAITS[0] for each in self._tracklets.values()):
             self._wait = WAITS[0]
         elif number < self._next_look:
             return False

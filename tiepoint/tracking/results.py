@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from tiepoint.core.frame import Frame
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -31,13 +33,16 @@ class Tracks:
 
     Attributes:
         ids: (N,) from 1.
-        boxes: (N, 4) x, y, w, h in pixels. A lost target keeps its last box.
+        boxes: (N, 4) x, y, w, h in pixels. A lost target keeps its last box. Across a full turn's cut, a
+            box overhangs the edge nearer to its centre.
         lost: (N,) True where the target was not seen in this frame.
         confidence: (N,) from 0 to 1.
         labels: (N,) the class of a target that the tracker found itself, and None for a given one.
         has_jumped: (N,) True where it was found afresh, so that the step there is no measure of speed.
         iterations: (N,) Meanshift's steps; NaN in the other methods.
         matches: (N,) the keypoint matches that predicted Meanshift's start.
+        path_xy: (N, 2) the centre in the first frame's pixels, so without the camera's motion. NaN if lost.
+        speed_px_s: (N,) along the smoothed path. NaN where it was not followed from a neighbouring frame.
         masks: By id, (H, W) bool, where the tracker was asked for masks and the target is not lost.
     """
 
@@ -49,6 +54,8 @@ class Tracks:
     has_jumped: np.ndarray
     iterations: np.ndarray
     matches: np.ndarray
+    path_xy: np.ndarray
+    speed_px_s: np.ndarray
     masks: Mapping[int, np.ndarray] = field(default_factory=dict, kw_only=True)
 
     def __len__(self) -> int:
@@ -57,6 +64,10 @@ class Tracks:
     def __getitem__(self, chosen: np.ndarray | slice) -> Self:
         """Some of the rows, without masks."""
         return type(self)(**{name: column[chosen] for name, column in self.columns().items()})
+
+    def held(self) -> np.ndarray:
+        """The boxes of those that are not lost."""
+        return self.boxes[~self.lost]
 
     def columns(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "masks"}
@@ -69,6 +80,7 @@ class Tracks:
 
 
 def tracks_of(estimates: Mapping[int, Estimate]) -> Tracks:
+    """With no paths or speeds yet."""
     each = list(estimates.values())
     return Tracks(
         ids=np.array(list(estimates), int),
@@ -79,6 +91,8 @@ def tracks_of(estimates: Mapping[int, Estimate]) -> Tracks:
         has_jumped=np.array([one.has_jumped for one in each], bool),
         iterations=np.array([one.iterations for one in each], float),
         matches=np.array([one.matches for one in each], float),
+        path_xy=np.full((len(each), 2), np.nan),
+        speed_px_s=np.full(len(each), np.nan),
         masks={target: one.mask for target, one in estimates.items() if one.mask is not None},
     )
 
@@ -91,15 +105,26 @@ class Paths(Tracks):
         frames: (N,) the frame's number.
         times_s: (N,) its time.
         filled: (N,) True where a short gap was interpolated.
-        path_xy: (N, 2) the centre in the first frame's pixels, so without the camera's motion. NaN if lost.
-        speed_px_s: (N,) along the smoothed path. NaN where it was not followed from a neighbouring frame.
     """
 
     frames: np.ndarray
     times_s: np.ndarray
     filled: np.ndarray
-    path_xy: np.ndarray
-    speed_px_s: np.ndarray
+
+    @classmethod
+    def of(cls, frame: Frame, tracks: Tracks) -> Self:
+        """One step's rows, as they were known then."""
+        return cls(
+            **tracks[np.argsort(tracks.ids)].columns(),
+            frames=np.full(len(tracks), frame.index),
+            times_s=np.full(len(tracks), float(frame.time_s)),
+            filled=np.zeros(len(tracks), bool),
+        )
+
+    def most_at_once(self, label: str | None = None) -> int:
+        """The most targets in one frame that are not lost; with a `label`, only those of that class."""
+        is_counted = ~self.lost if label is None else ~self.lost & (self.labels == label)
+        return int(np.unique(self.frames[is_counted], return_counts=True)[1].max(initial=0))
 
     def by_target(self) -> Iterator[tuple[int, Self]]:
         order = np.argsort(self.ids, kind="stable")

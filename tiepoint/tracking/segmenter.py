@@ -23,7 +23,7 @@ WHOLE_WEIGHT = 0.4  # Of the share of its usual area that it has.
 RECALL = ((0.0, 0.2), (1.5, 6.0))
 FOREIGN_RADIUS = 4
 CLAIM_WEIGHT = 6.0  # Among parts that separate: of a part's score, and of its lead along the course.
-SLOWEST = 0.01  # In its own sizes a frame: a slower target has no course.
+SLOWEST = 0.3  # In its own sizes a second: a slower target has no course.
 TOUCHING = np.ones((7, 7), np.uint8)
 MOST_SPLIT = 1.25  # Parts that spread over more than this times the target's size are not one thing.
 
@@ -53,7 +53,7 @@ class Segment:
 class Segmenter:
     """Learns what `box` holds in the `crop` of `image`. `first` is that segment.
 
-    The caller keeps `course` at the target's long-run velocity, in pixels a frame.
+    The caller keeps `course` at the target's long-run velocity, in pixels a second.
     """
 
     def __init__(self, sam: Sam, image: np.ndarray, crop: Crop, box: np.ndarray) -> None:

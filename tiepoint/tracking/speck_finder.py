@@ -1,5 +1,6 @@
 """Birds too small for a detector: specks that last, and that travel against the background."""
 
+from collections import Counter
 from dataclasses import dataclass
 from math import dist
 from typing import Self
@@ -26,7 +27,6 @@ SAME_PLACE_PX = 2.0
 PATCH = (49, 49)
 TEXTURE = 2.0  # Grey levels.
 TEXTURED_SHARE = 0.15
-LONGEST_TRIAL = 600  # Frames kept of a speck that has not yet travelled.
 
 
 @dataclass(eq=False)
@@ -42,7 +42,7 @@ class _Trial:
 
     @classmethod
     def at(cls, grey: np.ndarray, xy: np.ndarray) -> Self:
-        return cls(Tracklet(BIRD), xy, xy, _patch(grey, xy))
+        return cls(Tracklet(votes=Counter([BIRD])), xy, xy, _patch(grey, xy))
 
 
 class SpeckFinder:
@@ -51,11 +51,12 @@ class SpeckFinder:
         self._associator = Associator(
             AssociationSettings(
                 start_score=float(confidence_of(settings.speck_salience / 3)),
-                most_missed=10,
+                patience_s=1 / 3,
                 trial_hits=5,
                 box_spread=0.15,
-                speed_spread=0.6,
-                acceleration_spread=0.08,
+                speed_spread=18,
+                acceleration_spread=13,
+                turn_spread=0,
             )
         )
         self._trials: dict[int, _Trial] = {}
@@ -69,7 +70,7 @@ class SpeckFinder:
         specks = specks[inside(specks.xy, to_corners(taken)).sum(axis=1) == 0]
         boxes = box_around(specks.xy, specks.sizes)
         found = Detections(to_corners(boxes), confidence_of(specks.salience), np.full(len(specks), BIRD))
-        live = self._associator.step(found, motion.new_from_old)
+        live = self._associator.step(motion.clock.time_s or 0.0, found, motion.new_from_old)
         for trial in self._trials.values():
             trial.anchor_xy = motion.carried(trial.anchor_xy)
         trials = {}
@@ -91,8 +92,7 @@ class SpeckFinder:
 
     def _has_travelled(self, trial: _Trial, speck: Specks) -> bool:
         """A twig sways about its anchor, and dust on the lens stays put in the image."""
-        hits = len(trial.tracklet.frames) + 1
-        trial.tracklet.forget(max(hits - LONGEST_TRIAL, 0))
+        hits = len(trial.tracklet.sightings) + 1
         trial.salience += (float(speck.salience) - trial.salience) / min(hits, 2 * LEAST_HITS)
         size = speck.sizes.max()
         needed = max(LEAST_TRAVEL_PX, size) + CAMERA_DOUBT * dist(trial.anchor_xy, trial.first_xy)

@@ -7,7 +7,7 @@ import numpy as np
 from tiepoint.core.frame import Frame
 from tiepoint.core.keypoints import to_grey
 from tiepoint.core.pixels import inside
-from tiepoint.tracking.boxes import box_around, centre_of, to_corners
+from tiepoint.tracking.boxes import box_around, centre_of, moved, to_corners
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.results import Estimate
 from tiepoint.tracking.specks import FAINTEST, Specks, confidence_of, find_specks
@@ -21,7 +21,10 @@ LEVELS = 3
 GATE = 14.0
 FLIP_COST = 5.0  # A gull is brighter than the sky or darker, as it turns.
 OTHERS_STEP_PX = 4.0  # A speck this near to where another was seen beside the target is that other.
-LONGEST_COAST = 60  # Frames.
+LONGEST_COAST_S = 2.0
+WANDER_PX_S = 9.0  # How fast the doubt about an unseen speck's place grows.
+SPEED_DOUBT = 0.15
+SURE_S = 1 / 30  # Up to this interval, its usual error covers what it does between frames.
 
 
 class SpeckTracker:
@@ -34,7 +37,8 @@ class SpeckTracker:
         self._velocity = np.zeros(2)
         self._spread_px = 4.0
         self._hits = 0
-        self._missed = 0
+        self._unseen_s = 0.0
+        self._is_lost = False
         self._others = np.empty((0, 2))
 
     @classmethod
@@ -53,11 +57,10 @@ class SpeckTracker:
 
     def step(self, frame: Frame, motion: CameraMotion, taken: np.ndarray) -> Estimate:
         """The likeliest speck near the predicted place. The search widens while there is none."""
-        carried = motion.carried(self._xy)
-        guess = carried + self._velocity * (self._missed < LONGEST_COAST)
-        spread_px = self._spread_px + min(self._missed, LONGEST_COAST) * (
-            0.3 + 0.15 * np.hypot(*self._velocity)
-        )
+        self._unseen_s += motion.clock.elapsed_s
+        guess = motion.ahead(self._xy, self._velocity * (self._unseen_s <= LONGEST_COAST_S))
+        blind_s = np.clip(self._unseen_s - SURE_S, 0, LONGEST_COAST_S)
+        spread_px = self._spread_px + blind_s * (WANDER_PX_S + SPEED_DOUBT * np.hypot(*self._velocity))
         specks = _specks_near(frame.image, guess, 4 * spread_px + 16)
         others = np.vstack([motion.carried(self._others), centre_of(taken)])
         to_others = np.linalg.norm(specks.xy[:, None] - others, axis=2).min(axis=1, initial=np.inf)
@@ -65,23 +68,28 @@ class SpeckTracker:
         is_other = to_others < np.minimum(distances, OTHERS_STEP_PX)
         costs = np.where(is_other, GATE, self._costs(specks, distances, spread_px))
         if costs.min(initial=GATE) >= GATE:
-            self._missed += 1
+            self._is_lost = True
             self._xy = guess.clip(0, np.subtract(frame.size, 1))
             self._others = specks.xy[is_other]
             return Estimate(box_around(self._xy, self._size), 0.0, lost=True)
         speck = specks[int(costs.argmin())]
         self._others = np.delete(specks.xy, costs.argmin(), axis=0)
         error = speck.xy - guess
-        has_jumped = self._missed > 0
+        has_jumped = self._is_lost
         self._hits += 1
-        self._velocity += max(0.25, 1 / self._hits) * error / (1 + self._missed)
+        self._velocity += max(0.25, 1 / self._hits) * error / (self._unseen_s or np.inf)
         self._spread_px += 0.2 * (1.5 + min(np.hypot(*error), 6) - self._spread_px)
         strength = 0.9 * abs(self._contrast) + 0.1 * abs(speck.contrast)
         self._contrast = float(np.copysign(strength, speck.contrast))
         self._xy = speck.xy
-        self._missed = 0
+        self._unseen_s = 0.0
+        self._is_lost = False
         confidence = float(confidence_of(speck.salience))
         return Estimate(box_around(self._xy, self._size), confidence, has_jumped=has_jumped)
+
+    def shift(self, right_px: float) -> None:
+        self._xy = moved(self._xy, right_px)
+        self._others = moved(self._others, right_px)
 
     def _costs(self, specks: Specks, distances: np.ndarray, spread_px: float) -> np.ndarray:
         """Twice the negative log likelihood of each speck's being the target.

@@ -10,12 +10,15 @@ import numpy as np
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector, AnyExtractor, Perception
+from tiepoint.core.turn import widened
 from tiepoint.tracking.finder import Finder
-from tiepoint.tracking.methods import METHODS, Follower, TrackingMethod
+from tiepoint.tracking.given import GivenTargets
+from tiepoint.tracking.history import History, Moment
+from tiepoint.tracking.methods import METHODS, TrackingMethod
 from tiepoint.tracking.motion import CameraMotion
-from tiepoint.tracking.paths import History, with_speeds
+from tiepoint.tracking.paths import LivePaths, with_hindsight
 from tiepoint.tracking.prompts import check_prompt
-from tiepoint.tracking.results import Estimate, Paths, Tracks, tracks_of
+from tiepoint.tracking.results import Paths, Tracks, tracks_of
 from tiepoint.tracking.settings import TrackSettings
 
 
@@ -30,8 +33,7 @@ class Tracker:
         extractor: Replaces SURF in the paper's method.
         device: Where the default method's network runs: `auto`, `cpu`, `cuda` or `cuda:N`.
         masks: Whether results carry the given targets' masks. Only the default method has them.
-        sparing: For a slow detector and the class `bird` alone: run it only while it sees a large bird,
-            when something large starts to move, and at long intervals.
+        history: False keeps nothing for `finish`, so that memory does not grow with time.
 
     Example:
         >>> bird = np.random.default_rng(0).integers(0, 128, (40, 40), np.uint8)
@@ -54,10 +56,11 @@ class Tracker:
         extractor: AnyExtractor | None = None,
         device: str = "auto",
         masks: bool = False,
+        history: bool = True,
         sparing: bool = False,
     ) -> None:
         settings = settings or TrackSettings()
-        self._method: TrackingMethod = METHODS.make(
+        following: TrackingMethod = METHODS.make(
             method,
             settings,
             extractor=extractor,
@@ -65,17 +68,21 @@ class Tracker:
             **METHODS[method].offered(device=device),
         )
         self._ids = count(1)
-        self._finder = (
-            Finder(detector, classes, settings, self._ids, sparing) if detector or classes else None
-        )
-        self._followers: dict[int, Follower] = {}
-        self._estimates: dict[int, Estimate] = {}
+        self._given = GivenTargets(following)
+        self._finder = None
+        if detector or classes:
+            self._finder = Finder(detector, classes, settings, self._ids, sparing, history)
         self._found = tracks_of({})
         self._motion = CameraMotion()
-        self._history = History()
+        self._live_paths = LivePaths()
+        self._records: list[tuple[Moment, Tracks]] | None = [] if history else None
         self._last: Frame | None = None
+        self._canvas: Frame
+        """The last frame as followers see it, which is widened if it wraps."""
+        self._moment: Moment
+        self._tracks: Tracks
         streamed = detector if self._finder and self._finder.detects_always else None
-        self.perception = Perception(streamed, self._method.extractor, batch=settings.detector.batch, views=1)
+        self.perception = Perception(streamed, following.extractor, batch=settings.detector.batch, views=1)
         self.about: dict[str, Any] = {
             "method": method,
             **Perception(detector).about,
@@ -87,58 +94,75 @@ class Tracker:
         """What the detector has seen besides `classes`."""
         return sorted(self._finder.objects.others) if self._finder else []
 
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the results so far must know."""
+        return self._finder.notes if self._finder else []
+
     def add(self, frame: Frame, box: Sequence[float] | np.ndarray, target: int | None = None) -> int:
         """Follow what a box (x, y, w, h) or a point (x, y) holds in `frame`. Returns the target's id.
 
         `frame` is the last one stepped or the next, and need not be stepped as well. With the id of an
         earlier `target`, that one is corrected.
         """
-        frame = self._advance(frame)
         prompt = np.asarray(box, float)
-        check_prompt(prompt, frame.image)
-        if target is None:
-            target = next(self._ids)
-        elif target not in self._followers:
+        check_prompt(prompt, _checked(frame).image)
+        if target is not None and target not in self._given:
             raise TiepointError(f"target {target}: no such target was given, so it cannot be corrected")
-        self._followers[target], first = self._method.start(frame, prompt)
-        self._estimates[target] = replace(first, has_jumped=True)
-        self._history.tracks[-1] = tracks_of(self._estimates)[:]
+        self.step(frame)
+        target = target or next(self._ids)
+        self._given.start(target, self._canvas, prompt, self._motion.turn_px)
+        self._record()
         return target
 
     def step(self, frame: Frame) -> Tracks:
         """Where each target is in this frame."""
-        self._advance(frame)
-        return self._tracks()
+        if self._is_last(_checked(frame)):
+            return self._tracks
+        frame = self.perception(replace(frame, images=[frame.image.copy()]))
+        frame.require_size((self._last or frame).size)
+        canvas = replace(frame, images=[widened(frame.image)], depth_m=None) if frame.wraps else frame
+        self._motion.step(frame, canvas.image, np.vstack([self._given.held(), self._found.held()]))
+        moment = Moment(frame.index, float(frame.time_s), np.eye(3))
+        if self._last:
+            moment = self._moment.next(frame.index, frame.time_s, self._motion.new_from_old)
+        self._given.step(canvas, self._motion)
+        if self._finder:
+            self._found = self._finder.step(canvas, moment.frame, self._motion, self._given.held())
+        self._last, self._canvas, self._moment = frame, canvas, moment
+        self._record()
+        return self._tracks
 
     def finish(self) -> Paths:
-        """All frames' tracks, with paths and speeds. Found targets' fragments are joined and gaps filled."""
+        """The tracks of all completed steps, with hindsight: found targets' fragments are joined, their gaps
+        filled and their labels voted, and speeds are smoothed. With no history, there are no rows.
+        """
         if self._last is None:
             raise TiepointError("the tracker has seen no frame")
-        found = self._finder.finish(self._history) if self._finder else []
-        return with_speeds(Paths.joined([self._history.paths(), *found]))
+        if not self._records:
+            return Paths.of(self._last, tracks_of({}))
+        history = History(self._records, self._motion.turn_px)
+        found = self._finder.finish(history) if self._finder else []
+        return with_hindsight(Paths.joined([history.given_paths(), *found]), history)
 
-    def _advance(self, frame: Frame) -> Frame:
-        if not isinstance(frame, Frame):
-            raise TiepointError("a tracker takes frames, as in Frame(time_s, [image])")
+    def _is_last(self, frame: Frame) -> bool:
         last = self._last
         is_same_instant = last and (last.time_s, last.index) == (frame.time_s, frame.index)
-        if last and is_same_instant and np.array_equal(last.image, frame.image):
-            return last
-        frame = self.perception(replace(frame, images=[frame.image.copy()]))
-        frame.require_size((last or frame).size)
-        self._motion.step(frame.image, np.vstack([self._held_boxes(), self._found.boxes[~self._found.lost]]))
-        for target, follower in self._followers.items():
-            self._estimates[target] = follower.step(frame, self._motion, self._held_boxes(but=target))
-        self._history.add(frame.index, frame.time_s, tracks_of(self._estimates), self._motion.new_from_old)
-        if self._finder:
-            self._found = self._finder.step(frame, self._history.frames[-1], self._motion, self._held_boxes())
-        self._last = frame
-        return frame
+        return bool(last and is_same_instant and np.array_equal(last.image, frame.image))
 
-    def _held_boxes(self, but: int | None = None) -> np.ndarray:
-        boxes = [one.box for target, one in self._estimates.items() if target != but and not one.lost]
-        return np.reshape(boxes, (-1, 4))
+    def _record(self) -> None:
+        """Makes the last frame's result, or makes it anew. Until then `finish` knows nothing of the frame."""
+        given = self._given.tracks()
+        tracks = self._live_paths.step(
+            Tracks.joined([given, self._found]), self._moment, self._motion.turn_px
+        )
+        self._tracks = replace(tracks, masks=given.masks)
+        if self._records is not None:
+            is_recorded = bool(self._records) and self._records[-1][0] is self._moment
+            self._records[len(self._records) - is_recorded :] = [(self._moment, given[:])]
 
-    def _tracks(self) -> Tracks:
-        given = tracks_of(self._estimates)
-        return replace(Tracks.joined([given, self._found]), masks=given.masks)
+
+def _checked(frame: Frame) -> Frame:
+    if not isinstance(frame, Frame):
+        raise TiepointError("a tracker takes frames, as in Frame(time_s, [image])")
+    return frame
