@@ -24,8 +24,8 @@ class Klt:
         went, is_found, _ = cv2.calcOpticalFlowPyrLK(
             old,
             new,
-            xy.astype(np.float32),
-            (xy if guesses is None else guesses).astype(np.float32),
+            xy.astype(np.float32, order="C"),
+            (xy if guesses is None else guesses).astype(np.float32, order="C"),
             winSize=(self.window_px, self.window_px),
             maxLevel=self.levels,
             criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, self.steps, self.least_step_px),
