@@ -2,16 +2,14 @@
 
 import io
 import json
-import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import islice
 
 import cv2
@@ -20,45 +18,18 @@ import numpy as np
 import pytest
 from camera_server import PASSWORD, camera_server
 from PIL import Image
+from programs import chromium, eventually, fits_window, free_port, program, script_errors, started
 from test_stitch_default import GROUND, SIDE_BY_SIDE
 
 import tiepoint as tp
 from tiepoint.api import TiepointError, stitch
-from tiepoint.commands.live_view import LiveView
 from tiepoint.commands.publisher import Publisher
 from tiepoint.io.rigs import write_rig
 from tiepoint.io.segments import Retention, Segments
 from tiepoint.io.video import read_video
+from tiepoint.web.live_view import LiveView
 
 VIEWS = {"left": GROUND[:, :350].copy(), "right": GROUND[:, 162:].copy()}
-
-
-def eventually(check, what=""):
-    deadline = time.monotonic() + 90
-    while not (value := check()):
-        assert time.monotonic() < deadline, f"waited in vain {what}"
-        time.sleep(0.1)
-    return value
-
-
-def program(name):
-    missing = pytest.fail if os.environ.get("CI") else pytest.skip
-    return shutil.which(name) or missing(f"{name} is not on the PATH")
-
-
-def free_port(kind=socket.SOCK_STREAM):
-    with socket.socket(type=kind) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-@contextmanager
-def started(*command, **options):
-    with subprocess.Popen(list(map(str, command)), text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def stitching(addresses, *options):
@@ -199,27 +170,19 @@ def test_a_browser_shows_the_panorama_the_states_and_the_camera_behind_a_click(
 ):
     from selenium import webdriver
 
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    flags = "headless disable-gpu disable-quic disable-background-networking disable-component-update"
-    for flag in [*flags.split(), "disable-sync", "no-first-run", *["no-sandbox"] * (os.geteuid() == 0)]:
-        options.add_argument(f"--{flag}")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     monkeypatch.setenv("TIEPOINT_PASSWORD", "letmein")
     arguments = "--rig", tmp_path / "rig.json", "-o", tmp_path / "out", "--serve", "0"
     with (
         stitching([camera.address for camera in cameras], *arguments) as process,
-        webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as browser,
+        chromium(1040, 1000) as browser,
     ):
-
-        def text(name):
-            return browser.execute_script(f"return document.getElementById('{name}').innerText")
-
-        browser.set_window_size(1040, 1000)
+        text = browser.text
         browser.get(process.stdout.readline().split()[-1].replace("//", "//me:letmein@"))
         picture = browser.find_element("id", "picture")
         eventually(lambda: text("status") == "ok" and picture.get_attribute("data-frame"))
         shown = cv2.imdecode(np.frombuffer(picture.screenshot_as_png, np.uint8), cv2.IMREAD_COLOR)
+        margin = round((len(shown) - shown.shape[1] * 300 / 512) / 2)
+        shown = shown[margin:-margin]
         assert cv2.PSNR(cv2.resize(shown, (512, 300), interpolation=cv2.INTER_AREA), GROUND) > 25
         webdriver.ActionChains(browser).move_to_element_with_offset(
             picture, picture.size["width"] // 4, 0
@@ -230,9 +193,11 @@ def test_a_browser_shows_the_panorama_the_states_and_the_camera_behind_a_click(
         assert (name, [int(x), int(y)]) == ("camera 2", pytest.approx([384 - 162, 150], abs=2))
         cameras[1].is_on = False
         eventually(lambda: text("status") == "degraded" and text("cameras").endswith("missing"))
+        assert fits_window(browser)
         browser.save_screenshot(tmp_path / "page.png")
         process.kill()
-        eventually(lambda: text("status") == "disconnected")
+        eventually(lambda: text("status") == "disconnected" and "No connection" in text("spot"))
+        assert not script_errors(browser)
 
 
 @pytest.mark.cluster

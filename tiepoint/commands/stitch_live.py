@@ -20,7 +20,7 @@ from tiepoint.stitching.results import Stitched
 from tiepoint.stitching.rig.rig import Rig
 
 if TYPE_CHECKING:
-    from tiepoint.commands.live_view import Camera, Spot
+    from tiepoint.web.live_view import CameraState, Spot
 
 RECORDING = "recording"
 _log = logging.getLogger("tiepoint")
@@ -37,9 +37,11 @@ class Audience(ExitStack):
         self._masks = masks
 
     def serve(self, address: str) -> None:
-        from tiepoint.commands.live_view import LiveView
+        from tiepoint.commands.serving import ViewSink
 
-        view = LiveView[Stitched](address, panorama_of, self._cameras, self._spot)
+        view = ViewSink[Stitched](
+            address, panorama_of, title="stitch", cameras=self._cameras, spot=self._spot
+        )
         self._add(view)
         _log.warning("watch at %s", view.url)
 
@@ -50,7 +52,7 @@ class Audience(ExitStack):
         self.callback(sink.close)
         self.sinks.append(sink)
 
-    def _cameras(self, result: Stitched) -> list["Camera"]:
+    def _cameras(self, frame: Frame, result: Stitched) -> list["CameraState"]:
         return [
             {"view": view, "name": self._names[view], "state": state} for view, state in result.states.items()
         ]

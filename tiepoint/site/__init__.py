@@ -1,0 +1,1 @@
+"""Watch a site: its floor, identities across cameras, lines, zones and events."""
