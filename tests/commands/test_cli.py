@@ -76,7 +76,7 @@ def test_flags_reach_the_job_and_its_metrics(tiepoint, files, models, tmp_path):
 
 def test_a_job_without_a_network_does_not_import_torch(bird, tmp_path):
     script = (
-        "import sys, tiepoint.commands.cli.track, tiepoint.api as api;"
+        "import sys, tiepoint.commands.cli.main, tiepoint.api as api;"
         "api.track(sys.argv[1], sys.argv[2], box=(20, 150, 80, 56), method='fast', frames='0:2');"
         "print(sorted({'torch', 'dvc', 'transformers'} & set(sys.modules)))"
     )

@@ -7,16 +7,16 @@ import shlex
 import shutil
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 import typer
 from report_page import check_every_job_is_pictured
 from typer.testing import CliRunner
 
+from tiepoint.commands.cli.flags import CommandLine
 from tiepoint.commands.cli.main import COMMANDS
-from tiepoint.commands.cli.options import with_source_options
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.cluster
@@ -85,6 +85,6 @@ def test_every_option_in_the_manual_exists():
     manual = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
     for name, rest in re.findall(rf"^tiepoint ({'|'.join(COMMANDS)})\b(.*)", manual, re.MULTILINE):
         app = typer.Typer(rich_markup_mode=None)
-        app.command()(with_source_options(import_module(f"tiepoint.commands.cli.{name}").command))
+        app.command()(CommandLine(resolve_name(COMMANDS[name][0])).callback(print))
         options = re.findall(r"--[a-z-]+", CliRunner().invoke(app, ["--help"]).output)
         assert set(re.findall(r"--[a-z-]+", rest)) <= set(options), name

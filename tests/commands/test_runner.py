@@ -44,7 +44,7 @@ class Brightness:
 
 def count_into(output, source, inputs=(), writes=("cameras.parquet",)):
     with running(output, "count", inputs, writes) as run:
-        table = TableSink(run.folder, "cameras", {}, lambda frame: {"view": int(frame.image[0, 0, 0])})
+        table = TableSink(run.table("cameras", {}), lambda frame: {"view": int(frame.image[0, 0, 0])})
         run.feed(source, Brightness(), [table])
         return run.report({}, {})
 
@@ -175,7 +175,7 @@ def test_opencv_out_of_memory_is_one_line(monkeypatch):
     def exhaust(*_, **__):
         cv2.resize(np.zeros((2, 2, 4)), (2**24, 2**24))
 
-    monkeypatch.setattr("tiepoint.commands.cli.evaluate.evaluate", exhaust)
+    monkeypatch.setattr("tiepoint.commands.evaluate.check_name", exhaust)
     assert "out of memory" in exit_message(monkeypatch, "evaluate", "a", "b", "-o", "out")
 
 

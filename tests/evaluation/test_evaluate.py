@@ -70,7 +70,7 @@ def test_no_rotation_error_is_stated_against_a_marker_or_positions_alone(score, 
     scores = score(tum(), truth)
     assert scores["ate_m"] < 1e-6
     assert not {"step_error_m", "step_error_deg", "drift_pct"} & scores.keys()
-    with pytest.raises(TiepointError, match=r"rotations.*--align rigid"):
+    with pytest.raises(TiepointError, match=r"rotations.*align='rigid'"):
         score(tum(), truth, align="none")
 
 

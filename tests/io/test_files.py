@@ -5,6 +5,7 @@ import pytest
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.io import tables
+from tiepoint.io.folders import OutputFolder
 from tiepoint.io.outputs import atomic_directory
 
 
@@ -53,10 +54,11 @@ def test_a_finished_run_replaces_only_its_own_files(tmp_path):
 
 def test_a_rerun_drops_its_jobs_leftovers_but_nothing_edited_and_nothing_of_another_job(tmp_path):
     def run(job, *names):
-        with atomic_directory(tmp_path, job) as folder:
+        with OutputFolder(tmp_path, job, [], []) as folder:
             for name in names:
-                (folder / name).parent.mkdir(exist_ok=True)
-                (folder / name).write_text(job)
+                (folder.work / name).parent.mkdir(exist_ok=True)
+                (folder.work / name).write_text(job)
+            folder.commit()
 
     run("cull", "masks/1.png", "masks/2.png", "map.ply")
     run("track", "boxes.txt")

@@ -86,7 +86,7 @@ def test_unrelated_cameras_must_be_named_unless_they_are_a_rig(tmp_path):
     with BagWriter(tmp_path / "a.bag") as bag:
         for number, name in enumerate(["front", "rear"]):
             bag.image(f"/{name}/image_raw", 5, numbered(number))
-    with pytest.raises(tp.TiepointError, match="--topics, from /front/image_raw, /rear/image_raw"):
+    with pytest.raises(tp.TiepointError, match="`topics`, from /front/image_raw, /rear/image_raw"):
         tp.open(tmp_path / "a.bag")
     with pytest.raises(tp.TiepointError, match="no image topic /side"):
         tp.open(tmp_path / "a.bag", topics="/side")

@@ -16,8 +16,8 @@ from media import BagWriter, encode, number_of, numbered, read_until_fault
 from PIL import Image
 
 import tiepoint as tp
+from tiepoint.io.folders import OutputFolder
 from tiepoint.io.images import read_image, write_image
-from tiepoint.io.outputs import atomic_directory
 from tiepoint.io.video import read_video, write_video
 
 B_FRAMES = "bframes=3:b-adapt=0"
@@ -151,9 +151,10 @@ def test_colons_and_names_that_are_not_utf8_are_only_names(tmp_path, monkeypatch
 
 def test_a_runs_own_pictures_are_not_frames(tmp_path):
     write_image(tmp_path / "0.png", CLIP[0])
-    with atomic_directory(tmp_path, "track") as scratch:
-        write_image(scratch / "preview.jpg", CLIP[5])
+    with OutputFolder(tmp_path, "track", [], []) as folder:
+        write_image(folder.work / "preview.jpg", CLIP[5])
         assert tp.open(tmp_path).count == 1
+        folder.commit()
     assert [frame.name for frame in tp.open(tmp_path)] == ["0.png"]
     assert number_of(read_image(tmp_path / "preview.jpg")) == 5
 

@@ -78,5 +78,5 @@ def test_the_box_follows_a_real_birds_wings(samples, tmp_path):
 def test_a_blank_picture_and_masks_without_the_network_are_refused():
     with pytest.raises(TiepointError, match="blank"):
         Tracker().add(Frame(0.0, [np.zeros((99, 99), np.uint8)]), (10, 10, 30, 30))
-    with pytest.raises(TiepointError, match="--masks does not apply to method fast"):
+    with pytest.raises(TiepointError, match="`masks` does not apply to method fast"):
         Tracker(method="fast", masks=True)

@@ -2,14 +2,19 @@
 
 import re
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import cv2
 import numpy as np
 
+from tiepoint.commands.options import (
+    SOURCES,
+    Output,
+)
 from tiepoint.commands.runner import running
 from tiepoint.commands.sinks import Sampler
 from tiepoint.core.errors import TiepointError
+from tiepoint.core.options import Flag
 from tiepoint.core.pixels import Size
 from tiepoint.geometry.calibrator import Calibrator
 from tiepoint.io.calibration import Calibration, write_calibration
@@ -20,19 +25,18 @@ from tiepoint.viz.drawing import SKY, draw_points, shrink
 
 
 def calibrate(
-    views: str | Path,
-    output: str | Path,
+    views: Annotated[str | Path, Flag(f"Of the board: {SOURCES}")],
+    output: Output,
     *,
-    right: str | Path | None = None,
-    board: str = "9x6",
-    square: float | None = None,
-    fisheye: bool = False,
+    right: Annotated[str | Path | None, Flag("The right camera's, for a pair.", is_positional=True)] = None,
+    board: Annotated[str, Flag("The inner corners, across and down.")] = "9x6",
+    square: Annotated[float | None, Flag("A square's side in metres. A pair needs it.")] = None,
+    fisheye: Annotated[bool, Flag("For a lens of over about 120°.")] = False,
     **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
-    """Write `camera.yaml` from views of a chessboard, by one camera or a pair.
+    """Write `camera.yaml` from views of a chessboard. Returns the content of `metrics.json`.
 
-    `board` counts inner corners, and `square` is a square's side in metres.
-    Returns the content of `metrics.json`.
+    Example: tiepoint calibrate left/ right/ --board 9x6 --square 0.025 -o out
     """
     inner = _parse_board(board)
     source = open_source(views, right, reads_depth=False, **reading)

@@ -1,18 +1,39 @@
 """`tiepoint cull` as a function."""
 
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
-from tiepoint.commands.odometry import PATH_FILES, Truth, inputs, load_truth, locate_camera, path_notes
-from tiepoint.commands.runner import running
-from tiepoint.commands.sinks import Collector, Sampler, Sink, TableSink
-from tiepoint.core.camera import Camera
+from tiepoint.commands.odometry import (
+    PATH_FILES,
+    CameraHeight,
+    DepthScale,
+    Footage,
+    MapOption,
+    Right,
+    Truth,
+    inputs,
+    load_truth,
+    locate_camera,
+    path_notes,
+)
+from tiepoint.commands.options import (
+    CameraOption,
+    DetectorOption,
+    Device,
+    KeypointCount,
+    Output,
+    Video,
+    choice,
+    split_detector,
+)
+from tiepoint.commands.runner import Run, running
+from tiepoint.commands.sinks import Sampler, Sink, TableSink
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.perception import AnyDetector, AnyExtractor
-from tiepoint.core.settings import check_name
+from tiepoint.core.options import Flag
+from tiepoint.core.perception import AnyExtractor
 from tiepoint.detectors.registry import load_detector
 from tiepoint.evaluation.cull_scores import JudgedFrame, MotionMasks, judge_frame, score_culling
 from tiepoint.evaluation.odometry_scores import alignment_for
@@ -26,7 +47,7 @@ from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.slam.results import PoseEstimate
 from tiepoint.slam.slam import Slam
 from tiepoint.slam.verdicts import Culled
-from tiepoint.sources.base import SourceOptions
+from tiepoint.sources.base import Source, SourceOptions
 from tiepoint.sources.factory import open_source
 from tiepoint.viz.cull import before_and_after, typical
 from tiepoint.viz.drawing import panels
@@ -35,52 +56,52 @@ WRITES = (*PATH_FILES, "keypoints.parquet", "detections.parquet", "preview.jpg")
 
 
 def cull(
-    sequence: str | Path,
-    output: str | Path,
+    sequence: Footage,
+    output: Output,
     *,
-    method: str = "default",
+    method: Annotated[str, choice(METHODS)] = "default",
     settings: CullSettings | None = None,
-    camera: str | Path | Camera | None = None,
-    camera_height: float | None = None,
-    right: str | Path | None = None,
-    depth_scale: float | None = None,
-    map: str | Path | None = None,
-    device: str = "auto",
-    video: bool = False,
-    detector: AnyDetector | None = None,
+    detector: DetectorOption = None,
+    keypoints: KeypointCount = None,
+    camera: CameraOption = None,
+    camera_height: CameraHeight = None,
+    right: Right = None,
+    depth_scale: DepthScale = None,
+    seed: Annotated[int | None, Flag("Seeds the tracker's RANSAC.")] = None,
+    map: MapOption = None,
+    device: Device = "auto",
+    video: Video = False,
     extractor: AnyExtractor | None = None,
     truth: Truth = None,
     **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
     """Cull keypoints on moving objects, and track the camera on the rest. Returns `metrics.json`'s content.
 
-    `detector` and `extractor` replace those of `settings`. The other arguments are as for `odometry`.
+    `detector` may also be a callable. That and `extractor` replace those of `settings`.
+
+    Example: tiepoint cull office --camera 525,525,320,240 --depth-scale 1000 -o out
     """
-    check_name(method, METHODS, "method")
-    settings = settings or CullSettings()
+    needs_depth = METHODS[method].needs_depth
+    named, own_detector = split_detector(detector)
+    settings = (settings or CullSettings()).changed(
+        detector=named, features={"count": keypoints}, mapping={"seed": seed}
+    )
     source = open_source(sequence, right, camera=camera, depth_scale=depth_scale, **reading)
-    if METHODS[method].needs_depth and not source.has_depth:
-        raise TiepointError(f"{source.name}: has no registered depth, which `method='paper'` clusters")
+    if needs_depth and not source.has_depth:
+        raise TiepointError(f"{source.name}: has no registered depth, which `method='{method}'` needs")
     saved = read_map(map) if map else None
     camera_height = source.camera_height_m if camera_height is None else camera_height
-    with running(output, "cull", inputs(source, map), [*WRITES, *["annotated.mp4"] * video]) as run:
-        detector = detector or load_detector(settings.detector, device)
-        masker = Masker(detector, method=method, settings=settings, extractor=extractor)
+    writes = [*WRITES, *["annotated.mp4"] * video, *["masks/*.png"] * source.is_live]
+    with running(output, "cull", inputs(source, map), writes, source.is_live) as run:
+        own_detector = own_detector or load_detector(settings.detector, device)
+        masker = Masker(own_detector, method=method, settings=settings, extractor=extractor)
         slam = Slam(source.camera, masker, camera_height=camera_height, map=saved)
-        masks = run.optional(lambda: MotionMasks(source))
-        judged = Collector[PoseEstimate, JudgedFrame](
-            lambda frame, result: (
-                run.optional(lambda: judge_frame(frame, _culled(result), masks))
-                or judge_frame(frame, _culled(result), None)
-            )
-        )
+        judged = _Judge(run, source)
         shown = Sampler[PoseEstimate](16)
         sinks: list[Sink[PoseEstimate]] = [
-            TableSink(run.folder, "keypoints", slam.about, lambda result: keypoint_rows(_culled(result))),
+            TableSink(run.table("keypoints", slam.about), lambda result: keypoint_rows(_culled(result))),
             TableSink(
-                run.folder,
-                "detections",
-                slam.about,
+                run.table("detections", slam.about),
                 lambda result: {"view": 0, **detection_rows(_culled(result).movable)},
             ),
             MaskSink(run.folder / "masks"),
@@ -92,9 +113,13 @@ def cull(
         write_image(run.folder / "preview.jpg", panels(before_and_after(frame, _culled(result)), 1920))
         alignment = alignment_for(path.scale, "rigid")
         scores = score_culling(
-            judged.values, estimate, path.tracked, load_truth(run, source, truth, estimate), alignment
+            [judged.total], estimate, path.tracked, load_truth(run, source, truth, estimate), alignment
         )
-        return run.report(scores | path.counts, slam.about | path.about, path_notes(path, camera_height))
+        return run.report(
+            scores | path.counts | {"frames": run.count},
+            slam.about | path.about,
+            path_notes(path, camera_height),
+        )
 
 
 class MaskSink(Sink[PoseEstimate]):
@@ -106,6 +131,19 @@ class MaskSink(Sink[PoseEstimate]):
     def add(self, frame: Frame, result: PoseEstimate) -> None:
         usable = (~_culled(result).moving).view(np.uint8) * np.uint8(255)
         write_image(self._folder / mask_name(frame), usable)
+
+
+class _Judge(Sink[PoseEstimate]):
+    """Counts the keypoints, against the true masks where the sequence has them."""
+
+    def __init__(self, run: Run, source: Source) -> None:
+        self.total = JudgedFrame()
+        self._run = run
+        self._masks = run.optional(lambda: MotionMasks(source))
+
+    def add(self, frame: Frame, result: PoseEstimate) -> None:
+        judged = self._run.optional(lambda: judge_frame(frame, _culled(result), self._masks))
+        self.total += judged or judge_frame(frame, _culled(result), None)
 
 
 def _culled(result: PoseEstimate) -> Culled:

@@ -3,13 +3,15 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from tiepoint.commands.options import Output, choice
 from tiepoint.commands.runner import running
 from tiepoint.core.errors import TiepointError
+from tiepoint.core.options import Flag
 from tiepoint.core.poses import Trajectory, rigid
 from tiepoint.core.settings import check_name
 from tiepoint.evaluation.pairing import describe_range
@@ -26,9 +28,16 @@ SAMPLED_POSES = 1000
 
 
 def evaluate(
-    estimate: str | Path, truth: str | Path, output: str | Path, *, align: str = "rigid"
+    estimate: Annotated[str | Path, Flag("A file of poses, or of OTB or MOT boxes.")],
+    truth: Annotated[str | Path, Flag("The true ones.")],
+    output: Output,
+    *,
+    align: Annotated[str, choice(ALIGNMENTS)] = "rigid",
 ) -> dict[str, Any]:
-    """Score a file of poses, or of OTB or MOT boxes, against its truth. Returns its metrics."""
+    """Score an estimate against its truth. Returns the content of `metrics.json`.
+
+    Example: tiepoint evaluate orbslam.txt groundtruth.txt --align similarity -o out
+    """
     check_name(align, ALIGNMENTS, "alignment")
     refuse_addresses(estimate, truth)
     if _holds_boxes(Path(estimate)) and (Path(truth).is_dir() or _holds_boxes(Path(truth))):

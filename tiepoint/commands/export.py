@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import cv2
 import numpy as np
 
+from tiepoint.commands.options import (
+    CameraOption,
+    Output,
+)
 from tiepoint.commands.runner import running
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
+from tiepoint.core.options import Flag
 from tiepoint.core.pixels import Size, size_of
 from tiepoint.core.poses import transform
 from tiepoint.core.scores import Scores
@@ -30,24 +35,27 @@ Seen = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def export(
-    result: str | Path,
-    sequence: str | Path,
-    output: str | Path,
+    result: Annotated[str | Path, Flag("The folder that cull, odometry, match or register wrote.")],
+    sequence: Annotated[str | Path, Flag("What it was run on.")],
+    output: Output,
     *,
-    right: str | Path | None = None,
-    camera: str | Path | Camera | None = None,
-    keyframes: bool = False,
+    right: Annotated[
+        str | Path | None, Flag("The second input of match or register.", is_positional=True)
+    ] = None,
+    camera: CameraOption = None,
+    keyframes: Annotated[bool, Flag("Only the keyframes, not every tracked frame.")] = False,
     **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
-    """Write a result's poses and map as a text model, or its matches as `database.db`.
+    """Write a result's poses and map as a text model, or its matches as `database.db`, with their `images`.
 
-    `sequence`, `right`, `camera` and `reading` are what the job was given. Its frames go into `images`:
-    all that were tracked, or only the `keyframes`.
+    `sequence`, `right`, `camera` and `reading` are what the job was given.
+
+    Example: tiepoint export out/cull office -o out/colmap
     """
     result = Path(result)
     if Path(output).resolve() == result.resolve():
         raise TiepointError(f"{output}: choose a folder other than the result's own")
-    has_poses, has_matches = ((result / f"{name}.parquet").is_file() for name in ("poses", "matches"))
+    has_poses, has_matches = ((result / f"{name}.parquet").exists() for name in ("poses", "matches"))
     if has_poses and has_matches:
         raise TiepointError(f"{result}: holds both poses and matches; give each job a folder of its own")
     if right and not camera and is_image(Path(right)):

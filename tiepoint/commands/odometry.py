@@ -1,23 +1,34 @@
 """`tiepoint odometry` as a function, and what `cull` shares with it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
+from tiepoint.commands.options import (
+    SOURCES,
+    CameraOption,
+    Device,
+    KeypointCount,
+    Output,
+    Video,
+    Weights,
+    choice,
+)
+from tiepoint.commands.pose_sink import PoseSink
 from tiepoint.commands.runner import Run, running
-from tiepoint.commands.sinks import Collector, Sink, VideoSink
-from tiepoint.core.camera import Camera
-from tiepoint.core.errors import TiepointError
+from tiepoint.commands.sinks import Sink, VideoSink
+from tiepoint.core.errors import VoidError
+from tiepoint.core.options import Flag
 from tiepoint.core.poses import Trajectory
 from tiepoint.evaluation.odometry_scores import alignment_for, score_path
 from tiepoint.evaluation.trajectory import compare
 from tiepoint.evaluation.trajectory_charts import paths_chart
 from tiepoint.evaluation.truth import find_true_poses, read_true_poses
 from tiepoint.io.maps import MAP_FILE, read_map
-from tiepoint.io.slam import write_path
+from tiepoint.io.outputs import atomic_directory
+from tiepoint.io.slam import write_maps, write_path
 from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.slam.results import ARBITRARY, DETACHED, LOST, CameraPath, PoseEstimate
 from tiepoint.slam.slam import METHODS, Slam
@@ -28,32 +39,38 @@ from tiepoint.viz.slam import LivePicture
 
 PATH_FILES = ("poses.parquet", "poses.txt", "trajectory.txt", "map.ply", MAP_FILE)
 Truth = str | Path | Trajectory | None
+Footage = Annotated[str | Path, Flag(f"One camera, two, or depth: {SOURCES}")]
+CameraHeight = Annotated[float | None, Flag("Over the road, in metres: gives one camera its scale.")]
+Right = Annotated[str | Path | None, Flag("The right camera's video or frame folder.")]
+DepthScale = Annotated[float | None, Flag("Depth units per metre: 1000 for millimetres.")]
+MapOption = Annotated[str | Path | None, Flag("An earlier run's folder or map file: find the camera in it.")]
 
 
 def odometry(
-    sequence: str | Path,
-    output: str | Path,
+    sequence: Footage,
+    output: Output,
     *,
-    method: str = "default",
+    method: Annotated[str, choice(METHODS)] = "default",
     settings: OdometrySettings | None = None,
-    camera: str | Path | Camera | None = None,
-    camera_height: float | None = None,
-    right: str | Path | None = None,
-    depth_scale: float | None = None,
-    map: str | Path | None = None,
-    weights: str | Path | None = None,
-    device: str = "auto",
-    video: bool = False,
+    camera: CameraOption = None,
+    camera_height: CameraHeight = None,
+    right: Right = None,
+    depth_scale: DepthScale = None,
+    keypoints: KeypointCount = None,
+    map: MapOption = None,
+    weights: Weights = None,
+    device: Device = "auto",
+    video: Video = False,
     truth: Truth = None,
     **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
     """Estimate a camera's trajectory through any source. Returns the content of `metrics.json`.
 
-    `camera` is a calibration file or "FX,FY,CX,CY", `camera_height` is over the road in metres, `right` is a
-    second camera's footage, and `depth_scale` the depth images' units per metre. `map` is an earlier run's
-    folder or map file, in whose world the poses then lie. `truth` is for scoring, where it does not lie
-    beside the sequence.
+    `truth` is for scoring, where it does not lie beside the sequence.
+
+    Example: tiepoint odometry drive.mp4 --camera camera.yaml --camera-height 1.3 -o out
     """
+    settings = (settings or OdometrySettings()).changed(keypoints=keypoints)
     row = METHODS[method]
     source = open_source(
         sequence, right, camera=camera, depth_scale=depth_scale, reads_depth=row.uses_depth, **reading
@@ -70,7 +87,7 @@ def odometry(
         device=device,
     )
     writes = [*PATH_FILES, "preview.png", *["annotated.mp4"] * video]
-    with running(output, "odometry", inputs(source, map), writes) as run:
+    with running(output, "odometry", inputs(source, map), writes, source.is_live) as run:
         path, estimate = locate_camera(run, source, slam, [], video)
         true_path = load_truth(run, source, truth, estimate)
         alignment = alignment_for(path.scale)
@@ -79,23 +96,30 @@ def odometry(
         save_plots(run.folder / "preview.png", paths_chart({method: estimate}, true_path, alignment, unit))
         scores = score_path(estimate, path.tracked, true_path, alignment)
         about = slam.about | path.about | {"alignment": alignment}
-        return run.report(scores | path.counts, about, path_notes(path, camera_height))
+        return run.report(
+            scores | path.counts | {"frames": run.count}, about, path_notes(path, camera_height)
+        )
 
 
 def locate_camera(
     run: Run, source: Source, slam: Slam, sinks: Sequence[Sink[PoseEstimate]], video: bool
 ) -> tuple[CameraPath, Trajectory]:
     """Feed the source to `slam`, and write its poses and its map."""
-    numbers = Collector[PoseEstimate, int](lambda frame, _: frame.index)
+    about = slam.about | {"is_timed": source.is_timed}
+    live = PoseSink(run, about)
     film = [VideoSink(run.folder / "annotated.mp4", LivePicture(), source.is_live)] if video else []
-    path = run.feed(source, slam, [*sinks, numbers, *film])
+    final = run.feed(source, slam, [live, *sinks, *film])
+    frames, path = live.kept(final)
+    with atomic_directory(run.folder) as refined:
+        if len(final.states) == run.count == len(frames):
+            write_path(refined, final, frames, about | final.about)
+        else:
+            write_maps(refined, final)
     if not sinks and np.count_nonzero(path.states != LOST) <= 1 < len(path.states):
-        raise TiepointError(
+        raise VoidError(
             f"{source.name}: no frame could be tracked; the images hold too few corners, or lie too far apart"
         )
-    about = slam.about | path.about | {"is_timed": source.is_timed}
-    estimate = write_path(run.folder, path, np.array(numbers.values), about)
-    return path, estimate if source.is_timed else replace(estimate, times=None)
+    return path, Trajectory(path.world_from_camera, frames, path.times_s if source.is_timed else None)
 
 
 def inputs(source: Source, map: str | Path | None) -> list[Path]:

@@ -3,11 +3,19 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from tiepoint.commands.options import (
+    Device,
+    KeypointCount,
+    Output,
+    Weights,
+    choice,
+)
 from tiepoint.commands.runner import running
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.keypoints import Keypoints
+from tiepoint.core.options import Flag
 from tiepoint.core.perception import Recorded
 from tiepoint.core.pixels import size_of
 from tiepoint.evaluation.oxford import ImagePair, find_homography, images_of
@@ -24,17 +32,21 @@ WRITES = ("homography.txt", "matches.parquet", "preview.jpg")
 
 
 def register(
-    first: str | Path,
-    second: str | Path,
-    output: str | Path,
+    first: Annotated[str | Path, Flag("An image.")],
+    second: Annotated[str | Path, Flag("Another, of the same scene.")],
+    output: Output,
     *,
-    method: str = "default",
+    method: Annotated[str, choice(library.METHODS)] = "default",
     settings: RegistrationSettings | None = None,
-    weights: str | Path | None = None,
-    device: str = "auto",
+    weights: Weights = None,
+    keypoints: KeypointCount = None,
+    device: Device = "auto",
 ) -> dict[str, Any]:
-    """Find the homography from the first image's pixels to the second's. Returns `metrics.json`'s content."""
-    settings = settings or RegistrationSettings()
+    """Find the homography from the first image's pixels to the second's. Returns `metrics.json`'s content.
+
+    Example: tiepoint register a.jpg b.jpg -o out
+    """
+    settings = (settings or RegistrationSettings()).changed(keypoints=keypoints)
     refuse_addresses(first, second)
     paths = Path(first), Path(second)
     images = [read_image(path) for path in paths]

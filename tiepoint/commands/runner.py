@@ -1,63 +1,77 @@
-"""The one runner: it joins a source, a job and sinks, and puts their files into place."""
+"""The one runner: it joins a source, a job and sinks. Whatever ends a run, what was done is written."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tiepoint.commands.feed import Feed, deferred_signals
 from tiepoint.commands.sinks import Sink
-from tiepoint.core.errors import TiepointError
+from tiepoint.core.errors import TiepointError, VoidError, describe
 from tiepoint.core.frame import Frame
 from tiepoint.core.job import Job
 from tiepoint.core.scores import Scores
-from tiepoint.io.outputs import atomic_directory, refuse_to_replace, write_metrics
+from tiepoint.io.folders import OutputFolder
+from tiepoint.io.growing_table import GrowingTable
+from tiepoint.io.outputs import METRICS, write_metrics
+from tiepoint.io.tables import TableWriter
 from tiepoint.runtime.progress import progress
-from tiepoint.runtime.threads import prefetch
 from tiepoint.sources.base import Source
 
 Step = TypeVar("Step")
 Final = TypeVar("Final")
 Value = TypeVar("Value")
 MOST_FAULTS_NAMED = 3
-PERCEIVED_AHEAD = 16  # Frames: enough for the job to go on while the detector takes its next batch.
-IDLE_AHEAD = 2
+FLUSH_EVERY_S = 1.0
 
 
 class Run:
-    """One command's work. Its files go into `folder`, and appear in `output` when it ends.
+    """One command's work. Its files go into `folder`, which is `output` itself only in a live run.
 
-    `faults` are those that the work outlived, such as a damaged last frame.
+    Attributes:
+        faults: Those that the work outlived, such as a damaged last frame. They make the run fail at its end.
+        count: How many frames' results reached the sinks.
     """
 
-    def __init__(self, folder: Path, output: Path) -> None:
+    def __init__(self, folder: Path, output: Path, is_live: bool, until_written: ExitStack) -> None:
         self.folder = folder
         self.output = output
-        self.faults: list[str] = []
+        self.is_live = is_live
+        self.faults: list[BaseException] = []
+        self.count = 0
+        self.is_cut_short = False
+        self._until_written = until_written
+        self._last_frame = 0
+        self._source_notes: Sequence[str] = ()
+        self._signals: list[int] = []
+
+    def table(self, kind: str, about: Mapping[str, Any]) -> TableWriter:
+        """`KIND.parquet`. A live run's can be read while it grows."""
+        return (GrowingTable if self.is_live else TableWriter)(self.folder / f"{kind}.parquet", kind, about)
 
     def feed(self, source: Source, job: Job[Step, Final], sinks: Sequence[Sink[Step]]) -> Final:
         """Step the job through the frames, hand each result to the sinks, and finish it.
 
-        Perception, the job and the sinks have a thread each. Ctrl-C is how a live source ends.
+        Ctrl-C, or a fault in the source, the job or a sink, ends the frames early. The steps that were
+        taken still reach the sinks, and the job is finished on them.
         """
-        ahead = 1 if source.is_live else IDLE_AHEAD if job.perception.is_idle else PERCEIVED_AHEAD
-        with ExitStack() as stack:
+        feed = Feed(source, job)
+        try:
+            self._deliver(feed, source, list(sinks))
+        except BaseException:
+            self.is_cut_short = True
+            raise
+        finally:
             for sink in sinks:
-                stack.callback(sink.close)
-            readable = self._until_damaged(source)
-            frames = stack.enter_context(
-                closing(prefetch(job.perception.stream(readable, source.is_live), ahead))
-            )
-            # The source is closed first, or a camera that is down would hold the threads.
-            results = ((frame, job.step(frame)) for frame in frames)
-            steps = stack.enter_context(closing(prefetch(results, min(ahead, 4), source.close)))
-            count = 0
-            with suppress(KeyboardInterrupt) if source.is_live else nullcontext():
-                for frame, result in progress(steps, source.name, source.count):
-                    for sink in sinks:
-                        sink.add(frame, result)
-                    count += 1
-            if not count:
-                raise KeyboardInterrupt
+                self._attempt(sink.close)
+            self._source_notes = getattr(source, "notes", ())
+        if not self.count or isinstance(feed.error, VoidError):
+            raise feed.error or KeyboardInterrupt
+        if feed.error:
+            self.faults.append(feed.error)
+        self.is_cut_short |= bool(feed.error or self._signals)
         return job.finish()
 
     def optional(self, read: Callable[[], Value]) -> Value | None:
@@ -65,35 +79,90 @@ class Run:
         try:
             return read()
         except (TiepointError, OSError) as error:
-            self.faults.append(str(error))
+            self.fail(error)
             return None
+
+    def fail(self, error: BaseException) -> None:
+        """Go on, but end with this error."""
+        if describe(error) not in map(describe, self.faults) and len(self.faults) < MOST_FAULTS_NAMED:
+            self.faults.append(error)
 
     def report(self, scores: Scores, about: Mapping[str, Any], notes: Iterable[str] = ()) -> dict[str, Any]:
         """Write `metrics.json`, and return its content."""
-        lines = [*notes, *dict.fromkeys(self.faults)]
+        lines = [*self._source_notes, *notes, *filter(None, [self.ending])]
         return write_metrics(self.folder, scores, {**about, **({"notes": lines} if lines else {})})
 
-    def _until_damaged(self, source: Source) -> Iterator[Frame]:
-        frame = None
+    @property
+    def is_interrupted(self) -> bool:
+        """A live run has no other end, so stopping it is no interruption."""
+        is_forced = any(isinstance(fault, KeyboardInterrupt) for fault in self.faults)
+        return is_forced or (bool(self._signals) and not self.is_live)
+
+    @property
+    def ending(self) -> str:
+        """What went wrong and where the results end, or nothing after a whole run."""
+        causes = ["stopped" if self.is_live else "interrupted"] if self._signals else []
+        line = "; ".join(dict.fromkeys([*causes, *map(describe, self.faults)]))
+        return f"{line}, so the results end at frame {self._last_frame}" if self.is_cut_short else line
+
+    def _deliver(self, feed: Feed[Step], source: Source, sinks: list[Sink[Step]]) -> None:
+        """A sink that fails ends the run. The others still get the steps that were taken."""
+
+        def for_each(use: Callable[[Sink[Step]], None]) -> None:
+            for sink in [sink for sink in sinks if not self._attempt(partial(use, sink))]:
+                sinks.remove(sink)
+                feed.is_stopping = self.is_cut_short = True
+
+        def deliver(frame: Frame, result: Step) -> None:
+            if not self.count:  # Until there is work to keep, Ctrl-C acts at once.
+                self._until_written.enter_context(deferred_signals(feed, self._signals))
+            self.count += 1
+            self._last_frame = frame.index
+            for_each(lambda sink: sink.add(frame, result))
+
+        flushed_s = time.monotonic()
+        with closing(feed.results()) as results, progress(None, source.name, source.count) as bar:
+            for done in results:
+                if done:
+                    deliver(*done)
+                    bar.update()
+                if self.is_live and time.monotonic() - flushed_s > FLUSH_EVERY_S:
+                    for_each(lambda sink: sink.flush())
+                    flushed_s = time.monotonic()
+
+    def _attempt(self, work: Callable[[], None]) -> bool:
         try:
-            for frame in source:
-                yield frame
-        except (TiepointError, OSError) as error:
-            if frame is None:
-                raise
-            self.faults.append(f"{error}, so the results end at frame {frame.index}")
+            work()
+        except Exception as error:
+            self.fail(error)
+            return False
+        return True
 
 
 @contextmanager
-def running(output: str | Path, job: str, inputs: Iterable[Path], writes: Iterable[str]) -> Iterator[Run]:
-    """A `Run` into `output`. Faults that it outlived are raised once its files are in place.
+def running(
+    output: str | Path, job: str, inputs: Iterable[Path], writes: Iterable[str], is_live: bool = False
+) -> Iterator[Run]:
+    """A `Run` into `output`. Its faults are raised as one line, once its files are in place.
 
     `writes` has patterns for the files to come, so that one of the user's in their way is named at once.
     """
-    inputs = list(inputs)
-    with atomic_directory(output, job, inputs) as folder:
-        refuse_to_replace(Path(output), [*writes, "metrics.json"], inputs)
-        run = Run(folder, Path(output))
-        yield run
-    if faults := list(dict.fromkeys(run.faults))[:MOST_FAULTS_NAMED]:
-        raise TiepointError(f"{'; '.join(faults)}; what was good is in {output}")
+    with ExitStack() as until_written:
+        with OutputFolder(Path(output), job, inputs, [*writes, METRICS], is_live) as folder:
+            run = Run(folder.work, Path(output), is_live, until_written)
+            try:
+                yield run
+            except BaseException as error:
+                if not run.count or not folder.has_work or isinstance(error, VoidError):
+                    raise
+                run.fail(error)
+                with suppress(OSError):  # The disk may be full.
+                    run.report({"frames": run.count}, {})
+            folder.commit(keeps_earlier=run.is_cut_short or bool(run.faults))
+        line = f"{run.ending}; what was good is in {output}"
+        if exits := [fault for fault in run.faults if isinstance(fault, SystemExit)]:
+            raise exits[0]
+        if run.is_interrupted:
+            raise KeyboardInterrupt(line)
+        if run.faults:
+            raise TiepointError(line) from run.faults[0]

@@ -13,29 +13,34 @@ from tiepoint.io.video import VideoWriter
 
 Step = TypeVar("Step")
 Value = TypeVar("Value")
+MOST_IN_BATCH = 1000
 
 
 class Sink(ABC, Generic[Step]):
     @abstractmethod
     def add(self, frame: Frame, result: Step) -> None: ...
 
+    def flush(self) -> None:
+        """Called every second of a live run, to put on the disk what was added so far."""
+
     def close(self) -> None:
         """Called once, also after a failure."""
 
 
 class TableSink(Sink[Step]):
-    """`KIND.parquet` in a folder. `rows` gives a result's columns; the frame's number and time are added."""
+    """`rows` gives a result's columns. The frame's number and time are added."""
 
-    def __init__(
-        self, folder: Path, kind: str, about: Mapping[str, Any], rows: Callable[[Step], Mapping[str, Any]]
-    ) -> None:
-        self._table = TableWriter(folder / f"{kind}.parquet", kind, about)
+    def __init__(self, table: TableWriter, rows: Callable[[Step], Mapping[str, Any]]) -> None:
+        self._table = table
         self._rows = rows
 
     def add(self, frame: Frame, result: Step) -> None:
         when = {"frame": frame.index} | ({"time": frame.time_s} if "time" in self._table.names else {})
         if rows := self._rows(result):
             self._table.add(**when, **rows)
+
+    def flush(self) -> None:
+        self._table.flush()
 
     def close(self) -> None:
         self._table.close()
@@ -55,8 +60,18 @@ class VideoSink(Sink[Step]):
         self._video.close()
 
 
+class Observer(Sink[Step]):
+    """Calls `see` with each frame and its result."""
+
+    def __init__(self, see: Callable[[Frame, Step], object]) -> None:
+        self._see = see
+
+    def add(self, frame: Frame, result: Step) -> None:
+        self._see(frame, result)
+
+
 class Collector(Sink[Step], Generic[Step, Value]):
-    """Keeps a small part of every result in `values`, such as its counts, for the closing scores."""
+    """Keeps a small part of every result in `values`. It grows, so it is not for a live run."""
 
     def __init__(self, take: Callable[[Frame, Step], Value]) -> None:
         self.values: list[Value] = []
@@ -66,19 +81,63 @@ class Collector(Sink[Step], Generic[Step, Value]):
         self.values.append(self._take(frame, result))
 
 
-class Sampler(Sink[Step]):
-    """Keeps up to `most` evenly spaced frames with their results, the first among them, for a preview."""
+class BatchSink(Sink[Step], Generic[Step, Value]):
+    """For rows that are cheaper to write many at a time."""
 
-    def __init__(self, most: int = 8) -> None:
-        self.samples: list[tuple[Frame, Step]] = []
+    def __init__(self) -> None:
+        self._batch: list[Value] = []
+
+    @abstractmethod
+    def take(self, frame: Frame, result: Step) -> Value:
+        """What is to be written of a result."""
+
+    @abstractmethod
+    def write(self, batch: list[Value]) -> None: ...
+
+    def add(self, frame: Frame, result: Step) -> None:
+        self._batch.append(self.take(frame, result))
+        if len(self._batch) >= MOST_IN_BATCH:
+            self._write_batch()
+
+    def flush(self) -> None:
+        self._write_batch()
+
+    def close(self) -> None:
+        self._write_batch()
+
+    def _write_batch(self) -> None:
+        batch, self._batch = self._batch, []
+        if batch:
+            self.write(batch)
+
+
+class Thinned(Generic[Value]):
+    """Up to `most` evenly spaced `values` of those added, the first among them. With None, all of them."""
+
+    def __init__(self, most: int | None) -> None:
+        self.values: list[Value] = []
         self._most = most
         self._stride = 1
         self._count = 0
 
-    def add(self, frame: Frame, result: Step) -> None:
+    def add(self, value: Value) -> None:
         if self._count % self._stride == 0:
-            self.samples.append((frame, result))
-        if len(self.samples) > self._most:
-            self.samples = self.samples[::2]
+            self.values.append(value)
+        if self._most and len(self.values) > self._most:
+            self.values = self.values[::2]
             self._stride *= 2
         self._count += 1
+
+
+class Sampler(Sink[Step]):
+    """Keeps up to `most` evenly spaced frames with their results, for a preview."""
+
+    def __init__(self, most: int = 8) -> None:
+        self._kept = Thinned[tuple[Frame, Step]](most)
+
+    @property
+    def samples(self) -> list[tuple[Frame, Step]]:
+        return self._kept.values
+
+    def add(self, frame: Frame, result: Step) -> None:
+        self._kept.add((frame, result))

@@ -4,22 +4,31 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
+from tiepoint.commands.options import (
+    Device,
+    KeypointCount,
+    Output,
+    Video,
+    Weights,
+    choice,
+)
 from tiepoint.commands.publisher import Pacer
 from tiepoint.commands.runner import Run, running
 from tiepoint.commands.sinks import Sampler, Sink, VideoSink
 from tiepoint.commands.stitch_live import RECORDING, Audience, Recorder, panorama_of
-from tiepoint.commands.stitch_sinks import BlendSink, PhotoSink, StateSink
+from tiepoint.commands.stitch_sinks import BLEND_FILES, BlendSink, PhotoSink, StateSink
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.keypoints import Keypoints
+from tiepoint.core.options import Flag
 from tiepoint.core.perception import Recorded
 from tiepoint.core.settings import check_name
 from tiepoint.evaluation.stitch_scores import WalkerJudge, rig_error
 from tiepoint.io.calibration import read_calibration
+from tiepoint.io.folders import is_foreign, own_names, refuse_to_replace
 from tiepoint.io.images import list_images, write_image
-from tiepoint.io.outputs import is_foreign, own_names, refuse_to_replace
 from tiepoint.io.panoramas import panorama_name, read_mask
 from tiepoint.io.rigs import read_rig, write_rig
 from tiepoint.io.segments import LEDGER, Retention
@@ -42,33 +51,57 @@ Files = str | Path | Sequence[str | Path]
 
 
 def stitch(
-    inputs: Files,
-    output: str | Path,
+    inputs: Annotated[
+        Files,
+        Flag("Photos or a folder of them; videos and frame folders; or cameras' addresses.", repeats=True),
+    ],
+    output: Output,
     *,
-    method: str = "default",
+    method: Annotated[str, choice(METHODS)] = "default",
     settings: StitchSettings | None = None,
-    rig: str | Path | None = None,
-    camera: Files = (),
-    mask: Files = (),
-    offset: Sequence[float] | None = None,
-    weights: str | Path | None = None,
+    rig: Annotated[str | Path | None, Flag("An earlier run's rig.json, in place of calibrating.")] = None,
+    camera: Annotated[
+        Files | None, Flag("Intrinsics: once for all inputs, or for each.", "FILE", repeats=True)
+    ] = None,
+    projection: Annotated[str | None, Flag("One of: plane, cylinder, sphere.")] = None,
+    scale: Annotated[float | None, Flag("The panorama's size, as a share of the full one.")] = None,
+    leave_out: Annotated[bool, Flag("Go on without inputs that do not fit.")] = False,
+    crop: Annotated[bool, Flag("Keep the largest rectangle that is all picture.")] = False,
+    mask: Annotated[
+        Files | None,
+        Flag("An image whose black hides: once for all inputs, or for each (or none).", "FILE", repeats=True),
+    ] = None,
+    offset: Annotated[
+        Sequence[float] | str | None,
+        Flag("How many seconds later each input started. Measured otherwise.", "A,B"),
+    ] = None,
+    file_format: Annotated[str | None, Flag("Of a photo panorama: png, jpg or tif.", name="--format")] = None,
+    transparent: Annotated[bool, Flag("Outside a photo panorama's picture.")] = False,
+    serve: Annotated[str | int | None, Flag("Show the panorama in a browser.", "[HOST:]PORT")] = None,
+    publish: Annotated[str | None, Flag("Send it to an RTSP, RTMP or SRT server.", "ADDRESS")] = None,
+    segment: Annotated[str | None, Flag("Of a live recording's files: 10min.", "TIME")] = None,
+    keep: Annotated[str | None, Flag("Of a live recording, such as 7d or 500GB.", "LIMIT")] = None,
+    weights: Weights = None,
+    keypoints: KeypointCount = None,
+    device: Device = "auto",
+    video: Video = False,
     extractor: Recorded[Keypoints] | None = None,
-    device: str = "auto",
-    video: bool = False,
-    file_format: str | None = None,
-    transparent: bool = False,
-    serve: str | int | None = None,
-    publish: str | None = None,
-    segment: str | None = None,
-    keep: str | None = None,
     **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
     """Stitch photos into `panorama.png`, recordings into `panorama.mp4`, or live cameras into `recording/`.
 
-    `rig` is an earlier run's `rig.json`. `camera` and `mask` are files, one for all inputs or one for each.
-    `offset` is how many seconds later each input started. `serve`, `publish`, `segment` and `keep` are as on
-    the command line. A live recording ends, whole, on Ctrl-C. Returns the content of `metrics.json`.
+    A live recording ends, whole, on Ctrl-C. Returns the content of `metrics.json`.
+
+    Example: tiepoint stitch left.mp4 right.mp4 -o out
     """
+    settings = (settings or StitchSettings()).changed(
+        registration={"keypoints": keypoints},
+        projection=projection,
+        scale=scale,
+        leave_out=leave_out or None,
+        crop=crop or None,
+    )
+    offset = _seconds(offset) if isinstance(offset, str) else offset
     check_name(method, METHODS, "method")
     output = Path(output)
     mask_files = [None if each == NO_MASK else Path(each) for each in _listed(mask)]
@@ -109,7 +142,7 @@ def stitch(
             return Stitcher.calibrate(frames, camera=cameras, weights=weights, extractor=extractor, **options)
 
     name = panorama_name(file_format, transparent) if source.is_still else VIDEO
-    writes = [*WRITES, *([] if source.is_live else [name, RIG]), *["annotated.mp4"] * video]
+    writes = [*WRITES, *(BLEND_FILES if source.is_live else [name, RIG]), *["annotated.mp4"] * video]
     job = "stitch photos" if source.is_still else "stitch live" if source.is_live else "stitch"
     with Audience(source.view_names, masks) as audience:
         if serve is not None:
@@ -117,7 +150,7 @@ def stitch(
         if publish:
             audience.publish(publish)
         stitcher = _with_rig_in_place(calibrated, output, rig) if source.is_live else None
-        with running(output, job, [*source.paths, *filter(None, mask_files)], writes) as run:
+        with running(output, job, [*source.paths, *filter(None, mask_files)], writes, source.is_live) as run:
             if stitcher is None:
                 stitcher = calibrated()
                 write_rig(run.folder / RIG, stitcher.rig)
@@ -136,8 +169,8 @@ def _run(
     run: Run, source: Source, stitcher: Stitcher, sinks: list[Sink[Stitched]], offset: Sequence[float] | None
 ) -> dict[str, Any]:
     samples = Sampler[Stitched](PREVIEW_SAMPLES)
-    blends = BlendSink(run.folder, stitcher.about, None if source.is_still else WalkerJudge(stitcher.layout))
-    scores = run.feed(source, stitcher, [*sinks, StateSink(run.folder, source.view_names), samples, blends])
+    blends = BlendSink(run, stitcher.about, None if source.is_still else WalkerJudge(stitcher.layout))
+    scores = run.feed(source, stitcher, [*sinks, StateSink(run, source.view_names), samples, blends])
     write_image(run.folder / "preview.jpg", preview([result for _, result in samples.samples]))
     scores |= blends.scores | (run.optional(lambda: rig_error(stitcher.rig, source.paths)) or {})
     offsets_s = dict(enumerate(offset)) if offset else stitcher.offsets_s
@@ -155,7 +188,9 @@ def _video_sinks(
         sinks = [Pacer(), *sinks] if watched else []
         sinks.append(VideoSink(run.folder / VIDEO, panorama_of))
     if annotates:
-        sinks.append(VideoSink(run.folder / "annotated.mp4", lambda _, result: annotated(result)))
+        sinks.append(
+            VideoSink(run.folder / "annotated.mp4", lambda _, result: annotated(result), source.is_live)
+        )
     return sinks
 
 
@@ -176,8 +211,15 @@ def _refuse_unless(applies: bool, reason: str, **options: object) -> None:
         raise TiepointError(f"{', '.join(f'`{name}`' for name in options)} {reason}")
 
 
-def _listed(files: Files) -> list[str | Path]:
-    return [files] if isinstance(files, str | Path) else list(files)
+def _seconds(text: str) -> list[float]:
+    try:
+        return [float(number) for number in text.split(",")]
+    except ValueError:
+        raise TiepointError(f"`offset` {text}: give seconds for each input, as in 0,1.5") from None
+
+
+def _listed(files: Files | None) -> list[str | Path]:
+    return [files] if isinstance(files, str | Path) else list(files or ())
 
 
 def _cameras(files: list[str | Path], source: Source) -> list[Camera]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tiepoint.commands.runner import Run
 from tiepoint.commands.sinks import Sink
 from tiepoint.core.frame import Frame
 from tiepoint.core.scores import Scores
@@ -18,14 +19,16 @@ from tiepoint.io.tables import TableWriter
 from tiepoint.stitching.results import NEWS, Stitched
 from tiepoint.stitching.stitcher import Stitcher
 
+BLEND_KINDS = ("matches", "homographies", "overlaps")
+BLEND_FILES = [f"{kind}.parquet" for kind in BLEND_KINDS]
 _log = logging.getLogger("tiepoint")
 
 
 class StateSink(Sink[Stitched]):
     """Each change of a camera's state, as a row of `cameras.parquet` and as a message."""
 
-    def __init__(self, folder: Path, names: Sequence[str]) -> None:
-        self._table = TableWriter(folder / "cameras.parquet", "cameras", {"inputs": list(names)})
+    def __init__(self, run: Run, names: Sequence[str]) -> None:
+        self._table = run.table("cameras", {"inputs": list(names)})
         self._names = names
         self._states: Mapping[int, str] = {}
 
@@ -36,6 +39,9 @@ class StateSink(Sink[Stitched]):
             if state != self._states.get(view, "ok"):
                 _log.warning("at %.1f s, %s %s", frame.time_s, self._names[view], NEWS[state])
         self._states = result.states
+
+    def flush(self) -> None:
+        self._table.flush()
 
     def close(self) -> None:
         self._table.close()
@@ -57,8 +63,8 @@ class PhotoSink(Sink[Stitched]):
 class BlendSink(Sink[Stitched]):
     """The tables and scores of a method that registers and blends each frame. Of another, nothing."""
 
-    def __init__(self, folder: Path, about: Mapping[str, Any], walkers: WalkerJudge | None) -> None:
-        self._folder = folder
+    def __init__(self, run: Run, about: Mapping[str, Any], walkers: WalkerJudge | None) -> None:
+        self._run = run
         self._about = about
         self._walkers = walkers
         self._tables: dict[str, TableWriter] = {}
@@ -76,9 +82,8 @@ class BlendSink(Sink[Stitched]):
     def add(self, frame: Frame, result: Stitched) -> None:
         if (blend := result.blend) is None:
             return
-        for kind in () if self._tables else ("matches", "homographies", "overlaps"):
-            table = TableWriter(self._folder / f"{kind}.parquet", kind, self._about)
-            self._tables[kind] = self._open.enter_context(table)
+        for kind in () if self._tables else BLEND_KINDS:
+            self._tables[kind] = self._open.enter_context(self._run.table(kind, self._about))
         for views, found in blend.pairs.items():
             self._tables["matches"].add(frame=frame.index, **inlier_rows(views, found))
         self._tables["homographies"].add(
@@ -93,6 +98,10 @@ class BlendSink(Sink[Stitched]):
         self._searched_px += 0 if blend.ghosts is None else blend.overlap_px
         if self._walkers:
             self._walkers.add(frame, result.panorama)
+
+    def flush(self) -> None:
+        for table in self._tables.values():
+            table.flush()
 
     def close(self) -> None:
         self._open.close()

@@ -3,16 +3,27 @@
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
+from tiepoint.commands.options import (
+    SOURCES,
+    DetectorOption,
+    Device,
+    KeypointCount,
+    Output,
+    Video,
+    choice,
+    split_detector,
+)
 from tiepoint.commands.runner import Run, running
 from tiepoint.commands.sinks import Collector, Sampler, Sink, VideoSink
 from tiepoint.commands.track_prompts import PromptedTracker, parse_prompts
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
-from tiepoint.core.perception import AnyDetector, AnyExtractor
+from tiepoint.core.options import Flag
+from tiepoint.core.perception import AnyExtractor
 from tiepoint.core.settings import check_name
 from tiepoint.detectors.base import DEFAULT_MODEL
 from tiepoint.detectors.registry import load_detector
@@ -36,32 +47,40 @@ from tiepoint.viz.track import STRIP_FRAMES, annotate, draw_tracks, strip
 Place = Sequence[float] | np.ndarray | str
 
 
+BOX_HELP = "A target, zero-based. May repeat. X,Y,W,H@F starts at frame F; N=X,Y,W,H@F corrects target N."
+
+
 def track(
-    sequence: str | Path,
-    output: str | Path,
+    sequence: Annotated[str | Path, Flag(f"One of: {SOURCES}")],
+    output: Output,
     *,
-    box: Place | Sequence[Place] | None = None,
-    point: Place | Sequence[Place] | None = None,
-    find: str | None = None,
-    method: str = "default",
+    box: Annotated[Place | Sequence[Place] | None, Flag(BOX_HELP, "X,Y,W,H", repeats=True)] = None,
+    point: Annotated[
+        Place | Sequence[Place] | None, Flag("Like --box, by a point on it.", "X,Y", repeats=True)
+    ] = None,
+    find: Annotated[
+        str | None, Flag("Follow every object of these classes, between commas.", "CLASS")
+    ] = None,
+    method: Annotated[str, choice(METHODS)] = "default",
     settings: TrackSettings | None = None,
-    device: str = "auto",
-    video: bool = False,
-    masks: bool = False,
-    metres_per_px: float | None = None,
-    distance_m: float | None = None,
-    focal_px: float | None = None,
-    detector: AnyDetector | None = None,
+    detector: DetectorOption = None,
+    keypoints: KeypointCount = None,
+    device: Device = "auto",
+    video: Video = False,
+    masks: Annotated[bool, Flag("Also write the given targets' masks.")] = False,
+    metres_per_px: Annotated[float | None, Flag("A pixel's size at the targets.")] = None,
+    distance_m: Annotated[float | None, Flag("The targets' distance, for metres.")] = None,
+    focal_px: Annotated[float | None, Flag("The focal length, with --distance-m.")] = None,
     extractor: AnyExtractor | None = None,
-    truth: str | Path | None = None,
+    truth: Annotated[str | Path | None, Flag("True boxes, if they are not beside the frames.")] = None,
     **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
     """Follow targets through a source's frames. Returns the content of `metrics.json`.
 
-    `box` is one or more zero-based X, Y, W, H, and `point` one or more X, Y, in the first frame that is read.
-    As text, `X,Y,W,H@F` is in frame F, and `N=X,Y,W,H@F` corrects target N there. `find` names classes,
-    between commas, whose every object is followed. `detector` and `extractor` replace those of `settings`,
-    and `truth` the true boxes beside the sequence.
+    `box` and `point` take one place or several, as numbers or as text. `detector` may also be a callable.
+    That and `extractor` replace those of `settings`.
+
+    Example: tiepoint track flight.mp4 --box 310,120,64,48 --video -o out
     """
     check_name(method, METHODS, "method")
     if box is None and point is None and not find:
@@ -69,7 +88,8 @@ def track(
     if box is None and point is None and (masks or METHODS[method].needs_a_target):
         option = "`masks`" if masks else f"`method='{method}'`"
         raise TiepointError(f"{option} applies to targets given by `box` or `point`, not to `find`")
-    settings = settings or TrackSettings()
+    named, detector = split_detector(detector)
+    settings = (settings or TrackSettings()).changed(detector=named, features={"count": keypoints})
     source = open_source(sequence, reads_depth=False, **reading)
     prompts = [*parse_prompts(box, "box", source.start), *parse_prompts(point, "point", source.start)]
     scale = _metres_per_px(metres_per_px, distance_m, focal_px, source)
@@ -99,9 +119,8 @@ def track(
         paths = run.feed(source, job, sinks)
 
         frames, times_s = zip(*seen.values, strict=True)
-        run.faults += [
-            f"frame {each.frame} has a target, but the last is {frames[-1]}" for each in job.waiting
-        ]
+        for each in job.waiting:
+            run.fail(TiepointError(f"frame {each.frame} has a target, but the last is {frames[-1]}"))
         interval_s = (times_s[-1] - times_s[0]) / max(frames[-1] - frames[0], 1)
         units = Units(scale, None if source.is_timed else interval_s or 1.0)
         about = tracker.about | _starts(paths) | ({"metres_per_px": scale} if scale else {})

@@ -13,6 +13,23 @@ class TransientError(TiepointError):
     """A fault that may pass, such as a cut connection: the same work is worth another try."""
 
 
+class VoidError(TiepointError):
+    """A fault that shows late but was there from the first frame, so that no result so far is to be kept."""
+
+
 def first_line(error: BaseException) -> str:
     """Another library's complaint, cut to fit into a one-line message."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def describe(error: BaseException) -> str:
+    """Any error in one line. One that is no fault of the input is named by its type."""
+    if isinstance(error, TiepointError):
+        return str(error)
+    if isinstance(error, KeyboardInterrupt | SystemExit):
+        return "interrupted"
+    if isinstance(error, MemoryError):
+        return "out of memory; try smaller or fewer images"
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else first_line(error)
+    return f"{type(error).__name__} inside tiepoint: {first_line(error)}"

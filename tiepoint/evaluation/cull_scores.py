@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import cv2
 import numpy as np
@@ -40,12 +41,15 @@ class MotionMasks:
 class JudgedFrame:
     """Counts of keypoints. Topped-up ones are left out, so that every method is scored on the same."""
 
-    keypoints: int
-    culled: int
-    moving: int
-    moving_culled: int
-    static: int
-    static_kept: int
+    keypoints: int = 0
+    culled: int = 0
+    moving: int = 0
+    moving_culled: int = 0
+    static: int = 0
+    static_kept: int = 0
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
 
 def judge_frame(frame: Frame, culled: Culled, masks: MotionMasks | None) -> JudgedFrame:

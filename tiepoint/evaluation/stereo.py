@@ -56,23 +56,46 @@ def judge_pair(frame: Frame, found: StereoMatches, disparity: np.ndarray | None)
     )
 
 
+class PairTally:
+    """Totals over pairs. It grows only with those that have a true disparity."""
+
+    def __init__(self) -> None:
+        self.counts = {"pairs": 0, "objects": 0, "matches": 0}
+        self.refused = 0
+        self.first_refused: int | None = None
+        self._judged: list[JudgedPair] = []
+
+    def add(self, pair: JudgedPair) -> None:
+        self.counts["pairs"] += 1
+        self.counts["objects"] += pair.objects
+        self.counts["matches"] += pair.matches
+        self.refused += pair.is_refused
+        if pair.is_refused and self.first_refused is None:
+            self.first_refused = pair.frame
+        if len(pair.correct) or pair.ranged:
+            self._judged.append(pair)
+
+    @property
+    def scores(self) -> Scores:
+        scores: Scores = {**self.counts}
+        if any(len(pair.correct) for pair in self._judged):
+            correct = np.concatenate([pair.correct for pair in self._judged])
+            errors_px = np.concatenate([pair.errors_px for pair in self._judged])
+            scores |= {
+                "judged": len(correct),
+                "accuracy": correct.mean(),
+                "median_error_px": np.median(errors_px),
+            }
+        if ranged := [each for pair in self._judged for each in pair.ranged]:
+            scores |= {"vehicles": len(ranged), "vehicles_ranged": sum(ranged) / len(ranged)}
+        return scores
+
+
 def score_pairs(pairs: Sequence[JudgedPair]) -> Scores:
-    scores: Scores = {
-        "pairs": len(pairs),
-        "objects": sum(pair.objects for pair in pairs),
-        "matches": sum(pair.matches for pair in pairs),
-    }
-    correct = np.concatenate([pair.correct for pair in pairs])
-    if len(correct):
-        errors_px = np.concatenate([pair.errors_px for pair in pairs])
-        scores |= {
-            "judged": len(correct),
-            "accuracy": correct.mean(),
-            "median_error_px": np.median(errors_px),
-        }
-    if ranged := [each for pair in pairs for each in pair.ranged]:
-        scores |= {"vehicles": len(ranged), "vehicles_ranged": sum(ranged) / len(ranged)}
-    return scores
+    tally = PairTally()
+    for pair in pairs:
+        tally.add(pair)
+    return tally.scores
 
 
 def _judge_vehicles(objects: StereoObjects, disparity: np.ndarray) -> Iterator[bool]:

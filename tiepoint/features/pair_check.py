@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tiepoint.core.errors import TiepointError
+from tiepoint.core.errors import TiepointError, VoidError
 from tiepoint.features import orb
 from tiepoint.features.matching import match_nearest
 from tiepoint.geometry.disparity import equally_exposed
@@ -50,39 +50,47 @@ class SynchronyCheck:
     row by k times the distance that it rose or fell between two left images.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, every: int = 1) -> None:
+        self._every = every
         self._count = 0
         self._strikes = 0
+        self._was_in_step = False
         self._previous: np.ndarray | None = None
 
-    def step(self, left: np.ndarray, right: np.ndarray) -> None:
-        """Take each pair's grey images."""
+    def step(self, left: np.ndarray, right: np.ndarray) -> bool:
+        """Take each pair's grey images. Returns whether this pair looks out of step."""
         self._count += 1
-        is_due = self._count <= EARLY_CHECKS or self._count % CHECK_EVERY == 0 or self._strikes
-        if is_due and self._previous is not None and self._previous.shape == left.shape:
-            lag = _lag_frames(self._previous, left, right)
-            self._strikes = self._strikes + 1 if abs(lag) > LEAST_LAG_FRAMES else max(self._strikes - 1, 0)
-            if self._strikes == STRIKES:
-                raise TiepointError(
-                    f"the views are out of step: the right one shows {abs(lag):.1f} frames"
-                    f" {'later' if lag > 0 else 'earlier'} than the left; synchronise them"
-                )
-        self._previous = left.copy()
+        previous, self._previous = self._previous, left.copy()
+        is_due = self._count <= EARLY_CHECKS or self._count % self._every == 0 or self._strikes
+        if not is_due or previous is None or previous.shape != left.shape:
+            return False
+        lag = _lag_frames(previous, left, right)
+        if lag is None or abs(lag) <= LEAST_LAG_FRAMES:
+            self._was_in_step |= lag is not None
+            self._strikes = max(self._strikes - 1, 0)
+            return False
+        self._strikes += 1
+        if self._strikes >= STRIKES:
+            raise (TiepointError if self._was_in_step else VoidError)(
+                f"the views are out of step: the right one shows {abs(lag):.1f} frames"
+                f" {'later' if lag > 0 else 'earlier'} than the left; synchronise them"
+            )
+        return True
 
 
 class PairCheck(SynchronyCheck):
     """Also judges the first pair that has texture, for a job that does not match every pair itself."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(CHECK_EVERY)
         self._is_judged = False
 
-    def step(self, left: np.ndarray, right: np.ndarray) -> None:
+    def step(self, left: np.ndarray, right: np.ndarray) -> bool:
         if not self._is_judged and len(xy := _corners(left)) >= LEAST_EVIDENCE:
             self._is_judged = True
             greys = equally_exposed(left, right)
             check_alignment(list(greys), xy, -_flow(*greys, xy)[:, 0])
-        super().step(left, right)
+        return super().step(left, right)
 
 
 def _judge(offsets: np.ndarray, most_row_error_px: float) -> None:
@@ -106,14 +114,14 @@ def _judge(offsets: np.ndarray, most_row_error_px: float) -> None:
         raise MisalignedPairError("the views have no disparity: is the same footage given twice?")
 
 
-def _lag_frames(previous: np.ndarray, left: np.ndarray, right: np.ndarray) -> float:
-    """How late the right view is, or 0 where the scene's motion does not explain its rows."""
+def _lag_frames(previous: np.ndarray, left: np.ndarray, right: np.ndarray) -> float | None:
+    """How late the right view is: 0 where motion does not explain its rows, and None if too little moves."""
     xy = _corners(left)
     fall_px = -_flow(left, previous, xy)[:, 1]
     off_row_px = _flow(*equally_exposed(left, right), xy)[:, 1]
     telling = np.isfinite(off_row_px) & (np.abs(fall_px) > LEAST_FLOW_PX)
     if telling.sum() < max(LEAST_EVIDENCE, len(xy) / 5):
-        return 0.0
+        return None
     fall_px = fall_px[telling]
     off_row_px = off_row_px[telling]
     lag = float(np.median(off_row_px / fall_px))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, TextIO
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def read_boxes(path: Path) -> np.ndarray:
     return read_numbers(path, [4]) - _FIRST_PIXEL
 
 
-def write_boxes(path: Path, boxes: np.ndarray) -> None:
+def write_boxes(path: Path | TextIO, boxes: np.ndarray) -> None:
     np.savetxt(path, boxes + _FIRST_PIXEL, "%.2f", ",")
 
 
@@ -67,7 +67,7 @@ def read_mot_truth(path: Path) -> tuple[BoxRows, BoxRows]:
     return _box_rows(table[counts]), _box_rows(table[~counts & np.isin(classes, _DISTRACTORS)])
 
 
-def write_mot(path: Path, rows: BoxRows, confidence: np.ndarray) -> None:
+def write_mot(path: Path | TextIO, rows: BoxRows, confidence: np.ndarray) -> None:
     table = np.column_stack([rows.frames + 1, rows.ids, rows.boxes + _FIRST_PIXEL, confidence])
     np.savetxt(path, table, "%d,%d,%.2f,%.2f,%.2f,%.2f,%.3f,-1,-1,-1")
 

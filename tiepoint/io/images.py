@@ -14,7 +14,7 @@ import numpy as np
 
 from tiepoint.core.bit_depth import eight_bit, spare_bits
 from tiepoint.core.errors import TiepointError
-from tiepoint.io.outputs import own_names
+from tiepoint.io.folders import own_names
 
 SUFFIXES = {
     ".avif",

@@ -20,23 +20,34 @@ from tiepoint.slam.verdicts import CODES, PROBABILITIES, REASONS, Culled
 def write_path(folder: Path, path: CameraPath, frames: np.ndarray, about: Mapping[str, Any]) -> Trajectory:
     """The poses as a table and in both text formats, and the map's points if there is a map."""
     with TableWriter(folder / "poses.parquet", "poses", about) as table:
-        table.add(
-            frame=frames,
-            time=path.times_s,
-            world_from_camera=path.world_from_camera,
-            tracked=path.tracked,
-            state=path.states,
-            inliers=path.inliers,
-            map=path.maps,
-        )
+        trajectory = append_poses(folder, table, path, frames)
+    write_maps(folder, path)
+    return trajectory
+
+
+def append_poses(folder: Path, table: TableWriter, path: CameraPath, frames: np.ndarray) -> Trajectory:
+    """To the table, and to both text files."""
+    table.add(
+        frame=frames,
+        time=path.times_s,
+        world_from_camera=path.world_from_camera,
+        tracked=path.tracked,
+        state=path.states,
+        inliers=path.inliers,
+        map=path.maps,
+    )
     trajectory = Trajectory(path.world_from_camera, frames, path.times_s)
-    write_kitti(folder / "poses.txt", trajectory)
-    write_tum(folder / "trajectory.txt", trajectory)
+    for name, write in (("poses.txt", write_kitti), ("trajectory.txt", write_tum)):
+        with (folder / name).open("a") as file:
+            write(file, trajectory)
+    return trajectory
+
+
+def write_maps(folder: Path, path: CameraPath) -> None:
     if path.points is not None and path.colours is not None:
         write_ply(folder / "map.ply", path.points, path.colours)
     if path.map:
         write_map(folder / MAP_FILE, path.map)
-    return trajectory
 
 
 def keypoint_rows(culled: Culled) -> Columns:

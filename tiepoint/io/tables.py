@@ -90,10 +90,10 @@ class TableWriter:
         header = json.dumps({"kind": kind, "version": FORMAT_VERSION, "about": about})
         self._schema = pa.schema(SCHEMAS[kind], metadata={"tiepoint": header})
         self.names = set(SCHEMAS[kind])
-        self._stream = path.open("wb")  # Given a path, Arrow takes one with a colon for an address.
-        self._file = pq.ParquetWriter(self._stream, self._schema)
+        self._path = path
         self._pending: list[tuple[int, dict[str, Any]]] = []
         self._pending_rows = 0
+        self._begin()
 
     def add(self, **columns: Any) -> None:
         """Add a row per array element. Scalars repeat down the rows; a column left out is null."""
@@ -103,17 +103,17 @@ class TableWriter:
         self._pending += [(rows, columns)] if rows else []
         self._pending_rows += rows
         if self._pending_rows >= ROW_GROUP or len(self._pending) >= MOST_PENDING:
-            self._flush()
+            self.flush()
 
-    def _flush(self) -> None:
-        if self._pending:
+    def flush(self) -> None:
+        pending, self._pending = self._pending, []
+        self._pending_rows = 0
+        if pending:
             arrays = [
-                _arrow([(rows, columns.get(field.name)) for rows, columns in self._pending], field.type)
+                _arrow([(rows, columns.get(field.name)) for rows, columns in pending], field.type)
                 for field in self._schema
             ]
-            self._file.write_table(pa.table(arrays, schema=self._schema))
-        self._pending = []
-        self._pending_rows = 0
+            self._write(pa.table(arrays, schema=self._schema))
 
     def __enter__(self) -> Self:
         return self
@@ -122,8 +122,21 @@ class TableWriter:
         self.close()
 
     def close(self) -> None:
-        with self._stream, self._file:
-            self._flush()
+        try:
+            self.flush()
+        finally:
+            self._end()
+
+    def _begin(self) -> None:
+        self._stream = self._path.open("wb")  # Given a path, Arrow takes one with a colon for an address.
+        self._file = pq.ParquetWriter(self._stream, self._schema)
+
+    def _write(self, rows: pa.Table) -> None:
+        self._file.write_table(rows)
+
+    def _end(self) -> None:
+        with self._stream:
+            self._file.close()
 
 
 class FrameReader:
@@ -132,7 +145,8 @@ class FrameReader:
     def __init__(self, path: Path, kind: str) -> None:
         file, self.about = _open(path, kind)
         self._kind = kind
-        self._batches = (file.read_row_group(group) for group in range(file.num_row_groups))
+        parts = map(open_parquet, parts_of(path))
+        self._batches = (part.read_row_group(group) for part in parts for group in range(part.num_row_groups))
         self._held = file.schema_arrow.empty_table()
 
     def take(self, frame: int, view: int | None = None) -> Columns:
@@ -152,7 +166,9 @@ class FrameReader:
 
 
 def read_table(path: Path, kind: str, columns: list[str] | None = None) -> Columns:
-    table = _with_every_column(_open(path, kind)[0].read(columns), kind)
+    _open(path, kind)
+    table = pa.concat_tables(open_parquet(part).read(columns) for part in parts_of(path))
+    table = _with_every_column(table, kind)
     return _numpy(table.select(columns) if columns else table)
 
 
@@ -169,11 +185,21 @@ def unstack(values: np.ndarray, *names: str) -> Columns:
     return dict(zip(names, values.T, strict=True))
 
 
-def _open(path: Path, kind: str) -> tuple[pq.ParquetFile, dict[str, Any]]:
+def parts_of(path: Path) -> list[Path]:
+    """A table is one file, or a folder of them while a live run writes it."""
+    return sorted(path.glob("[0-9]*.parquet")) if path.is_dir() else [path]
+
+
+def open_parquet(file: Path) -> pq.ParquetFile:
     try:
-        file = pq.ParquetFile(pa.OSFile(os.fsencode(path)))
+        return pq.ParquetFile(pa.OSFile(os.fsencode(file)))
     except pa.ArrowInvalid as error:
-        raise TiepointError(f"{path}: not a Parquet file ({first_line(error)})") from None
+        raise TiepointError(f"{file}: not a Parquet file ({first_line(error)})") from None
+
+
+def _open(path: Path, kind: str) -> tuple[pq.ParquetFile, dict[str, Any]]:
+    """The table's first part, and its `about`."""
+    file = open_parquet(next(iter(parts_of(path)), path))
     header = json.loads((file.schema_arrow.metadata or {}).get(b"tiepoint", "{}"))
     if header.get("kind") != kind:
         raise TiepointError(f"{path}: not a table of {kind}")
@@ -191,35 +217,15 @@ def _with_every_column(table: pa.Table, kind: str) -> pa.Table:
 
 
 def _arrow(parts: list[tuple[int, Any]], kind: pa.DataType) -> pa.Array:
-    """From counts of rows with their values. None and NaN become null.
-
-    `pa.array` would import pandas wherever that is installed, which takes a quarter of a second.
-    """
+    """From counts of rows with their values. None and NaN become null."""
     if pa.types.is_fixed_size_list(kind):
         values = np.concatenate([np.ravel(value) for _, value in parts])
-        items = pa.Array.from_buffers(kind.value_type, len(values), [None, _numbers(values, kind.value_type)])
-        return pa.FixedSizeListArray.from_arrays(items, type=kind)
+        return pa.FixedSizeListArray.from_arrays(pa.array(values, kind.value_type), type=kind)
     is_text = kind in (pa.string(), pa.binary())
     values = np.concatenate(
         [np.broadcast_to(np.asarray(value, object if is_text else float), rows) for rows, value in parts]
     )
-    if is_text:
-        is_known = np.array([isinstance(value, str | bytes) for value in values])
-        texts = [text.encode() if isinstance(text, str) else text for text in np.where(is_known, values, b"")]
-        buffers = [_numbers(np.cumsum([0, *map(len, texts)]), pa.int32()), pa.py_buffer(b"".join(texts))]
-    else:
-        is_known = ~np.isnan(values)
-        buffers = [_numbers(np.where(is_known, values, 0), kind)]
-    return pa.Array.from_buffers(kind, len(values), [_numbers(is_known, pa.bool_()), *buffers])
-
-
-def _numbers(values: np.ndarray, kind: pa.DataType) -> pa.Buffer:
-    if kind == pa.bool_():
-        return pa.py_buffer(np.packbits(values != 0, bitorder="little"))
-    stored = values.astype(f"{'int' if pa.types.is_integer(kind) else 'float'}{kind.bit_width}")
-    if pa.types.is_integer(kind) and (stored != values).any():
-        raise ValueError(f"{values[stored != values][0]} is no {kind}")
-    return pa.py_buffer(stored)
+    return pa.array(values, kind if is_text else None, from_pandas=True).cast(kind)
 
 
 def _numpy(table: pa.Table) -> Columns:

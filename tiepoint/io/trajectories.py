@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -95,14 +96,14 @@ def _own_run(path: Path, trajectory: Trajectory) -> Trajectory | None:
     return own if is_alike and np.allclose(own.positions, trajectory.positions, atol=1e-6) else None
 
 
-def write_tum(path: Path, trajectory: Trajectory) -> None:
+def write_tum(path: Path | TextIO, trajectory: Trajectory) -> None:
     assert trajectory.times is not None
     quaternions_xyzw = Rotation.from_matrix(trajectory.world_from_camera[:, :3, :3]).as_quat()
     rows = np.column_stack([trajectory.times, trajectory.positions, quaternions_xyzw])
     np.savetxt(path, rows, ["%.6f"] + ["%.9f"] * 7)
 
 
-def write_kitti(path: Path, trajectory: Trajectory) -> None:
+def write_kitti(path: Path | TextIO, trajectory: Trajectory) -> None:
     np.savetxt(path, trajectory.world_from_camera[:, :3].reshape(-1, 12), "%.9e")
 
 

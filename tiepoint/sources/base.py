@@ -4,21 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from itertools import takewhile
 from pathlib import Path
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
+from tiepoint.core.options import Flag
 
 
 class SourceOptions(TypedDict, total=False):
     """How to read a source. Every command that takes one passes these to `open_source`."""
 
-    frames: str | None
-    fps: float | None
-    times: str | Path | None
-    topics: str | None
-    side_by_side: bool
+    frames: Annotated[str | None, Flag("Frames from A up to but not including B.", "A:B")]
+    fps: Annotated[float | None, Flag("The rate of frames that have no times.")]
+    times: Annotated[str | Path | None, Flag("A file with each frame's time, one on a line.")]
+    topics: Annotated[str | None, Flag("A bag's image and depth topics.", "A,B")]
+    side_by_side: Annotated[bool, Flag("Each frame holds both views.")]
 
 
 class Source(ABC):

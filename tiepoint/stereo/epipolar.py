@@ -11,7 +11,7 @@ from tiepoint.core.frame import Frame
 from tiepoint.core.keypoints import to_grey
 from tiepoint.core.perception import AnyExtractor
 from tiepoint.core.pixels import Size, inside
-from tiepoint.features.pair_check import SynchronyCheck, check_alignment
+from tiepoint.features.pair_check import MisalignedPairError, SynchronyCheck, check_alignment
 from tiepoint.geometry.disparity import REACH, RowMatcher
 from tiepoint.geometry.rectification import Rectifier
 from tiepoint.stereo.identities import ObjectTracks
@@ -44,7 +44,8 @@ class EpipolarMatcher:
         if rectifier:
             greys = [rectifier.rectify(grey, view) for view, grey in enumerate(greys)]
             boxes = _bounds(boxes, partial(rectifier.from_raw, view=0))
-        self._synchrony.step(*greys)
+        if self._synchrony.step(*greys):
+            raise MisalignedPairError("the views are out of step")
         rows = RowMatcher(*greys)
         most_px = round(self._settings.nearest_share * frame.size[0])
 

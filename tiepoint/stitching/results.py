@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tiepoint.core.bit_depth import eight_bit
+from tiepoint.core.frame import Frame
 from tiepoint.stitching.registration.pairs import Registration
 
 NEWS = {
@@ -49,6 +51,14 @@ class Stitched:
     views: Mapping[int, np.ndarray]
     seams_xy: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     blend: Blend | None = None
+    time_s: float = 0.0
+    index: int = 0
+    is_full_turn: bool = False
+
+    @property
+    def frame(self) -> Frame:
+        """The panorama as the next job takes it."""
+        return Frame(self.time_s, [eight_bit(self.panorama)], index=self.index, wraps=self.is_full_turn)
 
     @property
     def ghost_px(self) -> int:

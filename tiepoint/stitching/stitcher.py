@@ -211,7 +211,15 @@ class Stitcher:
         }
         panorama = result.panorama >> spare if spare and result.panorama.itemsize > 1 else result.panorama
         views = {self.rig.views[place].number: image for place, image in result.views.items()}
-        return replace(result, panorama=panorama, states=states, views=views)
+        return replace(
+            result,
+            panorama=panorama,
+            states=states,
+            views=views,
+            time_s=frame.time_s,
+            index=frame.index,
+            is_full_turn=self.rig.is_full_turn,
+        )
 
     def finish(self) -> Scores:
         """How well the views agreed in the first frame that had them all, and the number of `frames`."""

@@ -1,1 +1,1 @@
-"""The command line: a module for each command, imported only when that command is given."""
+"""The command line, which is derived from the commands' functions."""

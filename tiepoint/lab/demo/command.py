@@ -1,32 +1,36 @@
 """`tiepoint demo` as a function: the pipeline's demo profile, carried out without DVC."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import yaml
 
+from tiepoint.commands.options import Device, Output
+from tiepoint.core.options import Flag
 from tiepoint.detectors.base import DEFAULT_MODEL, DetectorSettings
 from tiepoint.detectors.registry import load_detector
-from tiepoint.io.outputs import atomic_directory, refuse_to_replace
+from tiepoint.io.folders import OutputFolder
 from tiepoint.lab.pipeline.orders import carry_out
 from tiepoint.lab.pipeline.plan import plan
 from tiepoint.lab.pipeline.profile import Profile
 from tiepoint.lab.pipeline.workspace import Workspace
+from tiepoint.runtime.progress import progress
 
 PROFILE = Path(__file__).with_name("profile.yaml")
 
 
 def demo(
-    output: str | Path = "demo",
+    output: Output = "demo",
     *,
-    detector: str = DEFAULT_MODEL,
-    device: str = "auto",
-    progress: Callable[[str], None] = lambda step: None,
+    detector: Annotated[str, Flag("A detector's name or file.", "NAME_OR_FILE")] = DEFAULT_MODEL,
+    device: Device = "auto",
 ) -> Path:
-    """Render the scenes, train both networks, run the five jobs, and return the report page's path."""
-    with atomic_directory(output, "demo") as root:
-        refuse_to_replace(Path(output), ["index.html"])
+    """Render the scenes, train both networks, run the five jobs, and return the report page's path.
+
+    Example: tiepoint demo -o demo
+    """
+    with OutputFolder(Path(output), "demo", [], ["index.html"]) as folder:
+        root = folder.work
         load_detector(
             DetectorSettings(model=detector), device
         )  # A missing model should fail before the work.
@@ -34,10 +38,11 @@ def demo(
         params |= {"device": device, "rendered": ["data"], "models": {}}
         for job in ("cull", "stereo"):
             params[job]["detector"]["model"] = detector
-        for order in plan(Workspace(Profile.parse(params, "demo"), root, root)):
-            if order.name != "figures" and "_source@" not in order.name:
-                progress(order.name)
-                carry_out(order.plain_calls)
+        orders = plan(Workspace(Profile.parse(params, "demo"), root, root))
+        needed = [order for order in orders if order.name != "figures" and "_source@" not in order.name]
+        for order in progress(needed, "demo", unit="stage"):
+            carry_out(order.plain_calls)
+        folder.commit()
     return Path(output) / "index.html"
 
 
