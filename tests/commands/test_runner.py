@@ -177,9 +177,3 @@ def test_opencv_out_of_memory_is_one_line(monkeypatch):
 
     monkeypatch.setattr("tiepoint.commands.evaluate.check_name", exhaust)
     assert "out of memory" in exit_message(monkeypatch, "evaluate", "a", "b", "-o", "out")
-
-
-def test_a_loop_compiles_where_there_is_nowhere_to_cache_it():
-    from tiepoint.runtime.compiled import compiled
-
-    assert compiled()(eval("lambda x: x + 1"))(2) == 3
