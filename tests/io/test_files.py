@@ -83,7 +83,7 @@ def test_unknown_values_are_null_and_a_number_that_does_not_fit_is_refused(tmp_p
         "lost": [True, True, False],
     }
     with (
-        pytest.raises(ValueError, match="40000.*int16"),
+        pytest.raises(ValueError, match=r"40000.*int16"),
         tables.TableWriter(tmp_path / "t", "cameras", {}) as table,
     ):
         table.add(view=40_000)
