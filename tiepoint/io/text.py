@@ -60,8 +60,11 @@ def to_number(field: str, path: Path, line: int) -> float:
     return float(field.replace(",", "."))
 
 
-def read_numbers(path: Path, widths: Collection[int]) -> np.ndarray:
-    """A table of numbers, (N, width), whose rows all have the same one of `widths`."""
+def read_numbers(path: Path, widths: Collection[int], may_be_cut: bool = False) -> np.ndarray:
+    """A table of numbers, (N, width), whose rows all have the same one of `widths`.
+
+    Where it `may_be_cut`, as a killed recorder leaves it, a last row that is too short is left out.
+    """
     text = read_text(path)
     if re.search(r"^ *[-\d]", text, re.MULTILINE) and not _BROKEN_CELL.search(text):
         with suppress(ValueError):  # A clean file is read at once.
@@ -69,7 +72,10 @@ def read_numbers(path: Path, widths: Collection[int]) -> np.ndarray:
             if clean.shape[1] in widths and not np.isinf(clean).any():
                 return clean
     table = []
-    for line, fields in read_rows(path):
+    rows = read_rows(path)
+    if may_be_cut and len(rows) > 1 and len(rows[-1][1]) < min(widths):
+        rows.pop()
+    for line, fields in rows:
         if len(fields) not in widths:
             expected = " or ".join(map(str, widths))
             raise TiepointError(f"{path}: line {line} has {len(fields)} values, not {expected}")

@@ -1,7 +1,9 @@
 """A file with each frame's time."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -25,13 +27,19 @@ def read_times(path: Path) -> np.ndarray:
         rows = [line for line, _ in table]
         titles = [line.lower() for line in lines[: rows[0] - 1] if line.strip()]
         times = _column_of_times(table, titles, path)
-        title = " ".join(titles)
-        units = [n for n, words in _UNITS.items() if re.search(rf"(\b|_)({words})(seconds?)?\b", title)]
-        times = times / units[0] if units else to_seconds(times)
+        unit = stated_unit(titles)
+        times = times / unit if unit else to_seconds(times)
     rises = np.diff(times, prepend=-np.inf) > 0
     if not rises.all():
         raise TiepointError(f"{path}: line {rows[rises.argmin()]}: its time is not after the one before")
     return times
+
+
+def stated_unit(lines: Iterable[str]) -> float | None:
+    """The times' units per second, if the titles above the first number name them."""
+    title = " ".join(takewhile(lambda line: not re.match(r"[\s\"']*[-+.]?\d", line), lines)).lower()
+    pattern = r"(\b|_)({})(seconds?)?\b(?![-^⁻/])"  # Not an acceleration's ms^-2.
+    return next((unit for unit, words in _UNITS.items() if re.search(pattern.format(words), title)), None)
 
 
 def _column_of_times(table: list[tuple[int, list[str]]], titles: list[str], path: Path) -> np.ndarray:

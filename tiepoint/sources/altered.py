@@ -1,98 +1,84 @@
-"""Readers that alter another's captures: `fps`, `times` and `side_by_side`."""
+"""Steps between an input's captures and its frames: `fps`, `times`, `side_by_side`, and 16 bits to 8."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
+from contextlib import closing
+from copy import copy
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from tiepoint.core.camera import Camera
+from tiepoint.core.bit_depth import GreyLevels
 from tiepoint.core.errors import TiepointError
-from tiepoint.io.calibration import Calibration
-from tiepoint.io.times import read_times
-from tiepoint.sources.reader import STEREO, Capture, Captures, Reader
+from tiepoint.sources.capture import Capture, Captures, Read, first_few, spread_over
 
-_KEPT = (
-    "name",
-    "view_names",
-    "origins",
-    "camera_height_m",
-    "is_live",
-    "is_timed",
-    "stored_size",
-    "is_still",
-    "count",
-)
+SPREAD_FRAMES = 8
+FIRST_FRAMES = 32
 
 
-class _Altered(Reader):
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
-        for attribute in _KEPT:
-            setattr(self, attribute, getattr(reader, attribute))
+def at_rate(read: Read, fps: float) -> Read:
+    def retimed(start: int) -> Captures:
+        for index, capture in enumerate(read(start), start):
+            yield capture._replace(time_s=index / fps)
 
-    def calibration(self) -> Calibration | None:
-        return self._reader.calibration()
-
-    def close(self) -> None:
-        self._reader.close()
+    return retimed
 
 
-class Retimed(_Altered):
-    """At a stated rate, or at the times in a file."""
+def at_times(read: Read, times_s: np.ndarray, file: Path, name: str) -> Read:
+    def retimed(start: int) -> Captures:
+        for index, capture in enumerate(read(start), start):
+            if index >= len(times_s):
+                raise TiepointError(f"{file}: has {len(times_s)} times, but {name} has more frames")
+            yield capture._replace(time_s=float(times_s[index]))
 
-    def __init__(self, reader: Reader, fps: float | None, times: Path | None = None) -> None:
-        super().__init__(reader)
-        self._fps = fps or 1.0
-        self._file = times
-        self._times_s = read_times(times) if times else None
-        if self._times_s is not None and reader.count:
-            # A layout's own list may go on past its images. Any other must not leave the pairing to a guess.
-            surplus = len(self._times_s) - reader.count
-            if surplus < 0 or (surplus and not reader.is_timed):
-                raise TiepointError(f"{times}: has {len(self._times_s)} times for {reader.count} frames")
-        self.is_timed = True
-
-    def read(self, start: int) -> Captures:
-        for index, capture in enumerate(self._reader.read(start), start):
-            if self._times_s is None:
-                yield capture._replace(time_s=index / self._fps)
-            elif index < len(self._times_s):
-                yield capture._replace(time_s=float(self._times_s[index]))
-            else:
-                raise TiepointError(f"{self._file}: has {index} times, but {self.name} has more frames")
-
-    def enable_depth(self) -> bool:
-        has_depth = self._reader.enable_depth()
-        self.depth_scale = self._reader.depth_scale
-        return has_depth
-
-    def registered(self, depth_m: np.ndarray, camera: Callable[[], Camera | None]) -> np.ndarray:
-        return self._reader.registered(depth_m, camera)
+    return retimed
 
 
-class SideBySide(_Altered):
+def in_halves(read: Read, name: str) -> Read:
     """Each image's left half is the left view."""
 
-    def __init__(self, reader: Reader) -> None:
-        if len(reader.view_names) != 1:
-            raise TiepointError(f"{reader.name}: has two views already, so `side_by_side` does not apply")
-        super().__init__(reader)
-        self.view_names = STEREO
-        self.origins = (reader.origins or ("",)) * 2
+    def split(start: int) -> Captures:
+        with closing(read(start)) as captures:
+            for capture in captures:
+                image = np.asarray(capture.images[0])
+                if image.shape[1] % 2:
+                    raise TiepointError(
+                        f"{name}: is {image.shape[1]} pixels wide, which two views cannot share"
+                    )
+                yield capture._replace(images=np.hsplit(image, 2))
 
-    def read(self, start: int) -> Captures:
-        captures = self._reader.read(start)
-        try:
-            yield from map(self._split, captures)
-        finally:
-            captures.close()
+    return split
 
-    def first(self, start: int) -> Capture | None:
-        capture = self._reader.first(start)
-        return capture and self._split(capture)
 
-    def _split(self, capture: Capture) -> Capture:
-        image = np.asarray(capture.images[0])
-        if image.shape[1] % 2:
-            raise TiepointError(f"{self.name}: is {image.shape[1]} pixels wide, which two views cannot share")
-        return capture._replace(images=np.hsplit(image, 2))
+def in_eight_bits(read: Read, length: int | None) -> Read:
+    """The levels start from a look ahead, so that a dark frame is not brightened more than the next."""
+
+    @cache
+    def first_levels() -> GreyLevels:
+        levels = GreyLevels()
+        for capture in (
+            spread_over(read, length, SPREAD_FRAMES) if length else first_few(read, 0, FIRST_FRAMES)
+        ):
+            if deep := _deep(capture.images):
+                levels.observe(deep)
+        return levels
+
+    def reduced(start: int) -> Captures:
+        levels = None
+        with closing(read(start)) as captures:
+            for capture in captures:
+                if _deep(capture.images):
+                    levels = levels or copy(first_levels())
+                    capture = _through(levels, capture)
+                yield capture
+
+    return reduced
+
+
+def _deep(images: Iterable[np.ndarray | None]) -> list[np.ndarray]:
+    return [image for image in images if image is not None and image.dtype == np.uint16]
+
+
+def _through(levels: GreyLevels, capture: Capture) -> Capture:
+    shown = iter(levels([image for image in capture.images if image is not None]))
+    return capture._replace(images=[None if image is None else next(shown) for image in capture.images])

@@ -1,14 +1,13 @@
 """Stored depth as metres, and the refusal of depth that would give a confident but wrong result."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from tiepoint.core.errors import TiepointError
-from tiepoint.sources.reader import Capture, Reader
+from tiepoint.sources.capture import Capture, Read, spread_over
 
 UNKNOWN = 65535  # Beside 0: some sensors write their largest value where they measured nothing.
 PLAUSIBLE_M = (0.15, 30.0)
@@ -30,10 +29,9 @@ def in_metres(stored: np.ndarray, scale: float) -> np.ndarray:
     return depth_m
 
 
-def sample(reader: Reader, start: int) -> Samples:
+def sample(read: Read, length: int | None, start: int, name: object) -> Samples:
     found = []
-    name: object = reader.name
-    for capture in _spread(reader, start):
+    for capture in _spread(read, length, start):
         if capture.depth is not None:
             stored = capture.depth.ravel()[::7]
             found.append(stored[np.isfinite(stored) & (stored > 0) & (stored != UNKNOWN)])
@@ -71,16 +69,14 @@ def find_scale(samples: Samples, stated: float | None) -> float:
     return scale
 
 
-def _spread(reader: Reader, start: int) -> Iterator[Capture]:
+def _spread(read: Read, length: int | None, start: int) -> Iterator[Capture]:
     """Captures from all over a folder, and then the first ones. Damage is left for the run to reach."""
     is_any = False
-    for index in range(0, reader.count or 0, (reader.count or 0) // SAMPLED_FRAMES + 1):
-        with suppress(TiepointError):
-            capture = next(reader.read(index))
-            is_any |= capture.depth is not None
-            yield capture
+    for capture in spread_over(read, length or 0, SAMPLED_FRAMES):
+        is_any |= capture.depth is not None
+        yield capture
     try:
-        for capture in islice(reader.read(start), SEARCHED_FRAMES):
+        for capture in islice(read(start), SEARCHED_FRAMES):
             is_any |= capture.depth is not None
             yield capture
     except TiepointError:

@@ -12,13 +12,14 @@ class Derived(Source):
     """`frames` is called each time that it is iterated."""
 
     def __init__(self, source: Source, frames: Callable[[], Iterable[Frame]]) -> None:
-        self._frames = frames
+        self._make_frames = frames
         self._source = source
         for name in ("name", "paths", "view_names", "is_live", "is_timed", "is_still", "start", "count"):
             setattr(self, name, getattr(source, name))
+        self.notes = source.notes
 
     def __iter__(self) -> Iterator[Frame]:
-        return iter(self._frames())
+        return iter(self._make_frames())
 
     def close(self) -> None:
         self._source.close()

@@ -15,16 +15,14 @@ from tiepoint.sources.addresses import (
     webcam_number,
     without_passwords,
 )
-from tiepoint.sources.altered import Retimed, SideBySide
 from tiepoint.sources.base import Source, SourceOptions
+from tiepoint.sources.capture import STEREO
 from tiepoint.sources.image_files import ImageFiles
 from tiepoint.sources.layouts import open_folder
 from tiepoint.sources.live import LiveCameras
 from tiepoint.sources.photos import Photos
-from tiepoint.sources.reader import STEREO, Reader
 from tiepoint.sources.recordings import Recordings
 from tiepoint.sources.ros import is_bag, open_bag
-from tiepoint.sources.source import Given, ReaderSource
 from tiepoint.sources.span import parse_span
 from tiepoint.sources.tiff_stack import TiffStack, is_stack
 from tiepoint.sources.video import Video
@@ -39,6 +37,7 @@ def open_source(
     camera: str | Path | Camera | None = None,
     depth_scale: float | None = None,
     reads_depth: bool = True,
+    reads_imu: bool = True,
     **options: Unpack[SourceOptions],
 ) -> Source:
     """Open footage, to iterate over its `Frame`s. The source's `camera` is its calibration, or None.
@@ -51,6 +50,7 @@ def open_source(
         camera: A `Camera`, a calibration file or `"FX,FY,CX,CY"`, in place of the footage's own.
         depth_scale: The stored depth's units per metre, in place of the footage's own.
         reads_depth: False leaves depth unread and unchecked.
+        reads_imu: False does the same for an IMU.
         **options: `frames="A:B"` takes part of it. `fps` or `times`, a file, gives the frames' times.
             `topics="A,B"` names a bag's image and depth topics. `side_by_side` splits each frame in two.
 
@@ -78,16 +78,22 @@ def open_source(
     if any(is_live):
         if options.get("fps") or options.get("times"):
             raise TiepointError("`fps` and `times` do not apply to a live camera, which has its own times")
-        reader: Reader = LiveCameras([str(each) for each in inputs], is_rig and len(inputs) > 1)
+        source: Source = LiveCameras([str(each) for each in inputs], is_rig and len(inputs) > 1)
     elif len(paths) == 1:
-        reader = _retimed(_open_one(paths[0], options.get("topics"), is_rig), options)
+        source = _retimed(_open_one(paths[0], options.get("topics"), is_rig), options)
     else:
-        reader = _open_several(paths, is_rig, options)
+        source = _open_several(paths, is_rig, options)
+    source.paths = paths
     if options.get("side_by_side"):
-        reader = SideBySide(reader)
-    if is_rig and len(reader.view_names) < 2:
+        source.split_side_by_side()
+    if is_rig and len(source.view_names) < 2:
         raise TiepointError("stitching needs at least two inputs")
-    return ReaderSource(reader, paths, span, Given(camera, depth_scale), reads_depth and not is_rig)
+    source.select(span, camera)
+    if reads_imu and not is_rig:
+        source.use_imu()
+    if reads_depth and not is_rig and not options.get("side_by_side"):
+        source.use_depth(depth_scale)
+    return source
 
 
 def _check_options(depth_scale: float | None, options: SourceOptions) -> None:
@@ -115,7 +121,7 @@ def _existing(source: str | Path) -> Path:
     return Path(source)
 
 
-def _open_one(path: Path, topics: str | None = None, is_rig: bool = False) -> Reader:
+def _open_one(path: Path, topics: str | None = None, is_rig: bool = False) -> Source:
     if is_bag(path):
         return open_bag(path, topics, is_rig)
     if path.is_dir():
@@ -125,7 +131,7 @@ def _open_one(path: Path, topics: str | None = None, is_rig: bool = False) -> Re
     return Photos([path], ("",), keeps_16_bits=False) if is_image(path) else Video(path)
 
 
-def _open_several(paths: Sequence[Path], is_rig: bool, options: SourceOptions) -> Reader:
+def _open_several(paths: Sequence[Path], is_rig: bool, options: SourceOptions) -> Source:
     """A stereo pair, or a rig's cameras."""
     if not paths:
         raise TiepointError("stitching needs at least two inputs")
@@ -141,23 +147,22 @@ def _open_several(paths: Sequence[Path], is_rig: bool, options: SourceOptions) -
     if any(are_photos):
         other = paths[are_photos.index(not are_photos[0])]
         raise TiepointError(f"{other}: photos and videos cannot be stitched together")
-    readers = list(map(_open_one, paths, topics * len(paths)))
-    if double := next((reader for reader in readers if len(reader.view_names) > 1), None):
+    sources = list(map(_open_one, paths, topics * len(paths)))
+    if double := next((source for source in sources if len(source.view_names) > 1), None):
         raise TiepointError(f"{double.name}: holds several cameras already; give it alone")
-    if not is_rig and isinstance(readers[0], ImageFiles) and isinstance(readers[1], ImageFiles):
-        return _retimed(readers[0].with_right(readers[1]), options)
+    if not is_rig and isinstance(sources[0], ImageFiles) and isinstance(sources[1], ImageFiles):
+        return _retimed(sources[0].with_right(sources[1]), options)
     # Frames without times are taken to come at the rate of a video beside them.
-    if video := next((reader for reader in readers if isinstance(reader, Video)), None):
-        rate = frame_rate(video.path) if not all(reader.is_timed for reader in readers) else None
-        readers = [
-            each if each.is_timed or isinstance(each, Video) else Retimed(each, rate) for each in readers
-        ]
+    if video := next((source for source in sources if isinstance(source, Video)), None):
+        rate = frame_rate(video.path) if not all(source.is_timed for source in sources) else None
+        for each in sources:
+            if not (each.is_timed or isinstance(each, Video)):
+                each.retime(rate)
     kinds = {"" if path.is_dir() else path.suffix.lower() for path in paths}
-    return Recordings([_retimed(reader, options) for reader in readers], view_names, alike=len(kinds) == 1)
+    return Recordings([_retimed(source, options) for source in sources], view_names, alike=len(kinds) == 1)
 
 
-def _retimed(reader: Reader, options: SourceOptions) -> Reader:
+def _retimed(source: Source, options: SourceOptions) -> Source:
     times = options.get("times")
-    if not (options.get("fps") or times):
-        return reader
-    return Retimed(reader, options.get("fps"), _existing(times) if times else None)
+    source.retime(options.get("fps"), _existing(times) if times else None)
+    return source

@@ -2,18 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
-from tiepoint.core.bit_depth import eight_bit, spare_bits
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.images import read_colours, read_depth
 from tiepoint.io.video import NOMINAL_FPS
-from tiepoint.sources.reader import STEREO, Capture, Captures, Reader
+from tiepoint.sources.base import Source
+from tiepoint.sources.capture import STEREO, Capture, Captures
 from tiepoint.sources.synchronise import STEREO_REACH, synchronise
 
 # From 2004 on, so that a counter from 1000000000 is not taken for one.
@@ -29,7 +25,7 @@ class FramePaths:
     depth: Path | None = None
 
 
-class ImageFiles(Reader):
+class ImageFiles(Source):
     """Without `times_s` they come at a nominal rate, unless their names are timestamps."""
 
     def __init__(self, name: Path, images: Sequence[Path], times_s: Sequence[float] | None = None) -> None:
@@ -39,11 +35,11 @@ class ImageFiles(Reader):
         self.is_timed = times_s is not None
         times_s = times_s or [index / NOMINAL_FPS for index in range(len(images))]
         self.frames = [FramePaths(time_s, (image,)) for time_s, image in zip(times_s, images, strict=True)]
-        self.count = len(self.frames)
+        self.length = len(self.frames)
 
     def read(self, start: int) -> Captures:
         for paths in self.frames[start:]:
-            images = [self._read(path) for path in paths.images]
+            images = [read_colours(path) for path in paths.images]
             depth = read_depth(paths.depth) if paths.depth else None
             yield Capture(paths.time_s, images, depth, [*paths.images, *filter(None, [paths.depth])])
 
@@ -56,24 +52,11 @@ class ImageFiles(Reader):
             self.frames = [FramePaths(time_s, (a, b)) for time_s, (a, b) in pairs if a and b]
         else:
             self.frames = _paired_by_name(self.frames, [paths.images[0] for paths in right.frames])
-        self.count = len(self.frames)
+        self.length = len(self.frames)
         self.view_names = STEREO
         self.origins += right.origins
         self.calibration_files = tuple(dict.fromkeys(self.calibration_files + right.calibration_files))
         return self
-
-    def _read(self, path: Path) -> np.ndarray:
-        image = read_colours(path)
-        return image if image.dtype == np.uint8 else eight_bit(image, self._spare_bits)
-
-    @cached_property
-    def _spare_bits(self) -> int:
-        """One figure for the whole sequence, so that a dark frame is not brightened more than the next."""
-        brightest = []
-        for paths in self.frames[:: len(self.frames) // 8 + 1]:
-            with suppress(TiepointError):
-                brightest.append(read_colours(paths.images[0]).max(keepdims=True))
-        return spare_bits(brightest)
 
 
 def times_in_names(files: Sequence[Path]) -> list[float] | None:

@@ -17,7 +17,8 @@ import numpy as np
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.video import Timed, decode_stream
 from tiepoint.sources.addresses import webcam_number, without_secrets
-from tiepoint.sources.reader import STEREO, Capture, Captures, Reader
+from tiepoint.sources.base import Source
+from tiepoint.sources.capture import STEREO, Capture, Captures
 from tiepoint.sources.synchronise import GAP_S, STEREO_REACH, synchronise
 
 LATENCY_S = 0.3  # How long a frame waits for its partners.
@@ -90,7 +91,7 @@ def _from_webcam(number: int) -> Iterator[Timed]:
         device.release()
 
 
-class LiveCameras(Reader):
+class LiveCameras(Source):
     """One camera, a stereo pair, or a rig, which goes on while some of its cameras are missing."""
 
     is_live = True
@@ -112,22 +113,14 @@ class LiveCameras(Reader):
         self.view_names = tuple(self._names) if is_rig else STEREO if len(addresses) == 2 else ("",)
         self.origins = ("",) * len(addresses)
         self._cameras: list[_Camera] = []
-        self._stop = threading.Event()
-        weakref.finalize(self, _stop_cameras, self._stop, self._cameras)
+        self._stopping = threading.Event()
+        weakref.finalize(self, _stop_cameras, self._stopping, self._cameras)
 
     def read(self, start: int) -> Captures:
-        try:
-            yield from islice(self._captures(), start, None)
-        finally:
-            _stop_cameras(self._stop, self._cameras)
-
-    def first(self, start: int) -> Capture | None:
-        """The cameras stay connected for `read`."""
-        self._connect()
-        return Capture(0.0, [each.frames[-1][1] if each.frames else None for each in self._cameras])
+        yield from islice(self._captures(), start, None)
 
     def close(self) -> None:
-        self._stop.set()
+        _stop_cameras(self._stopping, self._cameras)
 
     def _captures(self) -> Iterator[Capture]:
         """Times are seconds since the start. A slow reader skips frames."""
@@ -135,7 +128,7 @@ class LiveCameras(Reader):
         latency_s = LATENCY_S if len(self._cameras) > 1 else 0
         start_s = shown_s = time.monotonic()
         is_silent = False
-        while not self._stop.wait(0.002):
+        while not self._stopping.wait(0.002):
             now_s = time.monotonic() - latency_s
             recent = [[f for f in camera.frames.copy() if f[0] > now_s - GAP_S] for camera in self._cameras]
             due = [stamp_s for stamp_s, _ in next(filter(None, recent), []) if shown_s < stamp_s <= now_s]
@@ -161,11 +154,13 @@ class LiveCameras(Reader):
 
     def _connect(self) -> None:
         """A rig's camera may join late."""
-        if not self._cameras and not self._stop.is_set():
+        if not self._cameras and not self._stopping.is_set():
             for address, name in zip(self._addresses, self._names, strict=True):
-                self._cameras.append(_Camera(address, name, self._stop))
+                self._cameras.append(_Camera(address, name, self._stopping))
         started_s = time.monotonic()
-        while (waiting := [each for each in self._cameras if not each.frames]) and not self._stop.wait(0.02):
+        while (waiting := [each for each in self._cameras if not each.frames]) and not self._stopping.wait(
+            0.02
+        ):
             waited_s = time.monotonic() - started_s
             refused = [camera for camera in waiting if camera.is_hopeless]
             if refused or waited_s > CONNECT_S:

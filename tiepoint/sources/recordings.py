@@ -8,29 +8,33 @@ import numpy as np
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.pixels import Size, size_of
 from tiepoint.runtime.threads import prefetch
-from tiepoint.sources.reader import STEREO, Capture, Captures, Reader
+from tiepoint.sources.base import Source
+from tiepoint.sources.capture import STEREO, Capture, Captures
 from tiepoint.sources.synchronise import STEREO_REACH, synchronise
 
 CALENDAR_S = 1e9  # Later times count from 1970.
 UNRELATED_S = 3600.0  # Streams' counters that start further apart than this were never one clock.
 
 
-class Recordings(Reader):
+class Recordings(Source):
     """A stereo pair has only the instants that both cameras took. A rig goes on until all have ended.
 
     Recordings that are `alike` in kind share a clock. Otherwise each starts at its own first frame.
     """
 
-    def __init__(self, readers: Sequence[Reader], view_names: tuple[str, ...], alike: bool) -> None:
-        self._readers = readers
+    def __init__(self, sources: Sequence[Source], view_names: tuple[str, ...], alike: bool) -> None:
+        self._sources = sources
         self._alike = alike
         self._is_checked = False
         self._is_stereo = view_names == STEREO
         self.view_names = view_names
-        self.name = " and ".join(each.name for each in readers) if self._is_stereo else ", ".join(view_names)
-        self.origins = tuple(each.origins[0] for each in readers)
-        self.is_timed = all(each.is_timed for each in readers)
-        self.stored_size = readers[0].stored_size
+        self.name = " and ".join(each.name for each in sources) if self._is_stereo else ", ".join(view_names)
+        self.origins = tuple(each.origins[0] for each in sources)
+        self.is_timed = all(each.is_timed for each in sources)
+        self.stored_size = sources[0].stored_size
+        self.notes = [line for each in sources for line in each.notes]
+        for each in sources:
+            each.notes = self.notes
 
     def read(self, start: int) -> Captures:
         instants = synchronise(self._on_one_clock(), self.name, STEREO_REACH if self._is_stereo else None)
@@ -38,13 +42,13 @@ class Recordings(Reader):
             instants = (each for each in instants if each[1][1] is not None)
         sizes: dict[str, Size] = {}
         for time_s, images in islice(instants, start, None):
-            for reader, image in zip(self._readers, images, strict=True):
-                if image is not None and sizes.setdefault(reader.name, size_of(image)) != size_of(image):
-                    raise TiepointError(f"{reader.name}: its frames change size at {time_s:.1f} s")
+            for source, image in zip(self._sources, images, strict=True):
+                if image is not None and sizes.setdefault(source.name, size_of(image)) != size_of(image):
+                    raise TiepointError(f"{source.name}: its frames change size at {time_s:.1f} s")
             yield Capture(time_s, images)
 
     def _on_one_clock(self) -> list[Iterator[tuple[float, np.ndarray | None]]]:
-        streams = [prefetch(reader.read(0)) for reader in self._readers]
+        streams = [prefetch(source.captures(0)) for source in self._sources]
         firsts = [next(stream) for stream in streams]
         starts_s = [first.time_s for first in firsts]
         if min(starts_s) > CALENDAR_S:
@@ -61,12 +65,12 @@ class Recordings(Reader):
     def _require_overlap(self, firsts_s: list[float], zeros_s: list[float]) -> None:
         """Before any frame, since one camera's frames alone would pass for a rig's."""
         starts_s = np.subtract(firsts_s, zeros_s)
-        for number, reader in enumerate(self._readers):
+        for number, source in enumerate(self._sources):
             others_s = np.delete(starts_s, number)
             later_s = others_s[others_s >= starts_s[number]]
             if len(later_s):
                 until_s = zeros_s[number] + later_s.min() - STEREO_REACH.most_s
-                if firsts_s[number] >= until_s or any(each.time_s >= until_s for each in reader.read(0)):
+                if firsts_s[number] >= until_s or any(each.time_s >= until_s for each in source.captures(0)):
                     self._is_checked = True
                     return
         raise TiepointError(

@@ -5,6 +5,7 @@ from math import inf
 from typing import Generic, NamedTuple, TypeVar
 
 from tiepoint.core.errors import TiepointError
+from tiepoint.core.times import partner_at
 
 Item = TypeVar("Item")
 GAP_S = 1.0
@@ -69,8 +70,7 @@ class _Stream(Generic[Item]):
                 self.least_step_s = min(self.least_step_s, self.after[0] - self.before[0] or inf)
 
     def nearest(self, time_s: float, reach_s: float) -> Item | None:
-        around = [each for each in (self.before, self.after) if each and abs(each[0] - time_s) <= reach_s]
-        return min(around, key=lambda each: abs(each[0] - time_s))[1] if around else None
+        return partner_at(time_s, [each for each in (self.before, self.after) if each], reach_s)
 
 
 def _within_reach(held: list[_Stream[Item]], reach: Reach) -> Iterator[tuple[float, list[Item | None]]]:

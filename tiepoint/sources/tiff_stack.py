@@ -3,24 +3,21 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
 from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
 
-from tiepoint.core.bit_depth import eight_bit, spare_bits
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.images import check_size
 from tiepoint.io.video import NOMINAL_FPS
-from tiepoint.sources.reader import Capture, Captures, Reader
-
-_SAMPLED_PAGES = 64
+from tiepoint.sources.base import Source
+from tiepoint.sources.capture import Capture, Captures
 
 warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")  # We name a cut file.
 
 
-class TiffStack(Reader):
+class TiffStack(Source):
     """The pages of one file, or of several in a row."""
 
     is_timed = False
@@ -31,20 +28,9 @@ class TiffStack(Reader):
         self.origins = (str(name.absolute()),)
 
     def read(self, start: int) -> Captures:
-        for index, page in islice(enumerate(self._pages()), start, None):
-            image = page if page.dtype == np.uint8 else eight_bit(page, self._spare_bits)
-            yield Capture(index / NOMINAL_FPS, [image])
-
-    def _pages(self) -> Iterator[np.ndarray]:
-        return (page for file in self._files for page in _read_pages(file))
-
-    @cached_property
-    def _spare_bits(self) -> int:
-        brightest = []
-        with suppress(TiepointError):
-            for page in islice(self._pages(), _SAMPLED_PAGES):
-                brightest.append(page.max(keepdims=True))
-        return spare_bits(brightest)
+        pages = (page for file in self._files for page in _read_pages(file))
+        for index, page in islice(enumerate(pages), start, None):
+            yield Capture(index / NOMINAL_FPS, [page])
 
 
 def is_stack(path: Path) -> bool:

@@ -4,10 +4,11 @@ from itertools import islice
 from pathlib import Path
 
 from tiepoint.io.video import read_video, states_times, stored_size
-from tiepoint.sources.reader import Capture, Captures, Reader
+from tiepoint.sources.base import Source
+from tiepoint.sources.capture import Capture, Captures
 
 
-class Video(Reader):
+class Video(Source):
     def __init__(self, path: Path) -> None:
         self.path = path
         self.name = str(path)

@@ -4,12 +4,13 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from tiepoint.core.errors import TiepointError
-from tiepoint.io.calibration import kalibr, kitti, middlebury, opencv, orbslam, ros
+from tiepoint.io.calibration import kalibr, kitti, middlebury, opencv, orbslam, own, ros
 from tiepoint.io.calibration.own import Calibration, parse_calibration
 from tiepoint.io.calibration.values import Document, Values, load_document
 from tiepoint.io.text import read_text, split_fields
@@ -22,7 +23,7 @@ _Cameras = tuple[Values, Callable[[], Values | None]]
 
 
 def read_calibration(source: str | Path | Sequence[Path], views: Sequence[str] = ()) -> Calibration:
-    """Read `FX,FY,CX,CY[,WIDTH,HEIGHT]`, a file, or a pair's two files with a comma between them.
+    """Read `FX,FY,CX,CY[,WIDTH,HEIGHT]`, a file, or several with commas: a pair's two, and an IMU's.
 
     `views` names the footage's folders or topics, by which cameras are chosen from a file of several.
     With two views, a file's partner beside it is read too. With fewer, a second camera that cannot be used
@@ -31,11 +32,13 @@ def read_calibration(source: str | Path | Sequence[Path], views: Sequence[str] =
     paths = _paths(source)
     if not paths:
         return _from_numbers(str(source))
+    imu_files = [path for path in paths if len(paths) > 1 and _is_of_imu(path)]
+    paths = [path for path in paths if path not in imu_files] or paths
     first, read_second = _cameras(paths, views)
     calibration = parse_calibration(first, paths[0])
     with suppress(*[TiepointError] * (len(views) != 2)):
         calibration = parse_calibration(first | {"right": read_second()}, paths[0])
-    return calibration
+    return replace(calibration, imu=partial(_imu, paths[0], imu_files, views))
 
 
 def calibration_beside(left: Path) -> Calibration | None:
@@ -49,7 +52,7 @@ def calibration_beside(left: Path) -> Calibration | None:
 def _paths(source: str | Path | Sequence[Path]) -> list[Path]:
     if not isinstance(source, str | Path):
         return list(source)
-    for names in ([str(source)], [name.strip() for name in str(source).split(",", 1)]):
+    for names in ([str(source)], [name.strip() for name in str(source).split(",", 2)]):
         if all(map(os.path.isfile, names)):  # Unlike Path's, it takes a name that is too long.
             return [Path(name) for name in names]
     return []
@@ -81,6 +84,28 @@ def _cameras(paths: list[Path], views: Sequence[str]) -> _Cameras:
     if len(paths) == 1 and (len(views) == 2 or is_extrinsics):
         paths = _with_partner(paths[0])
     return _of_one_or_two_files([load_document(_text(path), path) for path in paths], views)
+
+
+def _is_of_imu(path: Path) -> bool:
+    with suppress(TiepointError):
+        file = load_document(_text(path), path)
+        return kalibr.is_imu(file) and not kalibr.is_chain(file)
+    return False
+
+
+def _imu(path: Path, imu_files: list[Path], views: Sequence[str]) -> Values:
+    """Of the first camera's file, with the IMU's own file that was given or lies beside it."""
+    text = _text(path)
+    beside = next((each for each in [*imu_files, *kalibr.imu_files_beside(path)] if each.is_file()), None)
+    imu_file = load_document(_text(beside), beside) if beside else None
+    if middlebury.is_middlebury(text) or kitti.is_kitti(text):
+        return kalibr.imu(None, imu_file)
+    file = load_document(text, path)
+    if kalibr.is_chain(file):
+        return kalibr.imu(kalibr.cameras_of(file, views)[0], imu_file)
+    if kalibr.is_sensor(file):
+        return kalibr.imu(file, imu_file)
+    return kalibr.imu(None, imu_file) | (orbslam.imu(file) if orbslam.is_settings(file) else own.imu(file))
 
 
 def _of_one_or_two_files(files: list[Document], views: Sequence[str]) -> _Cameras:

@@ -2,12 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import numpy as np
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.calibration.values import Document, Values, intrinsics, lens, pose, relative_pose
+
+_NOISE = {
+    "gyro_noise": "gyroscope_noise_density",
+    "accel_noise": "accelerometer_noise_density",
+    "gyro_walk": "gyroscope_random_walk",
+    "accel_walk": "accelerometer_random_walk",
+}
 
 
 def is_chain(file: Document) -> bool:
@@ -50,6 +57,35 @@ def second_camera(left: Document, right: Document) -> Values:
         )
     right_from_left = right.numbers("T_cn_cnm1", counts=(16,)).reshape(4, 4)
     return camera(right) | pose(right_from_left[:3, :3], right_from_left[:3, 3])
+
+
+def is_imu(file: Document) -> bool:
+    return any(each.has(*_NOISE.values()) for each in (file, file.part("imu0")))
+
+
+def imu_files_beside(path: Path) -> list[Path]:
+    """Where Kalibr, OpenVINS, TUM-VI and EuRoC keep the IMU's file, given the cameras'."""
+    name = re.sub("(camchain-)?imucam", "imu", path.name)
+    places = [path.with_name(each) for each in (name, "imu.yaml", "imu_config.yaml") if each != path.name]
+    return [*places, path.absolute().parent.parent / "imu0/sensor.yaml"]
+
+
+def imu(camera: Document | None, file: Document | None) -> Values:
+    """What a camera's entry and an IMU's file say of the IMU.
+
+    Kalibr's `T_cam_imu` leads to the IMU itself. EuRoC's `T_BS` leads to the body, as the IMU's own does.
+    """
+    values: Values = {}
+    body_from_imu = np.eye(4)
+    if file:
+        file = file.part("imu0") if file.has("imu0") else file
+        values = {key: figure for key, name in _NOISE.items() if (figure := file.number(name))}
+        if camera and camera.has("T_BS") and file.has("T_BS"):
+            body_from_imu = file.numbers("T_BS", counts=(16,)).reshape(4, 4)
+    if camera and (body_from_camera := _body_from_camera(camera)) is not None:
+        values["camera_from_imu"] = (np.linalg.pinv(body_from_camera.reshape(4, 4)) @ body_from_imu).tolist()
+        values["time_offset_s"] = camera.number("timeshift_cam_imu") or 0
+    return values
 
 
 def _body_from_camera(file: Document) -> np.ndarray | None:

@@ -6,6 +6,12 @@ from tiepoint.io.calibration import ros
 from tiepoint.io.calibration.values import Document, Values, lens, relative_pose
 
 _DEPTH_SCALE = ("RGBD.DepthMapFactor", "DepthMapFactor")
+_NOISE = {
+    "gyro_noise": "IMU.NoiseGyro",
+    "accel_noise": "IMU.NoiseAcc",
+    "gyro_walk": "IMU.GyroWalk",
+    "accel_walk": "IMU.AccWalk",
+}
 
 
 def is_settings(file: Document) -> bool:
@@ -31,6 +37,15 @@ def second_camera(file: Document) -> Values | None:
         return None
     baseline_m = file.number("Stereo.b") or (file.number("Camera.bf") or 0) / values["fx"]
     return values | {"translation_m": (-baseline_m, 0, 0)} if baseline_m else None
+
+
+def imu(file: Document) -> Values:
+    """Its noise figures are densities, which ORB-SLAM itself scales by `IMU.Frequency`."""
+    values: Values = {key: figure for key, name in _NOISE.items() if (figure := file.number(name))}
+    if file.has("IMU.T_b_c1", "Tbc"):
+        imu_from_camera = file.numbers("IMU.T_b_c1", "Tbc", counts=(16,)).reshape(4, 4)
+        values["camera_from_imu"] = np.linalg.pinv(imu_from_camera).tolist()
+    return values
 
 
 def _camera(file: Document, prefix: str) -> Values:

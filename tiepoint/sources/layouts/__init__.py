@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from tiepoint.sources.base import Source
 from tiepoint.sources.layouts import euroc, kitti, mot, plain, rgbd, seven_scenes
-from tiepoint.sources.reader import Reader
 
-LAYOUTS: tuple[Callable[[Path], Reader | None], ...] = (
+LAYOUTS: tuple[Callable[[Path], Source | None], ...] = (
     rgbd.recognise,
     euroc.recognise,
     kitti.recognise,
@@ -16,5 +16,5 @@ LAYOUTS: tuple[Callable[[Path], Reader | None], ...] = (
 """Each opens a folder that is in its layout, and gives None for any other."""
 
 
-def open_folder(folder: Path) -> Reader:
+def open_folder(folder: Path) -> Source:
     return next(filter(None, (recognise(folder) for recognise in LAYOUTS)), None) or plain.open_folder(folder)

@@ -2,12 +2,25 @@
 
 import math
 import re
+from functools import cache, partial
 from pathlib import Path
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.images import list_images
+from tiepoint.io.imu import read_imu_samples
 from tiepoint.io.text import read_rows, to_number
 from tiepoint.sources.image_files import ImageFiles, times_in_names
+from tiepoint.sources.inertial import ImuRecording
+
+
+class _Flight(ImageFiles):
+    imu_file: Path
+
+    def find_imu(self) -> ImuRecording | None:
+        if not self.imu_file.is_file():
+            return super().find_imu()
+        samples = cache(partial(read_imu_samples, self.imu_file, per_second=1e9))
+        return ImuRecording(self.imu_file, samples, lambda: own.imu() if (own := self.calibration()) else {})
 
 
 def recognise(folder: Path) -> ImageFiles | None:
@@ -27,7 +40,8 @@ def _camera(name: Path, sensor: Path) -> ImageFiles:
     times_s = None
     if not times_in_names(images) and (sensor / "data.csv").is_file():
         images, times_s = _listed(sensor / "data.csv", images)
-    camera = ImageFiles(name, images, times_s)
+    camera = _Flight(name, images, times_s)
+    camera.imu_file = sensor.absolute().parent / "imu0/data.csv"
     places = [sensor / "sensor.yaml", sensor.absolute().parent.parent / "dso/camchain.yaml"]
     camera.calibration_files = tuple(place for place in places if place.is_file())[:1]
     return camera

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from tiepoint.io.images import list_images
+from tiepoint.sources.base import Source
 from tiepoint.sources.image_files import ImageFiles
-from tiepoint.sources.reader import Reader
 from tiepoint.sources.tiff_stack import TiffStack, is_stack
 
 
-def open_folder(folder: Path) -> Reader:
+def open_folder(folder: Path) -> Source:
     if (folder / "right").is_dir():
         left, right = (ImageFiles(folder, list_images(folder / side)) for side in ("left", "right"))
         return left.with_right(right)

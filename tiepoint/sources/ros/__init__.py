@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tiepoint.sources.reader import Reader
+from tiepoint.sources.base import Source
 
 ROS2_SUFFIXES = (".db3", ".mcap")
 
@@ -14,7 +14,7 @@ def is_bag(path: Path) -> bool:
     return any(file.name.removesuffix(".zstd").endswith(ROS2_SUFFIXES) for file in path.iterdir())
 
 
-def open_bag(path: Path, topics: str | None, is_rig: bool) -> Reader:
+def open_bag(path: Path, topics: str | None, is_rig: bool) -> Source:
     from tiepoint.sources.ros.reader import BagReader
 
     return BagReader(path, topics, is_rig)

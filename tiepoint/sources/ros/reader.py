@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from tiepoint.core.bit_depth import eight_bit, spare_bits
-from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.pixels import Size, size_of
 from tiepoint.io.calibration import Calibration
-from tiepoint.sources.reader import STEREO, Capture, Captures, Reader
+from tiepoint.sources.base import Source
+from tiepoint.sources.capture import STEREO, Capture, Captures
 from tiepoint.sources.ros.bag import Bag
 from tiepoint.sources.ros.geometry import Geometry, is_realsense
 from tiepoint.sources.ros.images import to_depth, to_image
@@ -22,10 +21,9 @@ from tiepoint.sources.ros.topics import choose_topics
 from tiepoint.sources.synchronise import DEPTH_REACH, GAP_S, STEREO_REACH, synchronise
 
 MILLIMETRES = 1000.0  # ROS's unit for 16-bit depth.
-_SAMPLED_IMAGES = 30
 
 
-class BagReader(Reader):
+class BagReader(Source):
     def __init__(self, path: Path, topics: str | None, is_rig: bool) -> None:
         self._bag = Bag(path)
         self._geometry = Geometry(self._bag)
@@ -51,7 +49,7 @@ class BagReader(Reader):
         paired = synchronise(streams, f"{name} and {self._depth}", DEPTH_REACH)
         for time_s, (messages, *depth) in islice(paired, start, None):
             images = [
-                each and self._image(topic, each)
+                each and to_image(each, f"{self.name}: {topic}")
                 for topic, each in zip(self._cameras, messages or (), strict=True)
             ]
             stored = to_depth(depth[0], f"{self.name}: {self._depth}") if any(depth) else None
@@ -79,7 +77,7 @@ class BagReader(Reader):
         self.depth_scale = self._depth_scale()
         return bool(usable)
 
-    def registered(self, depth_m: np.ndarray, camera: Callable[[], Camera | None]) -> np.ndarray:
+    def registered(self, depth_m: np.ndarray) -> np.ndarray:
         if self._colour_from_depth is None or self._depth is None:
             return depth_m
         if size_of(depth_m) != self._depth_size:
@@ -88,7 +86,7 @@ class BagReader(Reader):
             from tiepoint.sources.ros.registration import DepthRegistration  # It loads numba.
 
             sensor = self._geometry.camera(self._depth)
-            colour = camera()
+            colour = self.camera
             assert sensor and colour, "_sensor_pose found both"
             sensor = sensor.fitted(self._depth_size, f"{self.name}: {self._depth}")
             size = self._size(self._cameras[0], to_image)
@@ -111,15 +109,6 @@ class BagReader(Reader):
             if time_s > last_s:  # What came twice or too late is dropped.
                 last_s = time_s
                 yield time_s, message
-
-    def _image(self, topic: str, message: Any) -> np.ndarray:
-        image = to_image(message, f"{self.name}: {topic}")
-        return image if image.dtype == np.uint8 else eight_bit(image, self._spare_bits)
-
-    @cached_property
-    def _spare_bits(self) -> int:
-        messages = (each for topic in self._cameras for each in self._bag.head(topic, _SAMPLED_IMAGES))
-        return spare_bits(to_image(message, self.name) for message in messages)
 
     @cached_property
     def _depth_size(self) -> Size:

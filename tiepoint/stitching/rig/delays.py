@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tiepoint.core.frame import Frame
+from tiepoint.core.times import nearest_in_time
 
 MOST_DELAY_S = 10.0  # The frames in between are kept in memory.
 HOLD_S = 1.0  # A picture stands in for one that is at most so far away.
@@ -24,7 +25,8 @@ def delayed(frames: Iterable[Frame], offsets_of: Callable[[Frame], Mapping[int, 
         images = list(frame.images)
         for number, line in lines.items():
             wanted_s = frame.time_s - delays_s[number]
-            while len(line) > 1 and abs(line[1][0] - wanted_s) <= abs(line[0][0] - wanted_s):
+            [nearest] = nearest_in_time(np.array([wanted_s]), np.array([each[0] for each in line]), np.inf)
+            for _ in range(nearest):
                 line.popleft()
             images[number] = line[0][1] if abs(line[0][0] - wanted_s) <= HOLD_S else None
         return replace(frame, images=images)
