@@ -98,6 +98,7 @@ def test_only_a_model_that_is_not_cached_whole_needs_the_hub(hub, tmp_path):
     folder.mkdir(parents=True)
     (folder / "config.json").write_text("{}")
     (folder / "model.safetensors").touch()
+    (folder / "preprocessor_config.json").write_text("{}")
     assert fetch(name, hub, tmp_path).stdout.strip() == str(folder)
     assert not hub.requests
 
@@ -107,8 +108,10 @@ def test_only_a_model_that_is_not_cached_whole_needs_the_hub(hub, tmp_path):
 
     hub.shutdown()
     hub.server_close()
-    (folder / "model.safetensors").unlink()
-    assert "network" in fetch(name, hub, tmp_path).stderr.splitlines()[-1]
+    for lacking in ("model.safetensors", "preprocessor_config.json"):
+        (folder / lacking).rename(tmp_path / "aside")
+        assert "network" in fetch(name, hub, tmp_path).stderr.splitlines()[-1]
+        (tmp_path / "aside").rename(folder / lacking)
 
 
 def test_auto_does_not_import_torch_where_there_is_no_gpu():

@@ -64,7 +64,7 @@ def test_the_default_finds_a_person_where_she_was_pasted_as_torch_does():
 
     code = "import sys, tiepoint; tiepoint.load_detector(device='cpu', size=64); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"torch", "transformers", "onnx", "huggingface_hub.hf_api"} & set(modules)
+    assert not {"torch", "transformers", "onnx"} & set(modules)
 
 
 def test_one_export_gives_torchs_boxes_at_every_size(tmp_path, own_cache):

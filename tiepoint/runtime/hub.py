@@ -1,10 +1,10 @@
 """Pretrained models from the Hugging Face hub, which is contacted only for a model that is not cached."""
 
 import atexit
-import json
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -14,7 +14,7 @@ PINNED = {
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     "facebook/sam2.1-hiera-tiny": "de431c4043854a71d8101e17995dfe596bf101a5",
 }
-WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 TIMEOUT_S = 30
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -24,29 +24,25 @@ def hub_model(name: str) -> Path:
     """The folder of `OWNER/MODEL` or `OWNER/MODEL@REVISION`, for `from_pretrained`. A folder is itself."""
     if Path(name).is_dir():
         return Path(name)
-    from huggingface_hub import constants
+    from huggingface_hub import snapshot_download
 
     repository, _, revision = name.partition("@")
     revision = revision or PINNED.get(repository, "main")
-    # The cache's layout is documented, and the client that reads it takes a tenth of a second to import.
-    stored = Path(constants.HF_HUB_CACHE, "models--" + repository.replace("/", "--"))
-    try:
-        branch = stored / "refs" / revision
-        folder = stored / "snapshots" / (branch.read_text().strip() if branch.is_file() else revision)
-        if _is_whole(folder):
-            return folder
-    except OSError:
-        pass
+    for weights in WEIGHTS:
+        with suppress(OSError, ValueError):  # Not cached, cached in part, or no repository's name.
+            folder = Path(
+                snapshot_download(
+                    repository, revision=revision, allow_patterns=["*.json", weights], local_files_only=True
+                )
+            )
+            if _is_whole(folder, weights):
+                return folder
     return _download(repository, revision)
 
 
-def _is_whole(folder: Path) -> bool:
-    """The weights are fetched last, and a file appears only once it is complete."""
-    for index in folder.glob("*.index.json"):
-        shards = json.loads(index.read_bytes())["weight_map"].values()
-        if all((folder / shard).is_file() for shard in shards):
-            return True
-    return (folder / "config.json").is_file() and any((folder / file).is_file() for file in WEIGHTS)
+def _is_whole(folder: Path, weights: str) -> bool:
+    """The client checks a snapshot against the hub's list of files, but only where it has kept that list."""
+    return all(any(folder.glob(pattern)) for pattern in ("config.json", "*processor_config.json", weights))
 
 
 @cache
@@ -72,9 +68,9 @@ def _download(repository: str, revision: str) -> Path:
     try:
         # This fails at once with no network, where a download would retry for over a minute.
         model_info(repository, revision=revision, token=token, timeout=TIMEOUT_S)
-        for pattern in ("*.json", "model*.safetensors", "pytorch_model*.bin"):
-            folder = Path(fetch(allow_patterns=pattern))
-            if _is_whole(folder):
+        for weights in WEIGHTS:
+            folder = Path(fetch(allow_patterns=["*.json", weights]))
+            if _is_whole(folder, weights):
                 return folder
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError):
         raise TiepointError(
@@ -87,7 +83,7 @@ def _download(repository: str, revision: str) -> Path:
             f"{repository}: not downloaded yet, and fetching it from the Hugging Face hub failed ({cause}); "
             "connect to the network once, or give the model's folder"
         ) from None
-    raise TiepointError(f"{repository}: not a transformers model, for it has no config.json with weights")
+    raise TiepointError(f"{repository}: not a transformers model for images, with its configs and weights")
 
 
 def _writable(folder: Path) -> Path:
