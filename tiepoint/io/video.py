@@ -226,12 +226,14 @@ def _shown(frames: Iterator[_Decoded], container: InputContainer) -> Iterator[Ti
 class VideoWriter:
     """H.264, from the first frame added. An odd side is padded by a pixel.
 
-    A `live` file is written in fragments of a second, so it plays even if it is never closed.
+    A `live` file is written in fragments of a second, so it plays even if it is never closed. A `compact` one
+    is for recording all day: it is smaller, coarser and cheaper to make.
     """
 
-    def __init__(self, path: Path, live: bool = False) -> None:
+    def __init__(self, path: Path, live: bool = False, compact: bool = False) -> None:
         self._container = av.open(str(path.absolute()), "w", options=_FRAGMENTS if live else {})
         self._live = live
+        self._compact = compact
         self._start_s = 0.0
         self._ticks = -1
 
@@ -263,13 +265,16 @@ class VideoWriter:
     def _add_stream(self, image: np.ndarray) -> av.VideoStream:
         # x264's macroblock tree gives different bytes from run to run on processors with AVX-512.
         options = {"crf": "18", "preset": "superfast", "x264-params": "mbtree=0"}
+        options |= {"crf": "26", "preset": "ultrafast", "g": "30"} if self._compact else {}
         options |= {"tune": "zerolatency"} if self._live else {}
         stream = self._container.add_stream("libx264", NOMINAL_FPS, options)
         stream.height, stream.width = image.shape[:2]
         stream.pix_fmt = "yuv420p"
         codec = stream.codec_context
         codec.time_base = _TICK
-        codec.thread_count = 4  # The bytes depend on it, so it does not follow the cores.
+        codec.thread_count = (
+            1 if self._compact else 4
+        )  # The bytes depend on it, so it does not follow the cores.
         # What OpenCV's conversion makes of sRGB. Players take untagged HD video for BT.709.
         codec.colorspace = _BT601
         codec.color_range = ColorRange.MPEG

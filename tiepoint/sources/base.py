@@ -36,6 +36,11 @@ class SourceOptions(TypedDict, total=False):
     side_by_side: Annotated[bool, Flag("Each frame holds both views.")]
 
 
+def add_note(notes: list[str], line: str) -> None:
+    if line not in notes and len(notes) < MOST_NOTES:
+        notes.append(line)
+
+
 class Source:
     """Frames in order, with their calibration. It holds no ground truth.
 
@@ -169,8 +174,7 @@ class Source:
         return []
 
     def note(self, line: str) -> None:
-        if line not in self.notes and len(self.notes) < MOST_NOTES:
-            self.notes.append(line)
+        add_note(self.notes, line)
 
     @cached_property
     def camera(self) -> Camera | None:

@@ -38,6 +38,7 @@ def open_source(
     depth_scale: float | None = None,
     reads_depth: bool = True,
     reads_imu: bool = True,
+    waits: bool = False,
     **options: Unpack[SourceOptions],
 ) -> Source:
     """Open footage, to iterate over its `Frame`s. The source's `camera` is its calibration, or None.
@@ -51,6 +52,7 @@ def open_source(
         depth_scale: The stored depth's units per metre, in place of the footage's own.
         reads_depth: False leaves depth unread and unchecked.
         reads_imu: False does the same for an IMU.
+        waits: A list of live cameras, even of one, yields frames while all are down, and never gives up.
         **options: `frames="A:B"` takes part of it. `fps` or `times`, a file, gives the frames' times.
             `topics="A,B"` names a bag's image and depth topics. `side_by_side` splits each frame in two.
 
@@ -78,7 +80,9 @@ def open_source(
     if any(is_live):
         if options.get("fps") or options.get("times"):
             raise TiepointError("`fps` and `times` do not apply to a live camera, which has its own times")
-        source: Source = LiveCameras([str(each) for each in inputs], is_rig and len(inputs) > 1)
+        source: Source = LiveCameras(
+            [str(each) for each in inputs], is_rig and (waits or len(inputs) > 1), waits and is_rig
+        )
     elif len(paths) == 1:
         source = _retimed(_open_one(paths[0], options.get("topics"), is_rig), options)
     else:
@@ -86,7 +90,7 @@ def open_source(
     source.paths = paths
     if options.get("side_by_side"):
         source.split_side_by_side()
-    if is_rig and len(source.view_names) < 2:
+    if is_rig and len(source.view_names) < 2 and not (waits and source.is_live):
         raise TiepointError("stitching needs at least two inputs")
     source.select(span, camera)
     if reads_imu and not is_rig:

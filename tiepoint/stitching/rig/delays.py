@@ -28,10 +28,12 @@ def delayed(frames: Iterable[Frame], offsets_of: Callable[[Frame], Mapping[int, 
             [nearest] = nearest_in_time(np.array([wanted_s]), np.array([each[0] for each in line]), np.inf)
             for _ in range(nearest):
                 line.popleft()
-            images[number] = line[0][1] if abs(line[0][0] - wanted_s) <= HOLD_S else None
+            is_filling = wanted_s < since_s  # Its oldest picture stands in, for the camera is not missing.
+            images[number] = line[0][1] if is_filling or abs(line[0][0] - wanted_s) <= HOLD_S else None
         return replace(frame, images=images)
 
     frame = None
+    since_s = 0.0
     for frame in frames:
         offsets_s = offsets_of(frame)
         delays_s = {number: own - min(offsets_s.values()) for number, own in offsets_s.items()}
@@ -39,6 +41,7 @@ def delayed(frames: Iterable[Frame], offsets_of: Callable[[Frame], Mapping[int, 
             lines.clear()
             yield frame
             continue
+        since_s = since_s if lines else frame.time_s
         for number, delay_s in delays_s.items():
             image = frame.images[number]
             kept = (
