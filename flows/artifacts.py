@@ -9,7 +9,6 @@ from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from flows import HOME
 from flows.stage import Stage
 from tiepoint.io.outputs import read_json
-from tiepoint.lab.pipeline.orders import POSITIONAL
 from tiepoint.lab.report.page import summarise
 
 
@@ -26,7 +25,9 @@ def publish(finished: Sequence[Stage]) -> None:
             description=f"`{file}`" + (f", with the detector `{detector}`" if detector else ""),
         )
     for page in (Path(out) for stage in finished for out in stage.outs if out.endswith("index.html")):
-        _, _, shown = read_json(HOME / "data" / page.parent.name / "plan/report.json")["calls"][0][POSITIONAL]
+        shown = read_json(HOME / "data" / page.parent.name / "plan/report.json")["calls"][0]["arguments"][
+            "studies"
+        ]
         text = f"{summarise(HOME / page.parent, shown)}\nThe pictures are in `{page}`, in the workspace.\n"
         create_markdown_artifact(text, key=_key(page.parent.name, "report"), description=f"`{page}`")
 

@@ -13,10 +13,12 @@ from stages.workspace import JOBS_VARIABLE, LAST_STAGES, PARAMS, order_file, rea
 from tiepoint.core.settings import check_name
 from tiepoint.lab.fingerprint import fingerprint
 from tiepoint.lab.pipeline.digest import content_digest
-from tiepoint.lab.pipeline.orders import Order, call, carry_out, empty_folder, functions_in
+from tiepoint.lab.pipeline.orders import Order, carry_out
 from tiepoint.lab.pipeline.plan import JOBS, plan
 from tiepoint.lab.pipeline.profile import NOTHING, Profile
+from tiepoint.lab.pipeline.steps import inputs, report
 from tiepoint.lab.pipeline.workspace import Workspace
+from tiepoint.stitching.registration.register import METHODS
 
 
 def write_orders() -> None:
@@ -27,7 +29,7 @@ def write_orders() -> None:
     ]
     orders = {order.name: order for order in plan(here, jobs or JOBS)}
     # Shared by all profiles, so no profile's stage can declare it.
-    index = call("tiepoint.lab.report.page:write_index", here.reports.parent)
+    index = report.index(here.reports.parent)
     orders["report"] = Order("report", [*orders["report"].calls, index])
     scored = [order.name for job in jobs or JOBS for order in JOBS[job](here) if order.study]
     order_file("plan").parent.mkdir(parents=True, exist_ok=True)
@@ -38,21 +40,19 @@ def write_orders() -> None:
 
 
 def _describe(order: Order, here: Workspace) -> dict[str, Any]:
-    calls = order.plain_calls
-    modules = {function.partition(":")[0] for function in functions_in(calls)}
-    modules |= {f"tiepoint.features.{name}" for name in order.features}
-    code = {
-        name: value
-        for module in sorted(modules)
-        for name, value in fingerprint(module, order.choices).items()
-    }
+    steps: dict[str, list[str]] = {}
+    for module, _, name in (call["step"].partition(":") for call in order.calls):
+        steps.setdefault(module, []).append(name)
+    modules = sorted({*steps, *(f"tiepoint.features.{name}" for name in order.features)})
+    choices = {**order.choices, **steps}
+    code = {name: value for module in modules for name, value in fingerprint(module, choices).items()}
     # DVC watches a sequence's path. It cannot watch the files that only some sequences name.
     others = [text for text in order.reads[1:] if not Path(text).is_relative_to(order.reads[0])]
     made = [text for text in others if _is_made(Path(text), here)]
     own = {text: _digest_of(text) for text in others if text not in made and os.path.exists(text)}  # noqa: PTH110
     return {
-        "calls": calls,
-        "takes_a_device": json.dumps(here.device) in json.dumps(calls),
+        "calls": order.calls,
+        "takes_a_device": any(call["arguments"].get("device", "cpu") != "cpu" for call in order.calls),
         "reads": [*order.reads[:1], *made, *own],
         "digests": own,
         "fingerprint": code,
@@ -73,10 +73,14 @@ def _digest_of(path: str) -> str:
 def _make_empty_inputs(here: Workspace) -> None:
     """Each stitching method depends on the folder of its trained weights, which only the paper's has."""
     stitch = here.profile.stitch
-    folders = [here.data / "weights/descriptors" / method for method in stitch.methods if method != "paper"]
+    folders = [
+        here.data / "weights/descriptors" / method
+        for method in stitch.methods
+        if not METHODS[method].is_trained_here
+    ]
     named = (stitch.descriptor.train, stitch.descriptor.test, stitch.validation)
     for folder in (*folders, *(Path(path) for path in named if path.startswith(NOTHING))):
-        carry_out(empty_folder(folder, "Nothing is trained here."))
+        carry_out([inputs.leave_empty(folder, "Nothing is trained here.")])
 
 
 if __name__ == "__main__":

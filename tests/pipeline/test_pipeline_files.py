@@ -34,7 +34,7 @@ def load(profile):
 def orders_of(params):
     profile = Profile.parse(params, "params.yaml")
     here = Workspace(profile, Path("data", profile.profile), Path("reports", profile.profile))
-    return {order.name: order.plain_calls for order in plan(here)}
+    return {order.name: [call["arguments"] for call in order.calls] for order in plan(here)}
 
 
 @pytest.fixture
@@ -140,9 +140,9 @@ def test_a_sequence_takes_what_its_command_takes():
     params["stitch"]["scenes"]["hall"]["camera"] = "lens.yaml"
     params["device"] = "cuda:1"
     [stitch] = orders_of(params)["stitch@hall-default"]
-    assert (stitch["camera"], stitch["device"]["*"]) == ("lens.yaml", ["cuda:1"])
+    assert (stitch["footage"]["options"]["camera"], stitch["device"]) == ("lens.yaml", "cuda:1")
     params["track"]["sequences"]["bird"]["video"] = True
-    assert orders_of(params)["track@bird-paper"][0]["video"] is True
+    assert orders_of(params)["track@bird-paper"][0]["footage"]["options"]["video"] is True
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ LOADED_BY = {"numba": ("llvmlite",), "transformers": ("timm",)}
 """Libraries that shape results, though only another library imports them."""
 
 Choices = Mapping[str, Collection[str]]
-"""For a module that holds a table of `module:name` strings, the keys in use. Otherwise all are."""
+"""For a module with a table of `module:name` strings, or with steps, the keys in use. Otherwise all are."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,10 @@ def fingerprint(root: str, choices: Choices | None = None, package: Path = PACKA
 
 
 class _Strip(ast.NodeTransformer):
-    """Drops what never runs, and sets the rows of tables aside."""
+    """Drops what never runs, and sets the rows of tables, and the pipeline's steps, aside."""
 
     def __init__(self) -> None:
-        self.rows: list[tuple[str, ast.expr]] = []
+        self.rows: list[tuple[str, ast.AST]] = []
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         return None if isinstance(node.value, ast.Constant) else self.generic_visit(node)
@@ -67,6 +67,13 @@ class _Strip(ast.NodeTransformer):
     def visit_If(self, node: ast.If) -> ast.AST | None:
         is_for_types = getattr(node.test, "id", None) == "TYPE_CHECKING" and not node.orelse
         return None if is_for_types else self.generic_visit(node)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST | None:
+        stripped = self.generic_visit(node)
+        if any(getattr(each, "id", None) == "Step" for each in node.decorator_list):
+            self.rows.append((node.name, stripped))
+            return None
+        return stripped
 
     def visit_Dict(self, node: ast.Dict) -> ast.AST:
         kept = ast.Dict([], [])

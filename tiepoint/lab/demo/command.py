@@ -41,7 +41,7 @@ def demo(
         orders = plan(Workspace(Profile.parse(params, "demo"), root, root))
         needed = [order for order in orders if order.name != "figures" and "_source@" not in order.name]
         for order in progress(needed, "demo", unit="stage"):
-            carry_out(order.plain_calls)
+            carry_out(order.calls)
         folder.commit()
     return Path(output) / "index.html"
 

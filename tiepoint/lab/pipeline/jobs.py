@@ -3,161 +3,145 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tiepoint.lab.pipeline.orders import Call, Order, call, empty_folder
+from tiepoint.detectors.base import DetectorSettings
+from tiepoint.features.registry import FeatureSettings
+from tiepoint.lab.pipeline.orders import Order
 from tiepoint.lab.pipeline.profile import Sequence
-from tiepoint.lab.pipeline.workspace import Workspace, files_of, keywords, opened, settings_of, unused_by
+from tiepoint.lab.pipeline.steps import cull as culling
+from tiepoint.lab.pipeline.steps import stereo as matching
+from tiepoint.lab.pipeline.steps import track as tracking
+from tiepoint.lab.pipeline.steps.inputs import leave_empty
+from tiepoint.lab.pipeline.steps.perception import detect, extract
+from tiepoint.lab.pipeline.workspace import READING, Workspace, files_of, footage, settings_for
+from tiepoint.slam.masking import methods as cull_methods
 from tiepoint.slam.masking.settings import CullSettings
+from tiepoint.stereo import matcher
 from tiepoint.stereo.settings import StereoSettings
+from tiepoint.tracking import methods as track_methods
 from tiepoint.tracking.settings import TrackSettings
 
-CULL_USERS = {"detect_every": ["default"]}
-STEREO_USERS = {"nearest_share": ["default"], "label_score": ["paper", "plain"]}
-TRACK_USERS = {"features": ["paper"], "ratio": ["paper"], "meanshift": ["paper", "meanshift"]}
+DETECTIONS = "detections.parquet"
 
 
 def cull(here: Workspace) -> Iterator[Order]:
     section = here.profile.cull
     for name, sequence in section.sequences.items():
-        yield from _perceive(here, "cull", name, sequence, [section.features.count])
+        folder = here.data / "cull" / name
+        yield from _perceive(here, "cull", name, sequence, section.detector, [section.features])
+        tables = folder / DETECTIONS, keypoints_table(folder, section.features.count)
         runs = here.runs("cull", name, section.methods)
         for method, output in runs.items():
-            run = call(
-                "tiepoint.commands.cull:cull",
-                sequence.path,
-                output,
-                method=method,
-                settings=settings_of(section, CullSettings, unused_by(method, CULL_USERS)),
-                **_tables(here.data / "cull" / name, section.features.count),
-                **keywords(sequence),
-            )
+            settings = settings_for(cull_methods.METHODS[method], section, CullSettings)
+            run = culling.run(footage(sequence), output, method, settings, *tables)
             choices = {"tiepoint.slam.masking.methods": [method], "tiepoint.slam.slam": ["default"]}
             yield Order(f"cull@{name}-{method}", [run], choices, reads=files_of(sequence))
-        source = opened(sequence)
-        truth = true_poses(sequence.truth)
-        masks = here.data / "cull" / name / "moving"
+
+        frames = footage(sequence, READING)
+        truth = Path(sequence.truth) if sequence.truth else None
+        masks = folder / "moving"
         if sequence.derive_masks:
-            poses = truth or true_poses(f"{sequence.path}/groundtruth.txt")
-            derive = ("tiepoint.lab.pipeline.motion_masks:write_motion_masks", masks, source, poses)
-            yield Order(
-                f"cull_masks@{name}",
-                [call(*derive, sequence.marker_from_camera)],
-                reads=files_of(sequence, True),
-            )
+            poses = truth or Path(sequence.path, "groundtruth.txt")
+            derive = culling.derive_masks(frames, poses, sequence.marker_from_camera, masks)
+            yield Order(f"cull_masks@{name}", [derive], reads=files_of(sequence, with_truth=True))
         else:
             yield Order(
-                f"cull_masks@{name}", empty_folder(masks, "The sequence does not ask to derive masks.")
+                f"cull_masks@{name}", [leave_empty(masks, "The sequence does not ask to derive masks.")]
             )
-        derived = {"masks": masks} if sequence.derive_masks else {}
-        study = call("tiepoint.lab.studies.cull:study_runs", runs, source, truth, **derived)
-        own = section.model_dump(include=set(CULL_USERS))
-        yield here.score(f"cull_score@{name}", f"cull/{name}", study, own, reads=files_of(sequence, True))
+        study = f"cull/{name}"
+        score = culling.score(
+            runs,
+            frames,
+            truth,
+            masks if sequence.derive_masks else None,
+            CullSettings.part_of(section),
+            here.results(study),
+        )
+        yield Order(f"cull_score@{name}", [score], reads=files_of(sequence, with_truth=True), study=study)
 
 
 def stereo(here: Workspace) -> Iterator[Order]:
     section = here.profile.stereo
-    counts = section.features.count
+    counts = list(section.features.count)
+    budgets = [FeatureSettings(type=section.features.type, count=count) for count in counts]
+    sections = [StereoSettings.part_of(section.model_copy(update={"features": each})) for each in budgets]
     for name, sequence in section.sequences.items():
-        yield from _perceive(here, "stereo", name, sequence, list(counts))
-        options = keywords(sequence)
-        right = options.pop("right", None)
+        folder = here.data / "stereo" / name
+        yield from _perceive(here, "stereo", name, sequence, section.detector, budgets)
         runs = here.runs("stereo", name, section.methods)
         for method, output in runs.items():
-            calls = []
-            for count in counts:
-                features = {"type": section.features.type, "count": count}
-                settings = settings_of(
-                    section, StereoSettings, unused_by(method, STEREO_USERS), features=features
+            row = matcher.METHODS[method]
+            calls = [
+                matching.run(
+                    footage(sequence),
+                    output / str(count),
+                    method,
+                    settings_for(row, own, StereoSettings),
+                    folder / DETECTIONS,
+                    keypoints_table(folder, count) if row.takes("extractor") else None,
                 )
-                tables = _tables(here.data / "stereo" / name, count)
-                if method == "default":  # It chooses its own points.
-                    del tables["extractor"]
-                match = ("tiepoint.commands.match:match", sequence.path, right, output / str(count))
-                calls.append(call(*match, method=method, settings=settings, **tables, **options))
-            choices = {"tiepoint.stereo.matcher": [method]}
-            yield Order(f"stereo@{name}-{method}", calls, choices, reads=files_of(sequence))
-        cases = [[call("builtins:tuple", [m, n]), run / str(n)] for m, run in runs.items() for n in counts]
-        source = opened(sequence, reads_depth=False)
-        study = call(
-            "tiepoint.lab.studies.stereo:study_runs",
-            call("builtins:dict", cases),
-            source,
-            here.data / "stereo" / name / "detections.parquet",
-            section.label_score,
+                for count, own in zip(counts, sections, strict=True)
+            ]
+            yield Order(
+                f"stereo@{name}-{method}",
+                calls,
+                {"tiepoint.stereo.matcher": [method]},
+                reads=files_of(sequence),
+            )
+        study = f"stereo/{name}"
+        score = matching.score(
+            runs, counts, footage(sequence, READING), folder / DETECTIONS, sections[0], here.results(study)
         )
-        own = section.model_dump(include=set(STEREO_USERS))
-        yield here.score(f"stereo_score@{name}", f"stereo/{name}", study, own, reads=files_of(sequence))
+        yield Order(f"stereo_score@{name}", [score], reads=files_of(sequence), study=study)
 
 
 def track(here: Workspace) -> Iterator[Order]:
     section = here.profile.track
     for name, sequence in section.sequences.items():
         yield here.source("track", name, sequence.path)
-        source = opened(sequence, reads_depth=False)
+        frames = footage(sequence, READING)
         truth = Path(sequence.truth) if sequence.truth else None
-        options = keywords(sequence)
-        if not sequence.is_prompted:
-            options["box"] = call("tiepoint.lab.pipeline.first_box:first_box", truth, source)
         runs = here.runs("track", name, section.methods)
         for method, output in runs.items():
-            is_the_papers = method in ("paper", "meanshift")
-            run = call(
-                "tiepoint.commands.track:track",
-                sequence.path,
-                output,
-                method=method,
-                settings=settings_of(section, TrackSettings, unused_by(method, TRACK_USERS)),
-                **({} if is_the_papers else {"device": here.device}),
-                **options,
-            )
+            row = track_methods.METHODS[method]
+            how = output, method, settings_for(row, section, TrackSettings), here.device_for(row)
+            if truth and not sequence.is_prompted:
+                run = tracking.run_from_first_box(footage(sequence), frames, truth, *how)
+            else:
+                run = tracking.run(footage(sequence), *how)
             yield Order(
                 f"track@{name}-{method}",
                 [run],
                 {"tiepoint.tracking.methods": [method]},
-                features=[section.features.type] * (method == "paper"),
+                features=[section.features.type] if row.takes("features") else [],
                 reads=files_of(sequence, with_truth=not sequence.is_prompted),
             )
-        yield here.score(
+        study = f"track/{name}"
+        yield Order(
             f"track_score@{name}",
-            f"track/{name}",
-            call("tiepoint.lab.studies.track:study_runs", runs, source, truth),
-            section.model_dump(include=set(TRACK_USERS)),
+            [tracking.score(runs, frames, truth, TrackSettings.part_of(section), here.results(study))],
             features=[section.features.type],
             reads=files_of(sequence, with_truth=True),
+            study=study,
         )
 
 
-def true_poses(path: str | None) -> Call | None:
-    if not path:
-        return None
-    poses = call("tiepoint.evaluation.truth:read_true_poses", Path(path))
-    return call("tiepoint.evaluation.truth:of_camera", poses, Path(path))
+def keypoints_table(folder: Path, count: int) -> Path:
+    return folder / f"features/{count}.parquet"
 
 
-def recorded_keypoints(table: Path) -> Call:
-    return call("tiepoint.io.features:recorded_keypoints", table)
-
-
-def _perceive(here: Workspace, job: str, name: str, sequence: Sequence, counts: list[int]) -> Iterator[Order]:
-    """A table of detections, and one of keypoints for each count, which all the job's methods share."""
-    section = getattr(here.profile, job)
+def _perceive(
+    here: Workspace,
+    job: str,
+    name: str,
+    sequence: Sequence,
+    detector: DetectorSettings,
+    budgets: list[FeatureSettings],
+) -> Iterator[Order]:
+    """A table of detections, and one of keypoints for each count."""
     folder = here.data / job / name
-    source = opened(sequence, reads_depth=False)
+    frames = footage(sequence, READING)
     yield here.source(job, name, sequence.path)
-    settings = call("tiepoint.detectors.base:DetectorSettings", **section.detector.model_dump())
-    detector = call("tiepoint.detectors.registry:load_detector", settings, here.device)
-    table = folder / "detections.parquet"
-    detect = call("tiepoint.io.detections:write_detections", table, source, detector, section.detector.batch)
-    yield Order(f"{job}_detect@{name}", [detect], reads=files_of(sequence))
-    kind = section.features.type
-    extract = [
-        call("tiepoint.io.features:write_features", folder / f"features/{count}.parquet", source, kind, count)
-        for count in counts
-    ]
-    yield Order(f"{job}_extract@{name}", extract, features=[kind], reads=files_of(sequence))
-
-
-def _tables(folder: Path, count: int) -> dict[str, Call]:
-    return {
-        "detector": call("tiepoint.io.detections:recorded_detections", folder / "detections.parquet"),
-        "extractor": recorded_keypoints(folder / f"features/{count}.parquet"),
-    }
+    detection = detect(frames, folder / DETECTIONS, detector, here.profile.device)
+    yield Order(f"{job}_detect@{name}", [detection], reads=files_of(sequence))
+    calls = [extract(frames, keypoints_table(folder, each.count), each.type, each.count) for each in budgets]
+    yield Order(f"{job}_extract@{name}", calls, features=[budgets[0].type], reads=files_of(sequence))

@@ -3,138 +3,119 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tiepoint.lab.pipeline.jobs import recorded_keypoints, true_poses
-from tiepoint.lab.pipeline.orders import Order, call, empty_folder
+from tiepoint.lab.pipeline.jobs import keypoints_table
+from tiepoint.lab.pipeline.orders import Order
 from tiepoint.lab.pipeline.profile import Network
-from tiepoint.lab.pipeline.workspace import (
-    READING,
-    Workspace,
-    files_of,
-    keywords,
-    opened,
-    settings_of,
-    unused_by,
-)
+from tiepoint.lab.pipeline.steps import descriptors
+from tiepoint.lab.pipeline.steps import odometry as locating
+from tiepoint.lab.pipeline.steps import stitch as stitching
+from tiepoint.lab.pipeline.steps.inputs import leave_empty
+from tiepoint.lab.pipeline.workspace import READING, Workspace, files_of, footage, settings_for
 from tiepoint.lab.training.descriptor.settings import DescriptorTraining, HardNetTraining, PatchSetSettings
-from tiepoint.papers.deepca.settings import MEAN_MOTION, OdometryTraining
-from tiepoint.slam.odometry_settings import OdometrySettings
+from tiepoint.papers.deepca.settings import MEAN_MOTION
+from tiepoint.stitching import stitcher
+from tiepoint.stitching.registration import register
 from tiepoint.stitching.settings import RegistrationSettings, StitchSettings
 
-FLAT_METHODS = ["paper", "hardnet", "sift"]
-REGISTER_USERS = {"ratio": FLAT_METHODS}
-STITCH_USERS = {
-    "ghosts": ["paper"],
-    "register_every": FLAT_METHODS,
-    "registration.ratio": FLAT_METHODS,
-    "projection": ["default"],
-    "scale": ["default"],
-    "crop": ["default"],
-    "leave_out": ["default"],
-}
-DESCRIPTOR = "tiepoint.lab.training.descriptor"
-SEEDS = "tiepoint.lab.pipeline.seed_keypoints"
 WEIGHTS = "weights.safetensors"
-DEEPCA = "tiepoint.lab.training.deepca"
 
 
 def stitch(here: Workspace) -> Iterator[Order]:
-    section = here.profile.stitch
     yield from _descriptors(here)
-    trained = here.data / "weights/descriptors/paper/weights.safetensors"
-    networks: dict[str, dict] = {method: {"device": here.device} for method in section.methods}
-    networks |= {"paper": {"device": here.device, "weights": trained}, "sift": {"device": "cpu"}}
-    count = section.registration.keypoints
+    yield from _benchmarks(here)
+    for name, fixed in here.profile.stitch.cuts.items():
+        cut = stitching.cut(footage(fixed, READING), here.data / "cuts" / name)
+        yield Order(f"cut@{name}", [cut], reads=files_of(fixed))
+    yield from _scenes(here)
 
+
+def _benchmarks(here: Workspace) -> Iterator[Order]:
+    section = here.profile.stitch
+    count = section.registration.keypoints
     for name, benchmark in section.benchmarks.items():
         yield here.source("register", name, benchmark.path)
-        pairs = call("tiepoint.evaluation.oxford:list_pairs", Path(benchmark.path))
-        table = here.data / "register" / name / f"features/{count}.parquet"
-        extract = call(f"{SEEDS}:write_pairs_seeds", table, pairs, count)
-        yield Order(f"register_extract@{name}", [extract], reads=[benchmark.path])
+        pairs = Path(benchmark.path)
+        seeds = keypoints_table(here.data / "register" / name, count)
+        yield Order(
+            f"register_extract@{name}", [stitching.seed_pairs(pairs, seeds, count)], reads=[benchmark.path]
+        )
         runs = here.runs("register", name, section.methods)
         for method, output in runs.items():
-            settings = settings_of(
-                section.registration, RegistrationSettings, unused_by(method, REGISTER_USERS)
-            )
-            register = ("tiepoint.commands.register:register_pairs", pairs, output)
-            options = {"extractor": recorded_keypoints(table)} if method == "default" else {}
-            run = call(*register, method=method, settings=settings, **networks[method], **options)
+            settings = settings_for(register.METHODS[method], section.registration, RegistrationSettings)
+            run = stitching.register(pairs, output, method, settings, *_descriptor(here, method, seeds))
             choices = {"tiepoint.stitching.registration.register": [method]}
             yield Order(f"register@{name}-{method}", [run], choices, reads=[benchmark.path])
-        study = call("tiepoint.lab.studies.register:study_pairs", runs, pairs)
-        own = section.registration.model_dump(include=set(REGISTER_USERS))
-        yield here.score(f"register_score@{name}", f"register/{name}", study, own, reads=[benchmark.path])
+        study = f"register/{name}"
+        score = stitching.score_pairs(runs, pairs, section.registration, here.results(study))
+        yield Order(f"register_score@{name}", [score], reads=[benchmark.path], study=study)
 
-    for name, fixed in section.cuts.items():
-        cut = call(
-            "tiepoint.lab.pipeline.cut_views:write_cut_views", here.data / "cuts" / name, opened(fixed)
-        )
-        yield Order(f"cut@{name}", [cut], reads=files_of(fixed))
 
+def _scenes(here: Workspace) -> Iterator[Order]:
+    section = here.profile.stitch
+    count = section.registration.keypoints
     for name, scene in section.scenes.items():
         yield here.source("stitch", name, scene.path)
-        inputs = [Path(scene.path, file) for file in scene.inputs]
-        source = call("tiepoint.sources.factory:open_source", inputs, **keywords(scene, READING - {"camera"}))
-        table = here.data / "stitch" / name / f"features/{count}.parquet"
-        extract = call(f"{SEEDS}:write_rig_seeds", table, source, count)
-        yield Order(f"stitch_extract@{name}", [extract], reads=[scene.path])
+        frames = footage(scene, READING - {"camera"})
+        seeds = keypoints_table(here.data / "stitch" / name, count)
+        yield Order(f"stitch_extract@{name}", [stitching.seed_rig(frames, seeds, count)], reads=[scene.path])
         methods = scene.methods or section.methods
         for method, output in here.runs("stitch", name, section.methods).items():
             if method not in methods:
-                yield Order(f"stitch@{name}-{method}", empty_folder(output, "Not among the scene's methods."))
+                yield Order(
+                    f"stitch@{name}-{method}", [leave_empty(output, "Not among the scene's methods.")]
+                )
                 continue
-            options = keywords(scene)
-            if method == "default":
-                options["extractor"] = recorded_keypoints(table)
-            else:  # Only a rig has lenses.
-                options = {key: value for key, value in options.items() if key not in ("camera", "rig")}
-            settings = settings_of(section, StitchSettings, unused_by(method, STITCH_USERS))
-            command = ("tiepoint.commands.stitch:stitch", inputs, output)
-            run = call(*command, method=method, settings=settings, **networks[method], **options)
+            row = stitcher.METHODS[method]
+            views = footage(scene, without=[key for key in ("camera", "rig") if not row.takes(key)])
+            settings = settings_for(row, section, StitchSettings)
+            run = stitching.run(views, output, method, settings, *_descriptor(here, method, seeds))
             choices = {
                 "tiepoint.stitching.stitcher": [method],
                 "tiepoint.stitching.registration.register": [method],
             }
             yield Order(f"stitch@{name}-{method}", [run], choices, reads=files_of(scene))
-        study = call("tiepoint.lab.studies.stitch:study_runs", here.runs("stitch", name, methods), source)
-        own = section.model_dump(include={key.partition(".")[0] for key in STITCH_USERS})
-        yield here.score(f"stitch_score@{name}", f"stitch/{name}", study, own, reads=files_of(scene))
+        study = f"stitch/{name}"
+        runs = here.runs("stitch", name, methods)
+        score = stitching.score(runs, frames, StitchSettings.part_of(section), here.results(study))
+        yield Order(f"stitch_score@{name}", [score], reads=files_of(scene), study=study)
+
+
+def _descriptor(here: Workspace, method: str, seeds: Path) -> tuple[Path | None, Path | None, str]:
+    """The weights, the table of keypoints and the device, each where the method takes one."""
+    row = register.METHODS[method]
+    weights = here.data / "weights/descriptors" / method / WEIGHTS
+    return weights if row.is_trained_here else None, seeds if row.takes_seeds else None, here.device_for(row)
 
 
 def _descriptors(here: Workspace) -> Iterator[Order]:
     section = here.profile.stitch
+    device = here.profile.device
     weights = here.data / "weights/descriptors"
     for name, patches in section.patches.items():
-        settings = settings_of(patches, PatchSetSettings)
-        cut = call(
-            f"{DESCRIPTOR}.patch_run:write_patches",
-            Path(patches.path),
-            here.data / "patches" / name,
-            settings,
-            patches.frames,
+        output = here.data / "patches" / name
+        cut = descriptors.cut_patches(
+            Path(patches.path), patches.frames, output, PatchSetSettings.part_of(patches)
         )
         yield Order(f"patches@{name}", [cut])
     hardnets = {name: weights / f"hardnet-{name}" for name in section.hardnets}
     for name, hardnet in section.hardnets.items():
-        arguments = (Path(hardnet.path), hardnets[name], settings_of(hardnet, HardNetTraining), here.device)
-        yield Order(
-            f"hardnet_train@{name}", [call(f"{DESCRIPTOR}.hardnet_training:train_hardnet", *arguments)]
+        training = descriptors.train_hardnet(
+            Path(hardnet.path), hardnets[name], HardNetTraining.part_of(hardnet), device
         )
+        yield Order(f"hardnet_train@{name}", [training])
+    results = here.results("descriptors")
     if not section.has_descriptor:  # DVC cannot leave a single stage out.
-        yield Order("descriptor_train", empty_folder(weights / "paper", "The profile has no descriptor."))
-        nothing = call("tiepoint.lab.studies.study:Study", {}, {}, {})
-        yield Order("descriptor_score", here.score("", "descriptors", nothing).calls)
+        yield Order("descriptor_train", [leave_empty(weights / "paper", "The profile has no descriptor.")])
+        yield Order("descriptor_score", [descriptors.score_nothing(results)])
         return
     train = Path(section.descriptor.train)
     test = Path(section.descriptor.test)
-    settings = settings_of(section.descriptor, DescriptorTraining)
-    training = call(
-        f"{DESCRIPTOR}.training:train_descriptor", train, test, weights / "paper", settings, here.device
+    settings = DescriptorTraining.part_of(section.descriptor)
+    yield Order(
+        "descriptor_train", [descriptors.train_paper(train, test, weights / "paper", settings, device)]
     )
-    yield Order("descriptor_train", [training])
-    compared = (weights / "paper", hardnets, test, Path(section.validation), here.device)
-    study = call("tiepoint.lab.studies.descriptors:study_descriptors", *compared)
-    yield here.score("descriptor_score", "descriptors", study)
+    score = descriptors.score(weights / "paper", hardnets, test, Path(section.validation), device, results)
+    yield Order("descriptor_score", [score], study="descriptors")
 
 
 def odometry(here: Workspace) -> Iterator[Order]:
@@ -142,10 +123,8 @@ def odometry(here: Workspace) -> Iterator[Order]:
     for split in section.networks:
         yield from _trainings(here, split)
     for name, sequence in section.sequences.items():
-        command = ("tiepoint.commands.odometry:odometry", sequence.path)
         runs = here.runs("odometry", name, ["default"])
-        settings = settings_of(section.geometric, OdometrySettings)
-        run = call(*command, runs["default"], settings=settings, **keywords(sequence))
+        run = locating.run(footage(sequence), runs["default"], section.geometric)
         yield Order(f"odometry@{name}", [run], {"tiepoint.slam.slam": ["default"]}, reads=files_of(sequence))
         repeats: dict[str, list[Path]] = {}
         if name in section.tests:
@@ -155,23 +134,24 @@ def odometry(here: Workspace) -> Iterator[Order]:
             runs |= {each: networks / each for each in (*section.variants, MEAN_MOTION)}
             seeds = _seed_folders(section.networks[split]).values()
             repeats = {variant: [runs[variant] / own for own in seeds] for variant in section.variants}
-            options = {"method": "paper", "device": here.device, **keywords(sequence, READING)}
+            frames = footage(sequence, READING)
             calls = [
-                call(*command, runs[variant] / own, weights=trained / variant / own / WEIGHTS, **options)
+                locating.run_network(
+                    frames, runs[variant] / own, trained / variant / own / WEIGHTS, here.profile.device
+                )
                 for variant in section.variants
                 for own in seeds
             ]
             first = section.variants[0]
-            calls.append(
-                call(
-                    f"{DEEPCA}.mean_motion:write_mean_motion", runs[first], trained / first, runs[MEAN_MOTION]
-                )
-            )
+            calls.append(locating.mean_motion(runs[first], trained / first, runs[MEAN_MOTION]))
             yield Order(
                 f"odometry_network@{name}", calls, {"tiepoint.slam.slam": ["paper"]}, reads=files_of(sequence)
             )
-        study = call("tiepoint.lab.studies.odometry:study_runs", runs, true_poses(sequence.truth), repeats)
-        yield here.score(f"odometry_score@{name}", f"odometry/{name}", study, reads=files_of(sequence, True))
+        study = f"odometry/{name}"
+        score = locating.score(
+            runs, Path(sequence.truth) if sequence.truth else None, repeats, here.results(study)
+        )
+        yield Order(f"odometry_score@{name}", [score], reads=files_of(sequence, with_truth=True), study=study)
 
 
 def _seed_folders(network: Network) -> dict[int, str]:
@@ -184,39 +164,33 @@ def _trainings(here: Workspace, split: str) -> Iterator[Order]:
     section = here.profile.odometry
     network = section.networks[split]
     folder = here.data / "clips" / split
-    clips: dict[str, list] = {"train": [], "validate": []}
+    clips: dict[str, list[Path]] = {"train": [], "validate": []}
     for name, clip in sorted(section.clips.items()):
         if clip.split == split:
-            output = folder / clip.use / name
-            size = [network.size.width, network.size.height]
-            write = call(
-                f"{DEEPCA}.clips:write_clip",
-                output,
-                opened(clip, reads_depth=False),
-                true_poses(clip.truth),
-                size,
-            )
-            yield Order(f"odometry_clip@{name}", [write], reads=files_of(clip, with_truth=True))
-            clips[clip.use].append(call(f"{DEEPCA}.clips:read_clip", output))
+            clips[clip.use].append(output := folder / clip.use / name)
+            cut = locating.cut_clip(footage(clip, READING), Path(clip.truth), network.size, output)
+            yield Order(f"odometry_clip@{name}", [cut], reads=files_of(clip, with_truth=True))
     encoder = folder / "encoder.safetensors" if split in section.encoders else None
     if encoder:
-        extract = call(f"{DEEPCA}.flownet:extract_encoder", Path(section.encoders[split]), encoder)
-        yield Order(f"odometry_encoder@{split}", [extract])
+        yield Order(
+            f"odometry_encoder@{split}", [locating.take_encoder(Path(section.encoders[split]), encoder)]
+        )
     trainings = {variant: here.data / "weights/odometry" / split / variant for variant in section.variants}
     for variant, output in trainings.items():
-        train = [
-            call(
-                f"{DEEPCA}.training:train_odometry",
-                **clips,
-                output=output / own,
-                variant=variant,
-                settings=settings_of(network.training, OdometryTraining, seed=seed),
-                device=here.device,
-                checkpoint=here.data / f"checkpoints/{split}-{variant}{own}.safetensors",
-                encoder=encoder,
+        calls = [
+            locating.train(
+                clips,
+                output / own,
+                variant,
+                network.training.changed(seed=seed),
+                here.profile.device,
+                here.data / f"checkpoints/{split}-{variant}{own}.safetensors",
+                encoder,
             )
             for seed, own in _seed_folders(network).items()
         ]
-        yield Order(f"odometry_train@{split}-{variant}", train)
-    study = call("tiepoint.lab.studies.odometry:study_training", trainings)
-    yield here.score(f"odometry_curves@{split}", f"odometry-training/{split}", study)
+        yield Order(f"odometry_train@{split}-{variant}", calls)
+    study = f"odometry-training/{split}"
+    yield Order(
+        f"odometry_curves@{split}", [locating.score_training(trainings, here.results(study))], study=study
+    )

@@ -1,23 +1,44 @@
-"""An order is all that one stage does, as data: which functions it calls, and with what."""
+"""An order is all that one stage does: which steps it takes, and with what arguments.
 
-import json
-from collections.abc import Sequence
+A step is a typed function. Its arguments wait in a file as JSON, so that DVC can see them change.
+"""
+
+import inspect
+import os
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Generic, ParamSpec, TypedDict
+
+from pydantic import TypeAdapter, validate_call
 
 from tiepoint.lab.fingerprint import Choices
 
 AUTO_DEVICE = "TIEPOINT_AUTO_DEVICE"
-FUNCTION = "()"
-POSITIONAL = "*"
-Call = dict[str, Any]
+Arguments = ParamSpec("Arguments")
 
 
-def call(function: str, /, *positional: Any, **keywords: Any) -> Call:
-    """A call of `module:name`, to be made later. Its arguments are JSON, paths and other calls."""
-    return {FUNCTION: function, POSITIONAL: positional, **keywords}
+class Call(TypedDict):
+    step: str
+    """As `module:name`."""
+    arguments: dict[str, Any]
+
+
+class Step(Generic[Arguments]):
+    """Decorates a function, which a call then only plans. It imports what it needs in its own body, so that
+    planning is quick, and its fingerprint holds nothing of the other steps in its module.
+    """
+
+    def __init__(self, function: Callable[Arguments, None]) -> None:
+        self.function = function
+
+    def __call__(self, *positional: Arguments.args, **keywords: Arguments.kwargs) -> Call:
+        signature = inspect.signature(self.function)
+        arguments = {
+            name: TypeAdapter(signature.parameters[name].annotation).dump_python(value, mode="json")
+            for name, value in signature.bind(*positional, **keywords).arguments.items()
+        }
+        return {"step": f"{self.function.__module__}:{self.function.__name__}", "arguments": arguments}
 
 
 @dataclass(frozen=True)
@@ -35,30 +56,11 @@ class Order:
     study: str | None = None
     """The folder under `results/` that it writes."""
 
-    @property
-    def plain_calls(self) -> list[Call]:
-        return json.loads(
-            json.dumps(self.calls, default=lambda path: call("pathlib:Path", Path(path).as_posix()))
-        )
 
-
-def empty_folder(folder: Path, reason: str) -> list[Call]:
-    """For a path that dvc.yaml cannot leave out."""
-    note = call("pathlib:Path.write_text", folder / "empty.txt", f"{reason}\n")
-    return [call("os:makedirs", folder, exist_ok=True), note]
-
-
-def carry_out(value: Any) -> Any:
-    """Make the calls in some plain data, the innermost first."""
-    if isinstance(value, list | tuple):
-        return [carry_out(each) for each in value]
-    if not isinstance(value, dict):
-        return value
-    done = {key: carry_out(each) for key, each in value.items()}
-    return resolve_name(done.pop(FUNCTION))(*done.pop(POSITIONAL), **done) if FUNCTION in done else done
-
-
-def functions_in(value: Any) -> set[str]:
-    if isinstance(value, dict):
-        return functions_in(list(value.values())) | ({value[FUNCTION]} if FUNCTION in value else set())
-    return set().union(*map(functions_in, value)) if isinstance(value, list) else set()
+def carry_out(calls: Iterable[Call]) -> None:
+    """A CUDA worker says what the device `auto` means, so that nothing falls back to its CPU unnoticed."""
+    for call in calls:
+        arguments = dict(call["arguments"])
+        if arguments.get("device") == "auto":
+            arguments["device"] = os.environ.get(AUTO_DEVICE, "auto")
+        validate_call(resolve_name(call["step"]).function)(**arguments)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tiepoint.lab.pipeline.jobs import cull, stereo, track
 from tiepoint.lab.pipeline.learned_jobs import odometry, stitch
-from tiepoint.lab.pipeline.orders import Order, call
-from tiepoint.lab.pipeline.workspace import Workspace, settings_of
-from tiepoint.lab.report.style import Style
+from tiepoint.lab.pipeline.orders import Order
+from tiepoint.lab.pipeline.steps import inputs, report
+from tiepoint.lab.pipeline.workspace import Workspace
 
 JOBS = {"cull": cull, "stereo": stereo, "stitch": stitch, "odometry": odometry, "track": track}
 
@@ -22,31 +22,22 @@ def plan(here: Workspace, reported: Collection[str] = JOBS) -> Iterator[Order]:
             yield order
     scenes = [here.data / name for name in here.profile.rendered]
     is_rendered = {
-        order.study: any(Path(path).is_relative_to(folder) for path in order.reads[:1] for folder in scenes)
+        str(order.study): any(
+            Path(path).is_relative_to(folder) for path in order.reads[:1] for folder in scenes
+        )
         for order in studies
     }
-    name = here.profile.profile
-    yield Order("report", [call("tiepoint.lab.report.page:write_report", here.reports, name, is_rendered)])
-    style = settings_of(here.profile.figures, Style)
-    yield Order(
-        "figures", [call("tiepoint.lab.report.figures:write_figures", here.reports, is_rendered, style)]
-    )
+    yield Order("report", [report.page(here.reports, here.profile.profile, is_rendered)])
+    yield Order("figures", [report.figures(here.reports, is_rendered, here.profile.figures)])
 
 
 def _inputs(here: Workspace) -> Iterator[Order]:
     for name in here.profile.rendered:
-        yield Order(f"render@{name}", [call("tiepoint.lab.demo.scenes:write_scenes", here.data / name)])
+        yield Order(f"render@{name}", [inputs.render(here.data / name)])
     for name, model in here.profile.models.items():
-        copy = call(
-            "shutil:copytree", call("tiepoint.runtime.hub:hub_model", model), here.data / "models" / name
+        yield Order(f"model@{name}", [inputs.copy_model(model, here.data / "models" / name)])
+    for key, each in here.profile.downloads.items():
+        folder = here.data / "raw" / each.set / each.name
+        yield Order(
+            f"download@{key}", [inputs.download(each.set, each.name, folder, here.data / "downloading")]
         )
-        yield Order(f"model@{name}", [copy])
-    for key, download in here.profile.downloads.items():
-        fetch = call(
-            "tiepoint.lab.downloads.fetch:fetch",
-            call("tiepoint.lab.downloads.catalogue:find_source", download.set, download.name),
-            here.data / "raw" / download.set / download.name,
-            here.data / "downloading",
-            call("tiepoint.lab.downloads.mirrors:read_mirrors"),
-        )
-        yield Order(f"download@{key}", [fetch])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tiepoint.core.scores import Scores
+from tiepoint.core.settings import Settings
 from tiepoint.io.images import write_image
 from tiepoint.io.outputs import atomic_directory, rounded, write_csv, write_json
 from tiepoint.lab.report.headlines import HEADLINES, Headline
@@ -32,9 +33,12 @@ class Study:
         """Plots and titled images are also kept as data, so that figures can be set in any style."""
         self.pictures[file] = caption, picture
 
-    def write(self, folder: Path, settings: Mapping[str, Any] | None = None) -> None:
-        """`settings` complete those in `about`, which come from one method's run."""
-        about = dict(self.about) | ({"settings": {**self.about["settings"], **settings}} if settings else {})
+    def write(self, folder: Path, settings: Settings | None = None) -> None:
+        """`settings` are all the methods', in place of those in `about`, which come from one method's run."""
+        about = dict(self.about)
+        if settings:
+            all_methods = settings.model_dump(mode="json", exclude={"detector": {"model"}})
+            about["settings"] = {key: all_methods[key] for key in about["settings"]}
         detector = {"detector": about["detector"]} if "detector" in about else {}
         captions = {file: caption for file, (caption, _) in self.pictures.items()}
         results = {name: rounded(scores) for name, scores in self.results.items()}
