@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from tiepoint.detectors.registry import load_detector as load_detector
     from tiepoint.io.rigs import read_rig as read_rig
     from tiepoint.io.rigs import write_rig as write_rig
+    from tiepoint.site.settings import Site as Site
+    from tiepoint.site.watcher import Watcher as Watcher
     from tiepoint.slam.masking.masker import Masker as Masker
     from tiepoint.slam.slam import Slam as Slam
     from tiepoint.sources.factory import open_source as open  # noqa: F401
@@ -34,11 +36,13 @@ _PUBLIC = {
     "Frame": "tiepoint.core.frame:Frame",
     "Imu": "tiepoint.core.camera:Imu",
     "Masker": "tiepoint.slam.masking.masker:Masker",
+    "Site": "tiepoint.site.settings:Site",
     "Slam": "tiepoint.slam.slam:Slam",
     "StereoMatcher": "tiepoint.stereo.matcher:StereoMatcher",
     "Stitcher": "tiepoint.stitching.stitcher:Stitcher",
     "TiepointError": "tiepoint.core.errors:TiepointError",
     "Tracker": "tiepoint.tracking.tracker:Tracker",
+    "Watcher": "tiepoint.site.watcher:Watcher",
     "load_detector": "tiepoint.detectors.registry:load_detector",
     "open": "tiepoint.sources.factory:open_source",
     "read_rig": "tiepoint.io.rigs:read_rig",

@@ -9,6 +9,7 @@ from tiepoint.commands.odometry import odometry
 from tiepoint.commands.register import register
 from tiepoint.commands.stitch import stitch
 from tiepoint.commands.track import track
+from tiepoint.commands.watch import watch
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.rigs import locate, locate_in_inputs
 from tiepoint.lab.demo.command import demo
@@ -38,4 +39,5 @@ __all__ = [
     "register",
     "stitch",
     "track",
+    "watch",
 ]

@@ -67,7 +67,7 @@ class LiveView(Generic[Step]):
     def add(self, frame: Frame, result: Step) -> None:
         image = self._draw(frame, result)
         now = time.time()
-        picture = Picture(frame.index, getattr(frame, "taken_at", None) or now, lambda: image)
+        picture = Picture(frame.index, frame.taken_at or now, lambda: image)
         self._shown = _Shown(frame.time_s, result, picture, now, self._cameras(frame, result))
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 import base64
 import ipaddress
+import logging
 import os
 import re
 import secrets
@@ -29,6 +30,7 @@ STATIC = Path(__file__).with_name("static")
 FRESH = {"Cache-Control": "no-store"}
 MOST_BODY_BYTES = 10_000_000
 FAREWELL_S = 1.2  # Longer than a page goes between two questions.
+_log = logging.getLogger("tiepoint")
 _HOST = re.compile(r"(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d{1,5})?", re.IGNORECASE | re.ASCII)
 
 
@@ -46,7 +48,7 @@ class WebServer:
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
         self._app = Starlette(
             routes=[*routes, Mount("/static", StaticFiles(directory=STATIC))],
-            exception_handlers={TiepointError: _explain},
+            exception_handlers={TiepointError: _explain, Exception: _report},
         )
         self._asked_s = -FAREWELL_S
         config = uvicorn.Config(
@@ -111,6 +113,12 @@ def number(request: Request, name: str, default: float | None = None) -> float:
 
 def _explain(request: Request, error: Exception) -> Response:
     return PlainTextResponse(str(error), 400, FRESH)
+
+
+def _report(request: Request, error: Exception) -> Response:
+    """uvicorn's own log is silenced, since it would tell of every viewer who leaves."""
+    _log.error("the page's %s failed", request.scope["path"], exc_info=error)
+    return PlainTextResponse("tiepoint failed to answer; see its log.", 500, FRESH)
 
 
 def _listen(address: str, has_password: bool) -> socket.socket:

@@ -24,11 +24,13 @@ COMMANDS = {
     "stitch": ("tiepoint.commands.stitch:stitch", "Stitch photos, videos or live cameras."),
     "odometry": ("tiepoint.commands.odometry:odometry", "Estimate a camera's trajectory."),
     "track": ("tiepoint.commands.track:track", "Follow birds, or any other targets."),
+    "watch": ("tiepoint.commands.watch:watch", "Watch a site: one floor, counts, alerts and playback."),
     "register": ("tiepoint.commands.register:register", "Find the homography from one image to another."),
     "locate": ("tiepoint.commands.locate:locate_as_text", "Map a camera's point into its rig's panorama."),
     "calibrate": ("tiepoint.commands.calibrate:calibrate", "Calibrate a camera or a pair from a chessboard."),
     "evaluate": ("tiepoint.commands.evaluate:evaluate", "Score a file of poses or of tracked boxes."),
     "export": ("tiepoint.commands.export:export", "Turn a result into a COLMAP model or database."),
+    "demo-site": ("tiepoint.lab.demo.site:demo_site", "Render a station's cameras and its site.yaml."),
     "demo": ("tiepoint.lab.demo.command:demo", "Run all five jobs on rendered scenes."),
 }
 """Each command's function, which is imported only when that command is given, and its summary."""

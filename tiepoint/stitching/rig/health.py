@@ -1,5 +1,6 @@
 """Notice cameras that still send frames, but no longer of the scene."""
 
+import zlib
 from collections.abc import Mapping
 
 import cv2
@@ -20,7 +21,10 @@ LEAST_CHANGED_CELLS = 4
 LEAST_MOVING_CELLS = 12
 STALE_S = 0.15
 FROZEN_S = 1.0
-IDENTICAL_S = 10.0  # Longer than an encoder goes between keyframes, which bring a sensor's noise through.
+IDENTICAL_S = 10.0  # Longer than most encoders go between keyframes, which bring a sensor's noise through.
+SURELY_IDENTICAL_S = 60.0
+CYCLE_S = 5.0  # An encoder that is fed one picture repeats its output from keyframe to keyframe.
+HALTED_S = 0.3
 
 
 def is_blank(image: np.ndarray) -> bool:
@@ -31,6 +35,53 @@ def is_blank(image: np.ndarray) -> bool:
     return colour is not None and bool(
         colour[1:].max() <= BLACK and (colour[0] > BLUE or eight_bit(image).max() <= BLACK)
     )
+
+
+class FreezeWatch:
+    """Notices that one camera brings no new picture. A still scene is no fault: its noise is always new."""
+
+    def __init__(self, was_frozen: bool = False) -> None:
+        self._last: np.ndarray | None = None
+        self._seen_s: dict[int, float] = {}
+        self._time_s = 0.0
+        self._repeating_s = 0.0
+        self._patience_s = FROZEN_S if was_frozen else SURELY_IDENTICAL_S
+        self._longest_pause_s = 0.0
+        self._noisy_share = 0.0
+        self._was_moving = False
+
+    @property
+    def flickers(self) -> bool:
+        """Whether its sensor's noise has been seen."""
+        return self._noisy_share > NOISY_SHARE
+
+    @property
+    def has_halted(self) -> bool:
+        """Whether noise and motion have stopped at once, so that whoever it shows is no longer there."""
+        return self.flickers and self._was_moving and self._repeating_s >= HALTED_S
+
+    def is_frozen(self, neighbour_flickers: bool = False) -> bool:
+        """One frozen from the start has shown no noise. A neighbour's stands in, or else it takes longer."""
+        usual_s = IDENTICAL_S if self.flickers or neighbour_flickers else SURELY_IDENTICAL_S
+        return self._repeating_s >= min(self._patience_s, max(usual_s, 2 * self._longest_pause_s))
+
+    def step(self, time_s: float, grey: np.ndarray) -> None:
+        """`grey` is a sample of its pixels, without a burnt-in clock."""
+        digest = zlib.crc32(np.ascontiguousarray(grey).data)
+        change = cv2.absdiff(grey, grey if self._last is None else self._last)
+        is_moving = bool(np.count_nonzero(change > MOTION_LEVELS) >= LEAST_MOVING_CELLS)
+        if digest in self._seen_s and not is_moving:
+            self._repeating_s += np.clip(time_s - self._time_s, 0, FROZEN_S)
+        elif self._last is not None:
+            if not is_moving and self._repeating_s < SURELY_IDENTICAL_S:  # It was waiting for a keyframe.
+                self._longest_pause_s = max(self._longest_pause_s, self._repeating_s)
+            self._noisy_share += 0.05 * (np.count_nonzero(change) / change.size - self._noisy_share)
+            self._repeating_s = 0.0
+            self._patience_s = SURELY_IDENTICAL_S
+            self._was_moving = is_moving
+        self._seen_s = {own: seen_s for own, seen_s in self._seen_s.items() if time_s - seen_s < CYCLE_S}
+        self._seen_s[digest] = self._time_s = time_s
+        self._last = grey.copy()
 
 
 class HealthWatch:
@@ -53,8 +104,7 @@ class HealthWatch:
         self._unchanged_since: dict[int, np.ndarray] = {}
         count = len(layout.footprints)
         self._missed_s = np.zeros(count)
-        self._noisy_share = np.zeros(count)
-        self._identical_s = np.zeros(count)
+        self._freezes = [FreezeWatch() for _ in range(count)]
         self._stale_until_s = np.full(count, -np.inf)
 
     def step(self, time_s: float, small: Mapping[int, np.ndarray]) -> None:
@@ -71,12 +121,13 @@ class HealthWatch:
                 self._missed_s[view] = 0
             elif self._neighbour_sees_motion(view, changes):
                 self._missed_s[view] += step_s
-            self._watch_noise(view, changes[view][self._judged[view]], step_s)
+            self._freezes[view].step(time_s, grey[self._judged[view]][:, None])
         self._time_s = time_s
         self._last = greys
         self._stale_until_s[self._missed_s >= STALE_S] = time_s + FROZEN_S / 2
         self.stale = set(np.flatnonzero(self._stale_until_s > time_s).tolist())
-        frozen = (self._missed_s >= FROZEN_S) | (self._identical_s >= IDENTICAL_S)
+        any_flickers = any(own.flickers for own in self._freezes)
+        frozen = (self._missed_s >= FROZEN_S) | [own.is_frozen(any_flickers) for own in self._freezes]
         self.faults = {view: "frozen" for view in greys if frozen[view]} | dict.fromkeys(blank, "blank")
 
     def _is_blank(self, view: int, small: Mapping[int, np.ndarray]) -> bool:
@@ -92,14 +143,6 @@ class HealthWatch:
                 if is_flat and _flat_colour(other[overlap.mask], MOTION_LEVELS, share=0.6) is None:
                     return True
         return is_blank(small[view][self._layout.footprints[view].covered][:, None])
-
-    def _watch_noise(self, view: int, change: np.ndarray, step_s: float) -> None:
-        """Identical frames are evidence only from a camera whose frames used to flicker."""
-        if changed := np.count_nonzero(change):
-            self._noisy_share[view] += 0.05 * (changed / len(change) - self._noisy_share[view])
-            self._identical_s[view] = 0
-        elif self._noisy_share[view] > NOISY_SHARE:
-            self._identical_s[view] += step_s
 
     def _has_changed(self, view: int, grey: np.ndarray) -> bool:
         if view not in self._unchanged_since:

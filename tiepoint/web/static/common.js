@@ -69,6 +69,7 @@ export const CAMERA_STATES = {
   refused: "wrong user or password",
   resized: "picture size changed",
   lost: "connection lost",
+  unjoined: "cannot be stitched",
   unplaced: "floor marks do not fit",
 };
 export const describeState = (state) => CAMERA_STATES[state] ?? state;

@@ -1,0 +1,54 @@
+"""The targets' whole paths on the floor, refined with hindsight."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from tiepoint.site.rules import Step
+
+SMOOTHING_S = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class FloorPaths:
+    """A row for each target and instant, in order of time. `places_m` is (N, 2)."""
+
+    times_s: np.ndarray
+    targets: np.ndarray
+    labels: np.ndarray
+    places_m: np.ndarray
+
+
+class FloorHistory:
+    def __init__(self) -> None:
+        self._times_s = array("d")
+        self._rows: dict[tuple[int, str], array[float]] = defaultdict(lambda: array("d"))
+
+    def add(self, time_s: float, measured: Iterable[Step]) -> None:
+        self._times_s.append(time_s)
+        for step in measured:
+            self._rows[step.target, step.label].extend([step.time_s, *step.xy])
+
+    def refined(self) -> FloorPaths:
+        """Each path at every frame from its first sighting to its last: gaps bridged, jitter smoothed."""
+        frames_s = np.unique(self._times_s)
+        interval_s = np.median(np.diff(frames_s)) if len(frames_s) > 1 else 1.0
+        parts = [(np.empty(0), np.empty(0, int), np.empty(0, object), np.empty((0, 2)))]
+        for (target, label), rows in self._rows.items():
+            seen_s, *axes = np.reshape(rows, (-1, 3)).T
+            times_s = frames_s[
+                np.searchsorted(frames_s, seen_s[0]) : np.searchsorted(frames_s, seen_s[-1]) + 1
+            ]
+            places = np.column_stack([np.interp(times_s, seen_s, axis) for axis in axes])
+            # Mirrored through its ends, a path keeps its length.
+            reach = int(4 * SMOOTHING_S / interval_s) + 1
+            padded = np.pad(places, ((reach, reach), (0, 0)), "reflect", reflect_type="odd")
+            places = gaussian_filter1d(padded, SMOOTHING_S / interval_s, axis=0)[reach:-reach]
+            parts.append((times_s, np.full(len(places), target), np.full(len(places), label, object), places))
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        order = np.lexsort((columns[1], columns[0]))
+        return FloorPaths(*(column[order] for column in columns))
