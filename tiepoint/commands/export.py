@@ -26,6 +26,7 @@ from tiepoint.io.slam import mask_name
 from tiepoint.io.tables import FrameReader, read_about, read_table, stack
 from tiepoint.slam.map import FARTHEST, NO_FRAME
 from tiepoint.slam.saved import SavedMap
+from tiepoint.sources.addresses import refuse_addresses
 from tiepoint.sources.base import Source, SourceOptions
 from tiepoint.sources.factory import open_source
 
@@ -55,6 +56,11 @@ def export(
     result = Path(result)
     if Path(output).resolve() == result.resolve():
         raise TiepointError(f"{output}: choose a folder other than the result's own")
+    if not result.is_dir():
+        refuse_addresses(result)
+        raise TiepointError(
+            f"{result}: {'is a file; give its folder' if result.exists() else 'no such folder'}"
+        )
     has_poses, has_matches = ((result / f"{name}.parquet").exists() for name in ("poses", "matches"))
     if has_poses and has_matches:
         raise TiepointError(f"{result}: holds both poses and matches; give each job a folder of its own")
@@ -63,7 +69,7 @@ def export(
             [sequence, right]
         )  # Two photos may differ in size, which a stereo frame may not.
     else:
-        source = open_source(sequence, right, camera=camera, reads_depth=False, **reading)
+        source = open_source(sequence, right, camera=camera, reads_depth=False, reads_imu=False, **reading)
     if not has_poses and not (has_matches and len(source.view_names) == 2):
         raise TiepointError(f"{result}: holds neither poses, nor matches of two inputs that were both given")
     writes = (

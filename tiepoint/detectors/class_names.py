@@ -16,7 +16,7 @@ def class_names(model: Path, counts: Collection[int], stored: str | None = None)
     """
     wanted = f"the model has {min(counts)} classes"
     for source, listed in _own_lists(model, stored):
-        if names := _fitted(listed, counts):
+        if names := _fitted(listed, counts, is_stored=source == model):
             return names
         raise TiepointError(f"{source}: lists {len(listed)} class names, but {wanted}")
     files = sorted(file for pattern in SHARED_FILES for file in model.parent.glob(pattern) if file.is_file())
@@ -39,9 +39,12 @@ def _own_lists(model: Path, stored: str | None) -> Iterator[tuple[Path, list[str
         yield model, names
 
 
-def _fitted(names: list[str], counts: Collection[int]) -> list[str] | None:
+def _fitted(names: list[str], counts: Collection[int], is_stored: bool = False) -> list[str] | None:
+    """A first name "background" is a class like any other, unless the model has no score for it."""
     names = [coco_name(name) for name in names]
-    if names and names[0].strip("_") == "background" and len(names) - 1 in counts:
+    may_be_spare = names and names[0].strip("_") == "background" and len(names) - 1 in counts
+    # A table whose fifth column may be objectness fits both ways. Only the model's own list settles that.
+    if may_be_spare and (len(names) not in counts or (len(counts) == 2 and not is_stored)):
         return names[1:]
     return names if len(names) in counts else None
 

@@ -5,21 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from tiepoint.core.errors import TiepointError
-from tiepoint.core.poses import Trajectory, rigid
+from tiepoint.core.poses import Trajectory, from_vector
+from tiepoint.evaluation.oxts import read_oxts
+from tiepoint.io.calibration import read_calibration
+from tiepoint.io.calibration.values import load_document
 from tiepoint.io.text import read_numbers, read_text
 from tiepoint.io.trajectories import read_trajectory
 
 EUROC_TRUTH = "state_groundtruth_estimate0/data.csv"
-EARTH_RADIUS_M = 6_378_137
+_CAMERA_FOLDER = re.compile(r"cam\d|image_0?[0-3]|rgb")
 
 
 def read_true_poses(path: Path) -> Trajectory:
     """A trajectory file, a 7-Scenes folder or KITTI's `oxts`. Bare rows stand for frames 0, 1, 2..."""
     if path.is_dir():
-        truth = _read_oxts(path) if path.name == "oxts" else _read_seven_scenes(path)
+        truth = read_oxts(path) if path.name == "oxts" else _read_seven_scenes(path)
     else:
         truth = read_trajectory(path)
     if truth.times is None and truth.frames is None:
@@ -28,8 +30,14 @@ def read_true_poses(path: Path) -> Trajectory:
 
 
 def find_true_poses(sequence: Path) -> Trajectory | None:
-    """The first camera's, from where TUM, KITTI, 7-Scenes or EuRoC keeps them."""
+    """The first camera's, from where TUM, KITTI, 7-Scenes or EuRoC keeps them.
+
+    For one camera's folder within a sequence, they are that camera's.
+    """
     sequence = sequence.resolve()
+    folder = sequence.parent if sequence.name == "data" else sequence
+    camera = folder.name if _CAMERA_FOLDER.fullmatch(folder.name) else ""
+    sequence = folder.parent if camera and not (folder / "groundtruth.txt").exists() else sequence
     places = [sequence / "groundtruth.txt"]
     if sequence.parent.name == "sequences":
         places.append(sequence.parent.parent / "poses" / f"{sequence.name}.txt")
@@ -39,16 +47,36 @@ def find_true_poses(sequence: Path) -> Trajectory | None:
     place = next(filter(Path.exists, places), None)
     if place is None:
         return None
-    return replace(of_camera(read_true_poses(place), place), is_of_marker="rgbd_bonn" in sequence.name)
+    truth = of_camera(read_true_poses(place), place, camera if camera.startswith("cam") else "cam0")
+    if re.fullmatch(r"image_0?[13]", camera):
+        truth = _of_kittis_right(truth, folder)
+    return replace(truth, is_of_marker="rgbd_bonn" in sequence.name)
 
 
-def of_camera(truth: Trajectory, path: Path) -> Trajectory:
+def of_camera(truth: Trajectory, path: Path, camera: str = "cam0") -> Trajectory:
     """EuRoC's truth is the body's pose, and `T_BS` leads from there to the camera. Other truth is kept."""
-    sensor = path.absolute().parent.parent / "cam0/sensor.yaml"
+    sensor = path.absolute().parent.parent / camera / "sensor.yaml"
     if not sensor.is_file():
         return truth
-    body_from_camera = _numbers_after(r"T_BS:.*?data:\s*\[([^\]]*)", sensor, (4, 4))
+    body_from_camera = load_document(read_text(sensor), sensor).numbers("T_BS", counts=(16,)).reshape(4, 4)
     return replace(truth, world_from_camera=truth.world_from_camera @ body_from_camera)
+
+
+def _of_kittis_right(truth: Trajectory, folder: Path) -> Trajectory:
+    """KITTI's truth is camera 0's. The right cameras are half a metre from it."""
+    places = [folder.parent / "calib.txt", folder.parent.parent / "calib_cam_to_cam.txt"]
+    place = next(filter(Path.is_file, places), None)
+    right = (
+        read_calibration(place, [str(folder.with_name("image_0")), str(folder)]).camera.right
+        if place
+        else None
+    )
+    if right is None:
+        raise TiepointError(
+            f"{folder}: no calibration says where it is beside camera 0, whose truth is known"
+        )
+    right_from_first = from_vector(np.r_[right.translation_m, right.rotation or np.zeros(3)])
+    return replace(truth, world_from_camera=truth.world_from_camera @ np.linalg.inv(right_from_first))
 
 
 def _read_seven_scenes(folder: Path) -> Trajectory:
@@ -61,37 +89,3 @@ def _read_seven_scenes(folder: Path) -> Trajectory:
     if not poses:
         raise TiepointError(f"{folder}: is a folder, and not a sequence of 7-Scenes")
     return Trajectory(np.array(poses))
-
-
-def _read_oxts(folder: Path) -> Trajectory:
-    """A synchronised KITTI raw drive's inertial unit, on Mercator's map as in the devkit.
-
-    Where the day's calibration is there, the poses are the rectified left camera's.
-    """
-    files = sorted(folder.glob("data/[0-9]*.txt"))
-    if not files:
-        raise TiepointError(f"{folder}: holds no data")
-    rows = np.array([read_numbers(file, [30])[0] for file in files])
-    latitude, longitude = np.radians(rows[:, :2].T)
-    radius_m = EARTH_RADIUS_M * np.cos(latitude[0])
-    north_m = radius_m * np.log(np.tan(np.pi / 4 + latitude / 2))
-    positions = np.column_stack([radius_m * longitude, north_m, rows[:, 2]])
-    poses = rigid(Rotation.from_euler("xyz", rows[:, 3:6]).as_matrix(), positions - positions[0])
-    day = folder.absolute().parents[1]
-    links = [day / f"calib_{name}.txt" for name in ("imu_to_velo", "velo_to_cam", "cam_to_cam")]
-    if all(map(Path.is_file, links)):
-        velo_from_imu, camera_from_velo = (
-            rigid(_numbers_after(r"^R:([^\n]*)", link, (3, 3)), _numbers_after(r"^T:([^\n]*)", link, (3,)))
-            for link in links[:2]
-        )
-        rectified_from_camera = rigid(_numbers_after(r"^R_rect_00:([^\n]*)", links[2], (3, 3)), np.zeros(3))
-        poses = poses @ np.linalg.inv(rectified_from_camera @ camera_from_velo @ velo_from_imu)
-    return Trajectory(poses)
-
-
-def _numbers_after(pattern: str, path: Path, shape: tuple[int, ...]) -> np.ndarray:
-    found = re.search(pattern, read_text(path), re.DOTALL | re.MULTILINE)
-    try:
-        return np.array((found[1] if found else "").replace(",", " ").split(), float).reshape(shape)
-    except ValueError:
-        raise TiepointError(f"{path}: does not say where the camera is mounted") from None

@@ -13,6 +13,7 @@ _FIRST_PIXEL = np.array([1, 1, 0, 0])
 _MOT16_COLUMNS = 9
 _PEDESTRIAN = 1
 _DISTRACTORS = (2, 7, 8, 12)  # A rider, a person at rest, a picture of one and a reflection.
+_MOT20_DISTRACTORS = (*_DISTRACTORS, 6)  # There TrackEval also lets a pram or a trolley pass.
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,15 @@ def read_mot_truth(path: Path) -> tuple[BoxRows, BoxRows]:
     table = _mot_table(path)
     counts = table[:, 6] != 0 if table.shape[1] > 6 else np.ones(len(table), bool)
     classes = table[:, 7] if table.shape[1] == _MOT16_COLUMNS else np.full(len(table), _PEDESTRIAN)
-    return _box_rows(table[counts]), _box_rows(table[~counts & np.isin(classes, _DISTRACTORS)])
+    distractors = _MOT20_DISTRACTORS if _is_of_mot20(path) else _DISTRACTORS
+    return _box_rows(table[counts]), _box_rows(table[~counts & np.isin(classes, distractors)])
+
+
+def _is_of_mot20(path: Path) -> bool:
+    """By the name of its sequence: in `seqinfo.ini`, of the folder, or of the file itself."""
+    info = path.resolve().parent.parent / "seqinfo.ini"
+    names = [*path.resolve().parts[-3:], read_text(info) if info.is_file() else ""]
+    return any("mot20-" in name.lower() for name in names)
 
 
 def write_mot(path: Path | TextIO, rows: BoxRows, confidence: np.ndarray) -> None:

@@ -1,5 +1,6 @@
 """A text file of an IMU's samples, as EuRoC, TUM-VI and ETH3D have them."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,8 @@ def read_imu_samples(path: Path, per_second: float | None = None) -> np.ndarray:
     rows = rows[np.isfinite(rows).all(axis=1)]
     if not len(rows):
         raise TiepointError(f"{path}: holds no sample whose values are all numbers")
-    unit = stated_unit(read_text(path)[:2000].splitlines()) or per_second
+    titles = re.split(r"""(?m)^[\s"']*[-+.]?\d""", read_text(path), maxsplit=1)[0]
+    unit = stated_unit(titles) or per_second
     rows[:, 0] = rows[:, 0] / unit if unit else to_seconds(rows[:, 0])
     steps_s = np.diff(rows[:, 0], append=np.inf)
     if steps_s.min() < -LONGEST_SWAP_S:

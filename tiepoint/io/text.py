@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,13 +37,16 @@ def split_fields(line: str) -> list[str]:
     return [field.strip() for field in fields]
 
 
-def read_rows(path: Path) -> list[tuple[int, list[str]]]:
-    """Line numbers and fields, without blank rows, comments, and titles above the first number."""
+def read_rows(path: Path, is_first: Callable[[list[str]], bool] | None = None) -> list[tuple[int, list[str]]]:
+    """Line numbers and fields, without blank rows, comments, and titles above the first number.
+
+    `is_first` tells the first row from a title, in a table whose rows may start otherwise.
+    """
     rows: list[tuple[int, list[str]]] = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         fields = split_fields(line)
         is_comment = fields and fields[0].startswith("#") and not _BROKEN_CELL.match(fields[0])
-        if fields and not is_comment and (rows or _is_data(fields)):
+        if fields and not is_comment and (rows or _is_data(fields) or (is_first and is_first(fields))):
             rows.append((number, fields))
     if not rows:
         raise TiepointError(f"{path}: holds no rows that start with a number")

@@ -1,66 +1,95 @@
 """A file with each frame's time."""
 
 import re
-from collections.abc import Iterable
-from datetime import UTC, datetime
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from tiepoint.core.errors import TiepointError
+from tiepoint.io.clock_readings import READING, to_times
 from tiepoint.io.text import is_number, read_rows, read_text, split_fields, to_number, to_seconds
 
-_DATE = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d([.,]\d+)?(Z|[-+]\d\d:?\d\d)?")
-_UNITS = {1e9: "ns|nsec|nano", 1e6: "us|µs|usec|micro", 1e3: "ms|msec|milli"}
+SPREADSHEET_DAYS = (30_000, 70_000)  # A spreadsheet's dates from 1982 to 2091, when shown as numbers.
+LEAST_STEP_DAYS = 1e-4
+CALENDAR = 1e8  # No frame's number is so large.
+_UNITS = {1e9: "ns|nsec|nano", 1e6: "us|µs|μs|usec|micro", 1e3: "ms|msec|milli"}
+_FILE_NAME = re.compile(r".+\.[a-z][a-z\d]{1,3}", re.IGNORECASE)
+
+_Table = list[tuple[int, list[str]]]
 
 
-def read_times(path: Path) -> np.ndarray:
-    """Rising seconds, from numbers or ISO dates. A frame's number or name may stand beside its time."""
-    lines = read_text(path).splitlines()
-    dates = [(number, found[0]) for number, line in enumerate(lines, 1) if (found := _DATE.search(line))]
-    if dates and len(dates) > sum(bool(line.strip(" \t,;")) for line in lines) / 2:
-        rows = [number for number, _ in dates]
-        times = np.array([_from_date(date, path, number) for number, date in dates])
+def read_times(path: Path, must_rise: bool = True) -> np.ndarray:
+    """Seconds, from numbers or clock readings. A frame's number or name may stand beside its time."""
+    lines = dict(enumerate(read_text(path).splitlines(), 1))
+    filled = {number: line for number, line in lines.items() if re.match(r'[\s,;"]*[^\s,;"#]', line)}
+    readings = {number: found for number, line in filled.items() if (found := READING.search(line))}
+    if len(readings) > len(filled) / 2:
+        # A title may hold the time at which the file was made. It looks unlike the rows.
+        while len(readings) > 2 and _words(lines[min(readings)]) > _words(lines[max(readings)]) + 1:
+            del readings[min(readings)]
+        if unread := [number for number in filled if number > min(readings) and number not in readings]:
+            raise TiepointError(f"{path}: line {unread[0]}: has no time like those of the other lines")
+        rows = list(readings)
+        times = to_times(readings, path)
     else:
-        table = read_rows(path)
+        table = read_rows(path, _starts_with_a_name)
         rows = [line for line, _ in table]
-        titles = [line.lower() for line in lines[: rows[0] - 1] if line.strip()]
-        times = _column_of_times(table, titles, path)
-        unit = stated_unit(titles)
-        times = times / unit if unit else to_seconds(times)
+        titles = [line for number, line in lines.items() if number < rows[0] and line.strip(" \t,;")]
+        times = _from_numbers(table, titles, path)
     rises = np.diff(times, prepend=-np.inf) > 0
-    if not rises.all():
+    if must_rise and not rises.all():
         raise TiepointError(f"{path}: line {rows[rises.argmin()]}: its time is not after the one before")
     return times
 
 
-def stated_unit(lines: Iterable[str]) -> float | None:
-    """The times' units per second, if the titles above the first number name them."""
-    title = " ".join(takewhile(lambda line: not re.match(r"[\s\"']*[-+.]?\d", line), lines)).lower()
-    pattern = r"(\b|_)({})(seconds?)?\b(?![-^⁻/])"  # Not an acceleration's ms^-2.
-    return next((unit for unit, words in _UNITS.items() if re.search(pattern.format(words), title)), None)
+def stated_unit(title: str) -> float | None:
+    """The units per second that a column's title names."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", title).lower()
+    pattern = r"\b({})(seconds?|s)?\b(?![-^⁻/])"  # Not an acceleration's ms^-2.
+    return next((unit for unit, words in _UNITS.items() if re.search(pattern.format(words), spaced)), None)
 
 
-def _column_of_times(table: list[tuple[int, list[str]]], titles: list[str], path: Path) -> np.ndarray:
-    """The one that the header names. Without a header the first, unless that only counts the rows."""
-
-    def column(place: int) -> np.ndarray:
-        return np.array([to_number("".join(fields[place : place + 1]), path, line) for line, fields in table])
-
-    names = split_fields(re.sub(r"^#|\s*[\[(].*?[\])]", "", titles[-1])) if titles else []
-    named = [place for place, name in enumerate(names) if re.match(r'"?(t$|time|stamp|sec)', name)]
-    if named and len(names) == max(len(fields) for _, fields in table):
-        return column(named[0])
-    first = column(0)
-    has_second = any(len(fields) > 1 and is_number(fields[1]) for _, fields in table)
-    return column(1) if has_second and first[0] % 1 == 0 and np.all(np.diff(first) == 1) else first
+def _words(line: str) -> int:
+    return len(re.findall(r"[^\W\d]+", line))
 
 
-def _from_date(text: str, path: Path, line: int) -> float:
-    """UTC, unless it says otherwise."""
-    try:
-        date = datetime.fromisoformat(text)
-    except ValueError:
-        raise TiepointError(f"{path}: line {line}: {text!r} is not a date") from None
-    return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+def _starts_with_a_name(fields: list[str]) -> bool:
+    return bool(_FILE_NAME.fullmatch(fields[0])) and any(map(is_number, fields[1:]))
+
+
+def _from_numbers(table: _Table, titles: list[str], path: Path) -> np.ndarray:
+    """Of the column that the header names. Its own title outranks the others' in stating the unit."""
+    names = split_fields(re.sub(r"\s+(?=[\[(])", "", titles[-1].lstrip("# "))) if titles else []
+    if len(names) != max(len(fields) for _, fields in table):
+        names = []
+    patterns = r"(?i)(t|ts)\b|time|stamp|sec", r"(?i)t_|pts|(?!.*expos).*(time|stamp)"
+    named = (place for pattern in patterns for place, name in enumerate(names) if re.match(pattern, name))
+    place = next(named, None)
+    place = _unnamed_place(table, path) if place is None else place
+    stamps = _column(table, place, path)
+    if unit := stated_unit(" ".join([*titles[:-1], names[place]] if names else titles)):
+        return stamps / unit
+    may_be_days = len(stamps) > 1 and SPREADSHEET_DAYS[0] < stamps[0] < SPREADSHEET_DAYS[1]
+    if may_be_days and 0 < np.median(np.diff(stamps)) < LEAST_STEP_DAYS:
+        raise TiepointError(f"{path}: its times look like a spreadsheet's days; save them as dates")
+    return to_seconds(stamps)
+
+
+def _unnamed_place(table: _Table, path: Path) -> int:
+    """The first column that is no file's name, unless that holds the frames' numbers."""
+    fields = table[0][1]
+    places = [place for place, field in enumerate(fields) if field and not _FILE_NAME.fullmatch(field)]
+    first = _column(table, places[0], path)
+    if max(len(fields) for _, fields in table) == 1 or (first % 1).any() or first[0] > CALENDAR:
+        return places[0]
+    counts_rows = np.all(np.diff(first) == 1)
+    if len(places) == 1:
+        if counts_rows and len(first) > 1:
+            raise TiepointError(f"{path}: line {table[0][0]}: has a frame's number, but no time")
+        return places[0]
+    steps = np.diff(_column(table, places[1], path))
+    return places[1] if counts_rows or (np.median(steps) > 0 and not np.all(steps == 1)) else places[0]
+
+
+def _column(table: _Table, place: int, path: Path) -> np.ndarray:
+    return np.array([to_number("".join(fields[place : place + 1]), path, line) for line, fields in table])

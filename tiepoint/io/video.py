@@ -1,8 +1,9 @@
 """Video files and streams, with their own timestamps."""
 
 import heapq
+import re
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from fractions import Fraction
 from itertools import islice
@@ -17,6 +18,7 @@ from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc, VideoRefo
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.images import check_size
+from tiepoint.io.tone_mapping import HDR_CURVES, tone_mapped
 from tiepoint.runtime.threads import prefetch
 
 NOMINAL_FPS = 30
@@ -33,16 +35,19 @@ Timed = tuple[float, np.ndarray]
 _Decoded = tuple[float, av.VideoFrame]
 
 
-def read_video(path: Path) -> Generator[Timed, None, None]:
+def read_video(
+    path: Path, note: Callable[[str], None] = lambda _: None, keeps_16_bits: bool = False
+) -> Generator[Timed, None, None]:
     """Each frame's time in seconds, and its BGR image as a player shows it.
 
-    A file that is cut short yields its whole frames, and then raises.
+    A file that is cut short yields its whole frames, and then raises. `note` is told of a clock that steps
+    back. With `keeps_16_bits`, grey video of more than 8 bits, such as a thermal camera's, comes as uint16.
     """
     with _opened(path) as container:
         frames = _decoded(container, path)
         if container.format.name not in _JOINABLE and _stream(container, path).codec_context.has_b_frames:
             frames = _with_sorted_times(frames)
-        yield from _shown(_on_one_clock(frames), container)
+        yield from _shown(_on_one_clock(frames, note), container, keeps_16_bits)
 
 
 def decode_stream(container: InputContainer, name: object) -> Iterator[Timed]:
@@ -185,7 +190,7 @@ def _with_sorted_times(frames: Iterator[_Decoded]) -> Iterator[_Decoded]:
         raise fault
 
 
-def _on_one_clock(frames: Iterator[_Decoded]) -> Iterator[_Decoded]:
+def _on_one_clock(frames: Iterator[_Decoded], note: Callable[[str], None]) -> Iterator[_Decoded]:
     """Where recordings were joined, or a clock was reset, time goes on by its last step."""
     shift_s = 0.0
     step_s = 1 / NOMINAL_FPS
@@ -193,13 +198,16 @@ def _on_one_clock(frames: Iterator[_Decoded]) -> Iterator[_Decoded]:
     for time_s, frame in frames:
         if last_s is not None:
             if time_s + shift_s < last_s:
+                note(f"its clock steps back after {last_s:.2f} s; the frames' times go on without a gap")
                 shift_s = last_s + step_s - time_s
             step_s = time_s + shift_s - last_s or step_s
         last_s = time_s + shift_s
         yield last_s, frame
 
 
-def _shown(frames: Iterator[_Decoded], container: InputContainer) -> Iterator[Timed]:
+def _shown(
+    frames: Iterator[_Decoded], container: InputContainer, keeps_16_bits: bool = False
+) -> Iterator[Timed]:
     """With square pixels, and turned and mirrored as the display matrix says."""
     reformatter = VideoReformatter()
     matrix = None
@@ -207,7 +215,7 @@ def _shown(frames: Iterator[_Decoded], container: InputContainer) -> Iterator[Ti
         if matrix is None:
             tag = frame.side_data.get("DISPLAYMATRIX")
             matrix = np.frombuffer(bytes(tag), np.int32).reshape(3, 3)[:2, :2] if tag else np.eye(2)
-        image = reformatter.reformat(frame, format="bgr24").to_ndarray()
+        image = _pixels(frame, reformatter, keeps_16_bits)
         width = frame.width * float(container.streams.video[0].sample_aspect_ratio or 1)
         if abs(width - frame.width) > 1:
             check_size(width, frame.height, container.name)
@@ -219,8 +227,17 @@ def _shown(frames: Iterator[_Decoded], container: InputContainer) -> Iterator[Ti
         across, down = (
             -1 if each < 0 else 1 for each in (matrix[::-1] if is_transposed else matrix).diagonal()
         )
-        image = image.transpose(1, 0, 2) if is_transposed else image
+        image = image.swapaxes(0, 1) if is_transposed else image
         yield time_s, np.ascontiguousarray(image[::down, ::across])
+
+
+def _pixels(frame: av.VideoFrame, reformatter: VideoReformatter, keeps_16_bits: bool) -> np.ndarray:
+    if frame.color_trc in HDR_CURVES:
+        signal = reformatter.reformat(frame, format="bgr48le").to_ndarray()
+        return tone_mapped(signal, frame.color_trc, frame.color_primaries != ColorPrimaries.BT709)
+    if keeps_16_bits and re.fullmatch(r"gray1\d[bl]e", frame.format.name):
+        return reformatter.reformat(frame, format="gray16le").to_ndarray()
+    return reformatter.reformat(frame, format="bgr24").to_ndarray()
 
 
 class VideoWriter:

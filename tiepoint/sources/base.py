@@ -32,7 +32,7 @@ class SourceOptions(TypedDict, total=False):
     frames: Annotated[str | None, Flag("Frames from A up to but not including B.", "A:B")]
     fps: Annotated[float | None, Flag("The rate of frames that have no times.")]
     times: Annotated[str | Path | None, Flag("A file with each frame's time, one on a line.")]
-    topics: Annotated[str | None, Flag("A bag's image and depth topics.", "A,B")]
+    topics: Annotated[str | None, Flag("A bag's image, depth and IMU topics.", "A,B")]
     side_by_side: Annotated[bool, Flag("Each frame holds both views.")]
 
 
@@ -164,7 +164,7 @@ class Source:
             samples = depth.sample(self.read, self.length, self.start, self.name)
             if not scale and samples.values.dtype.kind != "f":
                 self.require_camera()  # Where both are missing, this says what file to add.
-            self.depth_scale = depth.find_scale(samples, scale)
+            self.depth_scale = depth.find_scale(samples, scale, self.note)
 
     # What every source offers.
 

@@ -1,6 +1,6 @@
 """Stored depth as metres, and the refusal of depth that would give a confident but wrong result."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ from tiepoint.core.errors import TiepointError
 from tiepoint.sources.capture import Capture, Read, spread_over
 
 UNKNOWN = 65535  # Beside 0: some sensors write their largest value where they measured nothing.
-PLAUSIBLE_M = (0.15, 30.0)
+PLAUSIBLE_M = (0.01, 30.0)
+USUAL_FROM_M = 0.15  # Only close-range sensors see nearer scenes.
 SAMPLED_FRAMES = 5
 SEARCHED_FRAMES = 60
 
@@ -45,22 +46,25 @@ def sample(read: Read, length: int | None, start: int, name: object) -> Samples:
     return Samples(np.concatenate(found), name)
 
 
-def find_scale(samples: Samples, stated: float | None) -> float:
+def find_scale(samples: Samples, stated: float | None, note: Callable[[str], None]) -> float:
     """Units per metre. Floats are metres, unless only the stated unit makes sense of them."""
     values, name = samples
     median = float(np.median(values))
     if values.dtype.kind == "f":
-        scale = stated if stated and (_is_plausible(median / stated) or not _is_plausible(median)) else 1.0
+        is_usual = stated and USUAL_FROM_M <= median / stated <= PLAUSIBLE_M[1]
+        scale = stated if stated and (is_usual or not _is_plausible(median)) else 1.0
     elif stated is None:
         # Millimetres read as TUM's fifths would look plausible, and shrink the trajectory fivefold.
         raise TiepointError(
             f"{name}: its depth unit is unknown; give depth_scale in camera.yaml, or `depth_scale`"
             " (1000 for millimetres, 5000 for TUM)"
         )
-    elif values.max() < 256 or (values % 257 == 0).all():
+    elif values.max() == 255 or (values % 257 == 0).all():
         raise TiepointError(f"{name}: holds 8-bit values, not the sensor's depth")
     else:
         scale = stated
+        if values.max() < 255:
+            note(f"{name}: its values are taken as depth within {255 / scale:.3g} m, not as an 8-bit picture")
     if not _is_plausible(median / scale):
         raise TiepointError(
             f"{name}: at {scale:g} units per metre the scene is {median / scale:.3g} m away;"

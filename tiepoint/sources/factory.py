@@ -8,6 +8,7 @@ from typing import Unpack
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.images import is_image
+from tiepoint.io.names import shortest_names
 from tiepoint.io.video import frame_rate
 from tiepoint.sources.addresses import (
     is_address,
@@ -54,7 +55,7 @@ def open_source(
         reads_imu: False does the same for an IMU.
         waits: A list of live cameras, even of one, yields frames while all are down, and never gives up.
         **options: `frames="A:B"` takes part of it. `fps` or `times`, a file, gives the frames' times.
-            `topics="A,B"` names a bag's image and depth topics. `side_by_side` splits each frame in two.
+            `topics="A,B"` names a bag's image, depth and IMU topics. `side_by_side` splits each frame in two.
 
     Example:
         >>> import tempfile, cv2, numpy as np
@@ -139,7 +140,7 @@ def _open_several(paths: Sequence[Path], is_rig: bool, options: SourceOptions) -
     """A stereo pair, or a rig's cameras."""
     if not paths:
         raise TiepointError("stitching needs at least two inputs")
-    view_names = tuple(path.name or path.resolve().name for path in paths) if is_rig else STEREO
+    view_names = shortest_names(paths) if is_rig else STEREO
     topics = [each.strip() for each in (options.get("topics") or "").split(",")]
     if len(topics) not in (1, len(paths)):
         raise TiepointError("`topics` takes one topic for all bags, or one for each")

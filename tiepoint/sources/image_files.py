@@ -67,9 +67,7 @@ def times_in_names(files: Sequence[Path]) -> list[float] | None:
 
 
 def _paired_by_name(frames: list[FramePaths], rights: list[Path]) -> list[FramePaths]:
-    """So that left_7 pairs with right_7. Of KITTI stereo 2015's two instants, only `_10` has a truth."""
-    if all(paths.images[0].stem.endswith(("_10", "_11")) for paths in frames):
-        frames = [paths for paths in frames if paths.images[0].stem.endswith("_10")] or frames
+    """So that left_7 pairs with right_7."""
     by_name = {image.stem: image for image in rights}
     by_number = {_last_number(image): image for image in rights}
     if len(by_number) < len(rights):

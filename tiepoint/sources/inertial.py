@@ -16,6 +16,7 @@ FILES = ("imu.csv", "imu.txt")
 CHECKED_S = 30.0  # How much of a recording is looked at before the run.
 LEAD_S = 0.05  # The first frame's samples reach back so far, which lets a filter interpolate at its time.
 SILENCE_S = 0.2
+SLOWEST_HZ = 30.0  # Fewer samples miss too much of the motion to be integrated.
 GRAVITY_M_S2 = (5.0, 25.0)  # The median force on anything that carries a camera. In g it is 1, in ft/s² 32.
 FASTEST_RAD_S = 10.0  # No camera turns faster than this for a tenth of the time.
 
@@ -48,6 +49,8 @@ def check_samples(imu: ImuRecording, first_s: float, last_s: float) -> None:
             f"{imu.name}: has no samples in the frames' time: they start at {first_s:.2f} s,"
             f" and it starts at {start_s:.2f} s"
         )
+    if len(rows) > 1 and (rate_hz := 1 / np.median(np.diff(rows[:, 0]))) < SLOWEST_HZ:
+        raise TiepointError(f"{imu.name}: has {rate_hz:.3g} samples a second, and {SLOWEST_HZ:g} are needed")
     force = np.median(np.linalg.norm(rows[:, 4:], axis=1))
     if not GRAVITY_M_S2[0] < force < GRAVITY_M_S2[1]:
         raise TiepointError(

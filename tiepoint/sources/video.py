@@ -17,5 +17,6 @@ class Video(Source):
         self.stored_size = stored_size(path) if path.is_file() else None
 
     def read(self, start: int) -> Captures:
-        for time_s, image in islice(read_video(self.path), start, None):
+        frames = read_video(self.path, lambda line: self.note(f"{self.name}: {line}"), keeps_16_bits=True)
+        for time_s, image in islice(frames, start, None):
             yield Capture(time_s, [image])

@@ -24,6 +24,8 @@ CELLS_PER_KEYPOINT = 1.2
 LEAST_TEXTURE = 3
 OBJECT_DEPTH = 0.25
 
+_rectifier_for = lru_cache(4)(Rectifier)  # Outside the matcher, which can then be pickled.
+
 
 class EpipolarMatcher:
     extractor: AnyExtractor | None = None
@@ -32,12 +34,11 @@ class EpipolarMatcher:
     def __init__(self, settings: EpipolarSettings, is_timed: bool) -> None:
         self._tracks = ObjectTracks(is_timed)
         self._settings = settings
-        self._rectifier_for = lru_cache(1)(Rectifier)
         self._synchrony = SynchronyCheck()
 
     def step(self, frame: Frame) -> StereoMatches:
         assert frame.detections
-        rectifier = self._rectifier_for(frame.camera, frame.size, "the pair") if frame.camera else None
+        rectifier = _rectifier_for(frame.camera, frame.size, "the pair") if frame.camera else None
         greys = [to_grey(image) for image in frame.views]
         left = self._tracks.carry(greys[0], frame.detections[0].distinct())
         boxes = left.boxes

@@ -34,6 +34,9 @@ def recognise(folder: Path) -> ImageFiles | None:
 
 def _camera(name: Path, frames: Path) -> ImageFiles:
     images = list_images(frames)
+    if all(re.fullmatch(r"\d{6}_1[01]", image.stem) for image in images):
+        # The stereo benchmark has two instants of each scene, and a truth only for the first.
+        images = [image for image in images if image.stem.endswith("_10")] or images
     above = frames.absolute().parents
     if frames.absolute().name == "data":
         times = above[0] / "timestamps.txt"

@@ -1,5 +1,6 @@
 """Folders `rgb` and `depth`, with or without the lists of TUM RGB-D and Bonn RGB-D Dynamic."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,7 +36,9 @@ class _RgbdSequence(ImageFiles):
         self._folder = folder
         self._is_listed = (folder / "rgb.txt").is_file()
         times_s, images = (
-            _read_list(folder / "rgb.txt") if self._is_listed else (None, list_images(folder / "rgb"))
+            _read_list(folder / "rgb.txt", self.note)
+            if self._is_listed
+            else (None, list_images(folder / "rgb"))
         )
         super().__init__(folder, images, times_s)
         names = f"{folder.name} {folder.resolve().name}".lower()
@@ -52,7 +55,7 @@ class _RgbdSequence(ImageFiles):
         if self._is_listed:
             if not (self._folder / "depth.txt").is_file():
                 return False
-            depths = self._nearest(*_read_list(self._folder / "depth.txt"))
+            depths = self._nearest(*_read_list(self._folder / "depth.txt", self.note))
         elif (self._folder / "depth").is_dir():
             depths = self._unlisted(list_images(self._folder / "depth", DEPTH_SUFFIXES))
         else:
@@ -83,17 +86,21 @@ def recognise(folder: Path) -> ImageFiles | None:
     return _RgbdSequence(folder) if (folder / "rgb.txt").is_file() or (folder / "rgb").is_dir() else None
 
 
-def _read_list(path: Path) -> tuple[list[float], list[Path]]:
+def _read_list(path: Path, note: Callable[[str], None]) -> tuple[list[float], list[Path]]:
     """Times and files in order of time. Bonn's lists name a few files that do not exist."""
     rows = read_rows(path)
     if len(rows) > 1 and len(rows[-1][1]) < 2:  # The recorder stopped in the middle of its last line.
         rows.pop()
     listed = set()
+    stamps = []
     for line, fields in rows:
         stamp = to_number(fields[0], path, line)
         if len(fields) < 2 or not np.isfinite(stamp):
             raise TiepointError(f"{path}: line {line} needs a timestamp and a file name")
+        stamps.append(stamp)
         listed.add((stamp, path.parent / " ".join(fields[1:]).replace("\\", "/")))
+    if (steps_back := np.flatnonzero(np.diff(stamps) < 0)).size:
+        note(f"{path}: line {rows[steps_back[0] + 1][0]}: the clock steps back; the files are sorted")
     found = sorted(entry for entry in listed if entry[1].is_file())
     if len(found) <= len(listed) / 2:
         missing = min(listed - set(found))[1]

@@ -1,5 +1,8 @@
 """A bag's topics and messages, whatever stores them."""
 
+import shutil
+import tempfile
+import weakref
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import cache
@@ -9,11 +12,11 @@ from typing import Any
 
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
 from tiepoint.core.errors import TiepointError, first_line
 from tiepoint.io.images import natural_order
 from tiepoint.sources.ros import ROS2_SUFFIXES
+from tiepoint.sources.ros.compression import ZSTD_MAGIC, decompress, unpack
 from tiepoint.sources.ros.unindexed import Record, read_unindexed
 
 TF = "tf2_msgs/msg/TFMessage"
@@ -25,10 +28,7 @@ class Bag:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._is_ros1 = ".bag" in map(str.lower, path.suffixes[-2:]) and not path.is_dir()
-        self._parts = [path]
-        if path.is_dir() and _indexed_types(path, self._is_ros1) is None:
-            files = (file for file in path.iterdir() if file.suffix in ROS2_SUFFIXES)
-            self._parts = sorted(files, key=natural_order) or [path]
+        self._parts = self._find_parts()
         self.types: dict[str, str] = {}
         self._firsts: dict[str, list[Any]] = {}
         self._unindexed: set[Path] = set()
@@ -68,6 +68,19 @@ class Bag:
         with suppress(TiepointError):
             yield from (message for _, message in islice(self.messages(topic), count))
 
+    def _find_parts(self) -> list[Path]:
+        """What rosbags can open. It would unpack a compressed file each time, so that is done here, once."""
+        files = list(self.path.iterdir()) if self.path.is_dir() else [self.path]
+        plain = [file for file in files if file.suffix in ROS2_SUFFIXES]
+        packed = [file for file in files if file.suffix == ".zstd"]
+        if not packed and (not self.path.is_dir() or _indexed_types(self.path, self._is_ros1) is not None):
+            return [self.path]
+        if packed := [file for file in packed if file.with_suffix("") not in plain]:
+            folder = Path(tempfile.mkdtemp(prefix="tiepoint-bag-"))
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            plain += [unpack(file, folder) for file in packed]
+        return sorted(plain, key=natural_order) or [self.path]
+
     def _records(self, part: Path, topic: str) -> Iterator[Record]:
         if part in self._unindexed:
             yield from (record for record in read_unindexed(part) if record.topic == topic)
@@ -78,9 +91,12 @@ class Bag:
                     for connection, time_ns, data in messages:
                         yield Record(topic, connection.msgtype, time_ns, data)
 
-    def _deserialize(self, store: Typestore, record: Record) -> Any:
+    def _deserialize(self, store: Any, record: Record) -> Any:
         if not self._is_ros1:
-            return store.deserialize_cdr(record.data, record.type)
+            is_packed = record.data[:4] == ZSTD_MAGIC  # RealSense's recorder does not declare it.
+            return store.deserialize_cdr(
+                decompress(record.data, "zstd") if is_packed else record.data, record.type
+            )
         if record.topic.endswith("/image/data"):
             with suppress(Exception):  # Newer RealSense recorders append the depth unit to each image.
                 return store.deserialize_ros1(record.data[:-4], record.type)
@@ -103,7 +119,7 @@ def _indexed_types(path: Path, is_ros1: bool) -> dict[str, str] | None:
 
 
 @cache
-def _typestore(is_ros1: bool) -> Typestore:
+def _typestore(is_ros1: bool) -> Any:
     """The standard messages only, so that a robot's own types can do no harm."""
     store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.LATEST)
     if TF not in store.types:

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from types import SimpleNamespace
 from typing import Any
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.images import as_depth, check_size, decode_bytes, decode_colours
+from tiepoint.sources.ros.compression import decompress
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _PNG = b"\x89PNG"
@@ -49,6 +51,7 @@ def encoding_of(message: Any) -> str:
 
 def to_image(message: Any, name: object) -> np.ndarray:
     """Grey or BGR, with 8 or 16 bits."""
+    message = _unpacked(message, name)
     encoding = encoding_of(message)
     if hasattr(message, "encoding"):
         pixels = _raw(message, name)
@@ -79,6 +82,21 @@ def to_depth(message: Any, name: object) -> np.ndarray:
     a, b = struct.unpack_from("<ff", content, 4)
     with np.errstate(divide="ignore"):
         return np.where(stored > 0, a / (stored.astype(np.float32) - b), np.float32(0))
+
+
+def _unpacked(message: Any, name: object) -> Any:
+    """RealSense's recorder packs what PNG cannot hold with zstd, and states the layout as the format."""
+    found = re.fullmatch(r"(\w+); zstd; (\d+)x(\d+) step=(\d+)", getattr(message, "format", ""))
+    if not found:
+        return message
+    try:
+        data = np.frombuffer(decompress(message.data.tobytes(), "zstd"), np.uint8)
+    except OSError:
+        raise TiepointError(f"{name}: an image is damaged") from None
+    width, height, step = map(int, found.groups()[1:])
+    return SimpleNamespace(
+        encoding=found[1], width=width, height=height, step=step, data=data, is_bigendian=0
+    )
 
 
 def _raw(message: Any, name: object) -> np.ndarray:

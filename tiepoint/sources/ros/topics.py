@@ -1,12 +1,13 @@
 """Which of a bag's topics are the cameras, and which may be their depth."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.sources.ros.bag import Bag
 from tiepoint.sources.ros.images import IMAGE_TYPES, encoding_of
 
+IMU = "sensor_msgs/msg/Imu"
 _INFRARED = re.compile(r"infra|(?<![a-z])ir(?![a-z])|thermal|confidence|amplitude", re.IGNORECASE)
 _SIDES = (
     ("left", "right"),
@@ -18,26 +19,42 @@ _SIDES = (
 )
 # The versions of one camera's image that drivers and image_proc publish, the best first.
 _VERSIONS = ("image_rect_color", "image_color", "image_raw", "image", "image_rect", "image_mono")
+# The same for image_transport's suffixes. Depth that goes through `compressed` loses its bits, or all of it.
+_TRANSPORTS = ("", "/compressedDepth", "/compressed", "/zstd")
 
 
-def choose_topics(bag: Bag, named: str | None, is_rig: bool) -> tuple[list[str], list[str]]:
-    """The cameras' topics in order, and the depth topics."""
+class Topics(NamedTuple):
+    """The cameras in order, and what may be their depth and their IMU."""
+
+    cameras: list[str]
+    depths: list[str]
+    imus: list[str]
+    is_depth_named: bool
+
+
+def choose_topics(bag: Bag, named: str | None, is_rig: bool) -> Topics:
     images = {topic: bag.first(topic) for topic, kind in sorted(bag.types.items()) if kind in IMAGE_TYPES}
-    firsts = {topic: messages[0] for topic, messages in images.items() if messages}
+    # A transport that cannot carry an image, as compressedDepth cannot carry colour, sends empty messages.
+    firsts = {topic: own[0] for topic, own in images.items() if any(len(each.data) for each in own)}
     if not firsts:
         raise TiepointError(f"{bag.path}: has no topic of Image or CompressedImage messages that can be read")
-    topics = [_resolved(name, firsts, bag) for name in re.findall(r"[^,;\s]+", named or "")] or list(firsts)
-    depths = [topic for topic in topics if _is_depth(topic, firsts[topic])]
-    cameras = [topic for topic in topics if topic not in depths]
+    imus = [topic for topic, kind in sorted(bag.types.items()) if kind == IMU]
+    asked = [_resolved(name, [*firsts, *imus], bag) for name in re.findall(r"[^,;\s]+", named or "")]
+    named_images = [topic for topic in asked if topic in firsts]
+    best = {_untransported(topic): topic for topic in sorted(firsts, key=_transport_rank, reverse=True)}
+    deep = {plain for plain, topic in best.items() if _is_depth(topic, firsts[topic])}
+    depths = [topic for topic in named_images or firsts if _untransported(topic) in deep]
+    cameras = [topic for topic in named_images or firsts if topic not in depths]
     if not cameras:
         raise TiepointError(f"{bag.path}: {', '.join(depths)} is depth; a camera's topic is needed too")
-    if not named:
+    if not named_images:
         cameras = _unambiguous(_one_version_each(cameras), is_rig)
     if not cameras or (len(cameras) > 2 and not is_rig):
         raise TiepointError(
             f"{bag.path}: has several cameras; name one or a pair with `topics`, from {', '.join(firsts)}"
         )
-    return cameras, _one_version_each(depths)
+    named_imus = [topic for topic in asked if topic in imus]
+    return Topics(cameras, _one_version_each(depths), named_imus or imus, bool(named_images))
 
 
 def info_topic(bag: Bag, image: str) -> str | None:
@@ -48,11 +65,20 @@ def info_topic(bag: Bag, image: str) -> str | None:
     return namespaces[max(around, key=len)] if around else None
 
 
-def _resolved(name: str, firsts: dict[str, Any], bag: Bag) -> str:
-    for spelling in (name, f"/{name}", name.lstrip("/"), f"{name}/compressed", f"{name}/compressedDepth"):
-        if spelling in firsts:
-            return spelling
-    raise TiepointError(f"{bag.path}: has no image topic {name}; it has {', '.join(firsts)}")
+def _resolved(name: str, topics: list[str], bag: Bag) -> str:
+    for transport in _TRANSPORTS:
+        for spelling in (name, f"/{name}", name.lstrip("/")):
+            if spelling + transport in topics:
+                return spelling + transport
+    raise TiepointError(f"{bag.path}: has no image topic {name}; it has {', '.join(topics)}")
+
+
+def _untransported(topic: str) -> str:
+    return re.sub(f"({'|'.join(_TRANSPORTS[1:])})$", "", topic)
+
+
+def _transport_rank(topic: str) -> int:
+    return _TRANSPORTS.index(topic.removeprefix(_untransported(topic)))
 
 
 def _is_depth(topic: str, message: Any) -> bool:
@@ -64,12 +90,12 @@ def _is_depth(topic: str, message: Any) -> bool:
 
 
 def _one_version_each(topics: list[str]) -> list[str]:
-    best: dict[str, tuple[int, bool, str]] = {}
+    best: dict[str, tuple[int, int, str]] = {}
     for topic in topics:
-        plain = re.sub(r"/compressed(Depth)?$", "", topic)
+        plain = _untransported(topic)
         namespace, _, version = plain.rpartition("/")
         camera = namespace if version in _VERSIONS else plain
-        rank = _VERSIONS.index(version) if version in _VERSIONS else 0, plain != topic, topic
+        rank = _VERSIONS.index(version) if version in _VERSIONS else 0, _transport_rank(topic), topic
         best[camera] = min(best.get(camera, rank), rank)
     return [topic for _, _, topic in best.values()]
 

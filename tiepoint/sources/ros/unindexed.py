@@ -6,12 +6,14 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from rosbags.rosbag1.reader import Header, RecordType, decompressors, normalize, read_uint32
-from rosbags.rosbag2.storage_mcap import decompress
-from rosbags.typesys.msg import normalize_msgtype
+from tiepoint.sources.ros.compression import decompress
 
 _ROS1_MAGIC = b"#ROSBAG V2.0\n"
 _MCAP_MAGIC = b"\x89MCAP0\r\n"
+# ROS 1's opcodes.
+_ROS1_MESSAGE = b"\x02"
+_ROS1_CHUNK = b"\x05"
+_ROS1_CONNECTION = b"\x07"
 # MCAP's opcodes.
 _SCHEMA = 3
 _CHANNEL = 4
@@ -38,23 +40,30 @@ def read_unindexed(path: Path) -> Iterator[Record]:
     raise EOFError("it has no index")
 
 
-def _ros1_records(file: BinaryIO, connections: dict[int, tuple[str, str]]) -> Iterator[Record]:
+def _ros1_records(file: BinaryIO, connections: dict[bytes, tuple[str, str]]) -> Iterator[Record]:
     while _has_more(file):
-        header = Header.read(file)
-        size = read_uint32(file)
-        kind = header.get_uint8("op")
-        if kind == RecordType.CHUNK and header.get_string("compression") == "none":
-            continue  # Its records follow as they are, even in the chunk that was never closed.
-        data = _exactly(file, size)
-        if kind == RecordType.CHUNK:
-            content = decompressors[header.get_string("compression")](data)
-            yield from _ros1_records(BytesIO(content), connections)
-        elif kind == RecordType.CONNECTION:
-            fields = Header.read(BytesIO(struct.pack("<I", size) + data))
-            topic = normalize(header.get_string("topic"))
-            connections[header.get_uint32("conn")] = topic, normalize_msgtype(fields.get_string("type"))
-        elif kind == RecordType.MSGDATA:
-            yield Record(*connections[header.get_uint32("conn")], header.get_time("time"), data)
+        header = _ros1_fields(_sized(file))
+        if header["op"] == _ROS1_CHUNK and header["compression"] == b"none":
+            _unpack(file, "<I")  # Its records follow as they are, even in the chunk that was never closed.
+            continue
+        data = _sized(file)
+        if header["op"] == _ROS1_CHUNK:
+            yield from _ros1_records(BytesIO(decompress(data, header["compression"].decode())), connections)
+        elif header["op"] == _ROS1_CONNECTION:
+            kind = _ros1_fields(data)["type"].decode().replace("/", "/msg/")
+            connections[header["conn"]] = header["topic"].decode(), kind
+        elif header["op"] == _ROS1_MESSAGE:
+            seconds, nanoseconds = struct.unpack("<II", header["time"])
+            yield Record(*connections[header["conn"]], seconds * 10**9 + nanoseconds, data)
+
+
+def _ros1_fields(content: bytes) -> dict[str, bytes]:
+    fields = {}
+    file = BytesIO(content)
+    while _has_more(file):
+        name, _, value = _sized(file).partition(b"=")
+        fields[name.decode()] = value
+    return fields
 
 
 def _mcap_records(
@@ -63,11 +72,11 @@ def _mcap_records(
     while _has_more(file):
         kind, size = _unpack(file, "<BQ")
         if kind == _CHUNK:
-            _, _, plain_size, checksum = _unpack(file, "<QQQI")
+            _unpack(file, "<QQQI")  # Its times, size and checksum.
             compression = _string(file)
             (size,) = _unpack(file, "<Q")
             if compression:  # Otherwise its records follow as they are.
-                content = decompress(_exactly(file, size), compression, plain_size, checksum)
+                content = decompress(_exactly(file, size), compression)
                 yield from _mcap_records(BytesIO(content), schemas, channels)
             continue
         record = BytesIO(_exactly(file, size))
@@ -97,5 +106,9 @@ def _unpack(file: BinaryIO, layout: str) -> tuple[int, ...]:
     return struct.unpack(layout, _exactly(file, struct.calcsize(layout)))
 
 
+def _sized(file: BinaryIO) -> bytes:
+    return _exactly(file, _unpack(file, "<I")[0])
+
+
 def _string(file: BinaryIO) -> str:
-    return _exactly(file, _unpack(file, "<I")[0]).decode()
+    return _sized(file).decode()
