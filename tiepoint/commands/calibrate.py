@@ -39,7 +39,7 @@ def calibrate(
     Example: tiepoint calibrate left/ right/ --board 9x6 --square 0.025 -o out
     """
     inner = _parse_board(board)
-    source = open_source(views, right, reads_depth=False, **reading)
+    source = open_source(views, right, reads_depth=False, reads_imu=False, **reading)
     if (len(source.view_names) > 1 and square is None) or (square is not None and not 0 < square < 1):
         raise TiepointError("`square` must give a square's side in metres, such as 0.025: a pair needs it")
     with running(output, "calibrate", source.paths, ["camera.yaml", "preview.jpg"]) as run:

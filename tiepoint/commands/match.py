@@ -1,5 +1,6 @@
 """`tiepoint match` as a function."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
@@ -9,12 +10,13 @@ from tiepoint.commands.options import (
     Device,
     KeypointCount,
     Output,
+    Serve,
     Video,
     choice,
     split_detector,
 )
 from tiepoint.commands.runner import running
-from tiepoint.commands.sinks import Observer, Sampler, Sink, TableSink, VideoSink
+from tiepoint.commands.sinks import Observer, Sampler, Sink, TableSink, VideoSink, viewers
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
@@ -30,7 +32,7 @@ from tiepoint.sources.factory import open_source
 from tiepoint.stereo.matcher import METHODS, StereoMatcher
 from tiepoint.stereo.results import StereoMatches
 from tiepoint.stereo.settings import StereoSettings
-from tiepoint.viz.stereo import match_lines
+from tiepoint.viz.stereo import LEGEND, match_lines
 
 WRITES = ("matches.parquet", "objects.parquet", "preview.jpg")
 
@@ -47,6 +49,7 @@ def match(
     camera: Annotated[str | Path | Camera | None, Flag("The pair's calibration file.")] = None,
     device: Device = "auto",
     video: Video = False,
+    serve: Serve = None,
     extractor: AnyExtractor | None = None,
     **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
@@ -59,11 +62,14 @@ def match(
     check_name(method, METHODS, "method")
     named, own_detector = split_detector(detector)
     settings = (settings or StereoSettings()).changed(detector=named, features={"count": keypoints})
-    source = open_source(left, right, camera=camera, reads_depth=False, **reading)
+    source = open_source(left, right, camera=camera, reads_depth=False, reads_imu=False, **reading)
     if len(source.view_names) != 2:
         raise TiepointError(f"{source.name}: has one view; give the right one too, or `side_by_side`")
     writes = [*WRITES, *["annotated.mp4"] * video]
-    with running(output, "match", source.paths, writes, source.is_live) as run:
+    with running(output, "match", source.paths, writes, source.is_live) as run, ExitStack() as stack:
+        watched = viewers(
+            stack, serve, source.is_live, match_lines, title="match", state=_state, legend=LEGEND
+        )
         matcher = StereoMatcher(
             source.camera,
             own_detector or load_detector(settings.detector, device),
@@ -83,11 +89,16 @@ def match(
             TableSink(run.table("objects", matcher.about), object_rows),
             first,
             Observer(judge),
+            *watched,
             *([VideoSink(run.folder / "annotated.mp4", match_lines, source.is_live)] if video else []),
         ]
         run.feed(source, matcher, sinks)
         write_image(run.folder / "preview.jpg", match_lines(*first.samples[0]))
         return run.report(tally.scores, matcher.about, _notes(tally))
+
+
+def _state(found: StereoMatches) -> str:
+    return found.refusal or f"{len(found.owners)} matches, {len(found.objects)} objects"
 
 
 def _notes(tally: PairTally) -> list[str]:

@@ -18,6 +18,7 @@ DetectorOption = Annotated[
 KeypointCount = Annotated[int | None, Flag("The most keypoints to keep in an image.", "N")]
 Device = Annotated[str, Flag("Where networks run: auto, cpu, cuda or cuda:N.")]
 Video = Annotated[bool, Flag("Also write annotated.mp4.")]
+Serve = Annotated[str | int | None, Flag("Show the annotated frames in a browser.", "[HOST:]PORT")]
 Weights = Annotated[str | Path | None, Flag("Trained weights, as a safetensors file.")]
 CameraOption = Annotated[str | Path | Camera | None, Flag("A calibration file, or FX,FY,CX,CY.")]
 

@@ -152,13 +152,15 @@ def running(
             run = Run(folder.work, Path(output), is_live, until_written)
             try:
                 yield run
+                is_whole = not run.is_cut_short
             except BaseException as error:
                 if not run.count or not folder.has_work or isinstance(error, VoidError):
                     raise
                 run.fail(error)
+                is_whole = False
                 with suppress(OSError):  # The disk may be full.
                     run.report({"frames": run.count}, {})
-            folder.commit(keeps_earlier=run.is_cut_short or bool(run.faults))
+            folder.commit(keeps_earlier=not is_whole)
         line = f"{run.ending}; what was good is in {output}"
         if exits := [fault for fault in run.faults if isinstance(fault, SystemExit)]:
             raise exits[0]

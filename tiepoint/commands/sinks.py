@@ -1,7 +1,9 @@
 """Where each frame's result goes. A job supplies only its rows and its pictures."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -141,3 +143,22 @@ class Sampler(Sink[Step]):
 
     def add(self, frame: Frame, result: Step) -> None:
         self._kept.add((frame, result))
+
+
+def viewers(
+    stack: ExitStack,
+    serve: str | int | None,
+    is_live: bool,
+    draw: Callable[[Frame, Step], np.ndarray],
+    **page: Any,
+) -> list[Sink[Step]]:
+    """The sinks behind `serve`, if it is given. `stack` stops the server, also if the run never begins."""
+    if serve is None:
+        return []
+    from tiepoint.commands.publisher import Pacer
+    from tiepoint.commands.serving import ViewSink
+
+    view = ViewSink(serve, draw, **page)
+    stack.callback(view.close)
+    logging.getLogger("tiepoint").warning("watch at %s", view.url)
+    return [view] if is_live else [Pacer(), view]

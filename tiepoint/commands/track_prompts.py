@@ -11,6 +11,8 @@ import numpy as np
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.io.text import split_fields
+from tiepoint.tracking.boxes import check_box
+from tiepoint.tracking.prompts import check_prompt
 from tiepoint.tracking.results import Paths, Tracks
 from tiepoint.tracking.tracker import Tracker
 
@@ -58,8 +60,13 @@ class PromptedTracker:
         self.perception = tracker.perception
         self.waiting = sorted(prompts, key=lambda prompt: (prompt.frame, prompt.corrects is not None))
         self._tracker = tracker
+        self._has_begun = False
 
     def step(self, frame: Frame) -> Tracks:
+        if not self._has_begun:  # What can be refused is refused before the work.
+            for prompt in self.waiting:
+                _check_inside(prompt.place, frame.image)
+            self._has_begun = True
         while self.waiting and self.waiting[0].frame <= frame.index:
             prompt = self.waiting.pop(0)
             self._tracker.add(frame, prompt.place, prompt.corrects)
@@ -67,3 +74,8 @@ class PromptedTracker:
 
     def finish(self) -> Paths:
         return self._tracker.finish()
+
+
+def _check_inside(place: np.ndarray, image: np.ndarray) -> None:
+    """Whether a box shows anything can be told only in its own frame."""
+    (check_box if len(place) == 4 else check_prompt)(place, image)

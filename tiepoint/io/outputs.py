@@ -63,11 +63,18 @@ def write_metrics(folder: Path, scores: Scores, about: Mapping[str, Any]) -> dic
     return content
 
 
-def write_csv(path: Path, columns: Mapping[str, Sequence[Any] | np.ndarray]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
+def write_csv(path: Path, columns: Mapping[str, Sequence[Any] | np.ndarray], appends: bool = False) -> None:
+    """An empty file gets the header."""
+    with path.open("a" if appends else "w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
+        if not file.tell():
+            writer.writerow(columns)
         writer.writerows(zip(*(map(_plain, column) for column in columns.values()), strict=True))
+
+
+def as_text(text: str | None) -> str:
+    """For a CSV cell, which a spreadsheet would otherwise run as a formula."""
+    return f"'{text}" if text and text[0] in "=+-@\t\r" else text or ""
 
 
 def rounded(scores: Scores) -> Scores:

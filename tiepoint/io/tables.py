@@ -79,6 +79,7 @@ SCHEMAS: dict[str, dict[str, pa.DataType]] = {
         **_pixels("path_x", "path_y", "speed_px_s"),
         "iterations": pa.int32(),
         "matches": pa.int32(),
+        "jumped": pa.bool_(),
     },
 }
 

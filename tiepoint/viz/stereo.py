@@ -10,6 +10,7 @@ from tiepoint.viz.drawing import GREEN, SKY, VERMILION, YELLOW, draw_boxes, draw
 
 MOST_LINES = 120
 OFF_ROW_PX = 3
+LEGEND = {"object": YELLOW, "match on an object": GREEN, "on the background": SKY, "off its row": VERMILION}
 
 
 def match_lines(frame: Frame, found: StereoMatches, labelled: bool = True) -> np.ndarray:
