@@ -76,9 +76,8 @@ class Camera(socketserver.StreamRequestHandler):
         ]
         for place, unit in enumerate(units, 1):
             self.packets += 1
-            header = struct.pack(
-                ">BBHII", 0x80, 96 | 128 * (place == len(units)), self.packets, number * 9000, 1
-            )
+            ticks = (number + self.server.clock_shift + 100) * 9000
+            header = struct.pack(">BBHII", 0x80, 96 | 128 * (place == len(units)), self.packets, ticks, 1)
             self.wfile.write(struct.pack(">cBH", b"$", 0, len(unit) + 12) + header + unit)
 
 
@@ -90,6 +89,7 @@ def camera_server(scheme, image):
         server.image = image.copy()
         server.is_on = True
         server.sent = 0
+        server.clock_shift = 0  # In frames.
         server.address = (
             f"{scheme}://admin:{PASSWORD}@127.0.0.1:{server.server_address[1]}/live?key={PASSWORD}"
         )

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from scipy.spatial.transform import Rotation
 
 from tiepoint import TiepointError
 
@@ -80,27 +81,49 @@ class BagWriter:
         # It is recorded a little after it was taken.
         self.writer.write(self.topics[topic], round((time_s + 0.25) * 1e9), serialize(message, kind))
 
-    def image(self, topic, time_s, pixels, encoding="bgr8", frame="camera"):
+    def image(self, topic, time_s, pixels, encoding="bgr8", frame="camera", recorded_s=None):
         rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1).view(np.uint8)
         rows = np.pad(rows, ((0, 0), (0, 8)))
         fields = *pixels.shape[:2], encoding, int(pixels.dtype.byteorder == ">"), rows.shape[1], rows.ravel()
-        self.write(topic, time_s, self.make("sensor_msgs/Image", self.header(time_s, frame), *fields))
+        self.write(
+            topic, recorded_s or time_s, self.make("sensor_msgs/Image", self.header(time_s, frame), *fields)
+        )
 
     def compressed(self, topic, time_s, content, kind):
         fields = self.header(time_s, "camera"), kind, np.frombuffer(content, np.uint8)
         self.write(topic, time_s, self.make("sensor_msgs/CompressedImage", *fields))
 
-    def info(self, topic, focal_px, size=(64, 48), baseline_m=0.0, distortion=(0, 0, 0, 0, 0)):
+    def info(
+        self,
+        topic,
+        focal_px,
+        size=(64, 48),
+        baseline_m=0.0,
+        distortion=(0, 0, 0, 0, 0),
+        matrices=None,
+        frame="",
+    ):
         matrix = np.array([[focal_px, 0, (size[0] - 1) / 2], [0, focal_px, (size[1] - 1) / 2], [0, 0, 1]])
         projection = np.column_stack([matrix, [-focal_px * baseline_m, 0, 0]])
+        matrix, projection = matrices or (matrix, projection)
         lens = "plumb_bob", np.array(distortion, float), matrix.ravel(), np.eye(3).ravel(), projection.ravel()
         whole = self.make("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
-        message = self.make("sensor_msgs/CameraInfo", self.header(1, ""), *size[::-1], *lens, 0, 0, whole)
+        message = self.make("sensor_msgs/CameraInfo", self.header(1, frame), *size[::-1], *lens, 0, 0, whole)
         self.write(topic, 1, message)
 
-    def link(self, parent, child, x_m):
-        shift = self.make("geometry_msgs/Vector3", x_m, 0, 0)
-        pose = self.make("geometry_msgs/Transform", shift, self.make("geometry_msgs/Quaternion", 0, 0, 0, 1))
+    def text(self, topic, text, time_s=0):
+        self.write(topic, time_s, self.make("std_msgs/String", text))
+
+    def imu(self, topic, row, frame):
+        upright = self.make("geometry_msgs/Quaternion", 0, 0, 0, 1)
+        rate, force = (self.make("geometry_msgs/Vector3", *values) for values in (row[1:4], row[4:]))
+        fields = upright, np.zeros(9), rate, np.zeros(9), force, np.zeros(9)
+        self.write(topic, row[0], self.make("sensor_msgs/Imu", self.header(row[0], frame), *fields))
+
+    def link(self, parent, child, x_m=0, pose=None):
+        shift = self.make("geometry_msgs/Vector3", *((x_m, 0, 0) if pose is None else pose[:3, 3]))
+        turn = (0, 0, 0, 1) if pose is None else Rotation.from_matrix(pose[:3, :3]).as_quat()
+        pose = self.make("geometry_msgs/Transform", shift, self.make("geometry_msgs/Quaternion", *turn))
         link = self.make("geometry_msgs/TransformStamped", self.header(1, parent), child, pose)
         self.write("/tf_static", 1, self.make("tf2_msgs/TFMessage", [link]))
 

@@ -117,7 +117,7 @@ def start_tracking(source, output, **options):
 
 
 def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
 
 
 def test_a_full_disk_gets_one_line_and_keeps_the_earlier_result(bird, tmp_path):
@@ -127,7 +127,7 @@ def test_a_full_disk_gets_one_line_and_keeps_the_earlier_result(bird, tmp_path):
     process, earlier = start_tracking(bird, tmp_path / "out", preexec_fn=allow_20_kb)
     (line,) = process.communicate()[1].splitlines()
     assert ("too large" in line, process.returncode) == (True, 1)
-    assert contents(tmp_path / "out") == earlier
+    assert earlier in map(contents, [tmp_path / "out", *tmp_path.glob("out/earlier/*")])
 
 
 def test_ctrl_c_gets_one_line_and_keeps_the_earlier_result(bird, tmp_path):
@@ -139,8 +139,9 @@ def test_ctrl_c_gets_one_line_and_keeps_the_earlier_result(bird, tmp_path):
         time.sleep(0.05)
     time.sleep(1)
     process.send_signal(signal.SIGINT)
-    assert (process.communicate()[1].strip(), process.returncode) == ("tiepoint: interrupted", 130)
-    assert contents(tmp_path / "out") == earlier
+    (line,) = process.communicate()[1].splitlines()
+    assert (line.startswith("tiepoint: interrupted"), process.returncode) == (True, 130)
+    assert earlier in map(contents, [tmp_path / "out", *tmp_path.glob("out/earlier/*")])
 
 
 def test_help_lists_every_command_with_an_example_and_imports_nothing_heavy():

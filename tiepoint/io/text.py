@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -85,6 +85,28 @@ def read_numbers(path: Path, widths: Collection[int], may_be_cut: bool = False) 
         widths = [len(fields)]
         table.append([to_number(field, path, line) for field in fields])
     return np.array(table)
+
+
+def read_header(path: Path) -> list[str]:
+    """The names on the last line of words above the first row of numbers."""
+    names: list[str] = []
+    for line in read_text(path).lower().splitlines():
+        if re.match(r"[\s\"']*[-+.]?\d", line):
+            break
+        fields = re.split(
+            r"[,;\t]" if re.search(r"[,;\t]", line) else r"\s+(?![\[(])", line.strip('#% \t",;')
+        )
+        names = [field.strip(" \"'") for field in fields] if len(fields) > 3 else names
+    return names
+
+
+def find_columns(names: list[str], patterns: Sequence[str]) -> list[int] | None:
+    """The place of the first name that fits each pattern, whatever its unit, if all are there."""
+    bare = [re.sub(r"\s*[\[(].*", "", name) for name in names]
+    found = [
+        next((n for n, name in enumerate(bare) if re.fullmatch(column, name)), -1) for column in patterns
+    ]
+    return found if min(found) >= 0 else None
 
 
 def to_seconds(stamps: np.ndarray) -> np.ndarray:

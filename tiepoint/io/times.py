@@ -24,8 +24,8 @@ def read_times(path: Path, must_rise: bool = True) -> np.ndarray:
     filled = {number: line for number, line in lines.items() if re.match(r'[\s,;"]*[^\s,;"#]', line)}
     readings = {number: found for number, line in filled.items() if (found := READING.search(line))}
     if len(readings) > len(filled) / 2:
-        # A title may hold the time at which the file was made. It looks unlike the rows.
-        while len(readings) > 2 and _words(lines[min(readings)]) > _words(lines[max(readings)]) + 1:
+        # A title may hold the time at which the file was made.
+        while len(readings) > 2 and _is_title(lines[min(readings)], lines[max(readings)]):
             del readings[min(readings)]
         if unread := [number for number in filled if number > min(readings) and number not in readings]:
             raise TiepointError(f"{path}: line {unread[0]}: has no time like those of the other lines")
@@ -49,8 +49,10 @@ def stated_unit(title: str) -> float | None:
     return next((unit for unit, words in _UNITS.items() if re.search(pattern.format(words), spaced)), None)
 
 
-def _words(line: str) -> int:
-    return len(re.findall(r"[^\W\d]+", line))
+def _is_title(line: str, row: str) -> bool:
+    """It starts with words that no row has."""
+    starts = [re.match(r'[\s"]*([^\W\d]{2,}\b)?', each) for each in (line, row)]
+    return bool(starts[0] and starts[0][1]) and not (starts[1] and starts[1][1])
 
 
 def _starts_with_a_name(fields: list[str]) -> bool:
@@ -65,7 +67,11 @@ def _from_numbers(table: _Table, titles: list[str], path: Path) -> np.ndarray:
     patterns = r"(?i)(t|ts)\b|time|stamp|sec", r"(?i)t_|pts|(?!.*expos).*(time|stamp)"
     named = (place for pattern in patterns for place, name in enumerate(names) if re.match(pattern, name))
     place = next(named, None)
-    place = _unnamed_place(table, path) if place is None else place
+    if place is None:
+        is_numbered = bool(titles) and bool(
+            re.match(r'(?i)[#\s"]*(frame|index|number|no|n|id)"?\s*([,;\t]|$)', titles[-1])
+        )
+        place = _unnamed_place(table, is_numbered, path)
     stamps = _column(table, place, path)
     if unit := stated_unit(" ".join([*titles[:-1], names[place]] if names else titles)):
         return stamps / unit
@@ -75,14 +81,15 @@ def _from_numbers(table: _Table, titles: list[str], path: Path) -> np.ndarray:
     return to_seconds(stamps)
 
 
-def _unnamed_place(table: _Table, path: Path) -> int:
+def _unnamed_place(table: _Table, is_numbered: bool, path: Path) -> int:
     """The first column that is no file's name, unless that holds the frames' numbers."""
     fields = table[0][1]
     places = [place for place, field in enumerate(fields) if field and not _FILE_NAME.fullmatch(field)]
     first = _column(table, places[0], path)
-    if max(len(fields) for _, fields in table) == 1 or (first % 1).any() or first[0] > CALENDAR:
+    is_alone = max(len(fields) for _, fields in table) == 1
+    if (is_alone and not is_numbered) or (first % 1).any() or first[0] > CALENDAR:
         return places[0]
-    counts_rows = np.all(np.diff(first) == 1)
+    counts_rows = is_numbered or np.all(np.diff(first) == 1)
     if len(places) == 1:
         if counts_rows and len(first) > 1:
             raise TiepointError(f"{path}: line {table[0][0]}: has a frame's number, but no time")

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.poses import Trajectory, rigid
 from tiepoint.io.tables import read_about, read_table
-from tiepoint.io.text import read_numbers, read_text, to_seconds
+from tiepoint.io.text import find_columns, read_header, read_numbers, to_seconds
 
 _UNITS_S = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 # What each column of a timed pose may be called, in lower case and with no unit.
@@ -29,8 +29,8 @@ def read_trajectory(path: Path) -> Trajectory:
 
     Rows come in order of time. A run's own text file gets its frames and times from the run's table.
     """
-    names = _header(path)
-    places = _places(names)
+    names = read_header(path)
+    places = find_columns(names, _COLUMNS)
     rows = read_numbers(path, [len(names)] if places else [*_PLACES, 12, 13])
     if not np.isfinite(rows).all():
         raise TiepointError(f"{path}: pose {np.isfinite(rows).all(axis=1).argmin() + 1} holds NaN")
@@ -40,27 +40,6 @@ def read_trajectory(path: Path) -> Trajectory:
     else:
         trajectory = _from_kitti_rows(rows, path)
     return _own_run(path, trajectory) or trajectory
-
-
-def _header(path: Path) -> list[str]:
-    """The names on the last line of words above the first row of numbers."""
-    names: list[str] = []
-    for line in read_text(path).lower().splitlines():
-        if re.match(r"[\s\"']*[-+.]?\d", line):
-            break
-        fields = re.split(
-            r"[,;\t]" if re.search(r"[,;\t]", line) else r"\s+(?![\[(])", line.strip('#% \t",;')
-        )
-        names = [field.strip(" \"'") for field in fields] if len(fields) > 3 else names
-    return names
-
-
-def _places(names: list[str]) -> list[int] | None:
-    bare = [re.sub(r"\s*[\[(].*", "", name) for name in names]
-    found = [
-        next((n for n, name in enumerate(bare) if re.fullmatch(column, name)), -1) for column in _COLUMNS
-    ]
-    return found if min(found) >= 0 else None
 
 
 def _from_timed_rows(rows: np.ndarray, unit_s: float | None, path: Path) -> Trajectory:
