@@ -60,16 +60,17 @@ def test_a_night_with_a_few_lights_is_not_blank():
     assert (result.states[1], result.panorama[100, 440].min() > 200) == ("ok", True)
 
 
-def test_a_camera_whose_noise_stops_is_frozen_though_nobody_walks_by():
+@pytest.mark.parametrize("last", [20, 0], ids=["later", "from the start"])
+def test_a_camera_whose_noise_stops_is_frozen_though_nobody_walks_by(last):
     def noisy(number):
         return cv2.add(GROUND, np.random.default_rng(number).integers(0, 8, GROUND.shape, np.uint8))
 
     stitcher = tp.Stitcher.from_rig(SIDE_BY_SIDE)
     states = [
-        stitcher.step(tp.Frame(n / 4, [noisy(n)[:, :350], noisy(min(n, 20))[:, 162:]])).states
+        stitcher.step(tp.Frame(n / 4, [noisy(n)[:, :350], noisy(min(n, last))[:, 162:]])).states
         for n in range(64)
     ]
-    assert (states[50], states[63]) == ({0: "ok", 1: "ok"}, {0: "ok", 1: "frozen"})
+    assert (states[last + 30], states[last + 43]) == ({0: "ok", 1: "ok"}, {0: "ok", 1: "frozen"})
 
 
 def test_a_camera_that_starts_black_is_calibrated_once_it_shows():

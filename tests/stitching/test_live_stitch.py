@@ -89,6 +89,36 @@ def test_a_killed_station_leaves_its_recording_and_a_restart_carries_on_with_its
         stitch([out / "preview.jpg"] * 2, out)
 
 
+def test_a_start_waits_for_cameras_that_are_down_or_refuse_their_password(cameras, tmp_path):
+    for camera in cameras:
+        camera.is_on = False
+    addresses = cameras[0].address.replace(PASSWORD, "wrong"), cameras[1].address
+    with stitching(
+        addresses, "--rig", tmp_path / "rig.json", "-o", tmp_path / "out", "--serve", "0"
+    ) as process:
+        url = process.stdout.readline().split()[-1]
+        eventually(lambda: states_of(url) == ["refused", "missing"])
+        cameras[1].is_on = True
+        eventually(lambda: states_of(url) == ["refused", "ok"])
+        cameras[1].image = cv2.resize(VIEWS["right"], (176, 150))
+        eventually(lambda: states_of(url) == ["refused", "resized"])
+
+
+def test_the_age_is_counted_from_the_camera_and_a_page_learns_that_the_run_has_ended():
+    view = LiveView(0, lambda frame, _: frame.image, state=str, legend={"kept": (0, 128, 255)})
+    with httpx.Client(base_url=view.url, trust_env=False) as web:
+        view.add(tp.Frame(0, [GROUND], taken_at=time.time() - 3.5), "tracked")
+        health = web.get("health").json()
+        assert (health["status"], health["state"], health["legend"]) == (
+            "late",
+            "tracked",
+            {"kept": "#ff8000"},
+        )
+        assert float(web.get("frame.jpg").headers["X-Age"]) >= 3.5
+        threading.Thread(target=view.close).start()
+        eventually(lambda: web.get("health").json()["status"] == "ended")
+
+
 def test_only_unchanged_segments_of_its_own_are_deleted(tmp_path):
     def record(keep):
         with closing(Segments(tmp_path, Retention.parse("1s", keep))) as segments:

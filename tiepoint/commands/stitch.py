@@ -105,7 +105,8 @@ def stitch(
     check_name(method, METHODS, "method")
     output = Path(output)
     mask_files = [None if each == NO_MASK else Path(each) for each in _listed(mask)]
-    opened = partial(open_source, _expanded(_listed(inputs), mask_files, reading), **reading)
+    inputs = _expanded(_listed(inputs), mask_files, reading)
+    opened = partial(open_source, inputs, waits=len(inputs) > 1, **reading)
     source = opened()
     _refuse_unless(not rig, "do not apply with `rig`", camera=camera, weights=weights)
     _refuse_unless(source.is_still, "are for photos", file_format=file_format, transparent=transparent)
@@ -138,7 +139,8 @@ def stitch(
                 refuse_to_replace(output, [RIG], [Path(rig)])
             return stitcher
         cameras = _cameras(_listed(camera), source)
-        with closing(until_damaged(opened() if source.is_live else source)) as frames:
+        calibration = audience.awaited(opened(), needs_all=True) if source.is_live else source
+        with closing(calibration), closing(until_damaged(calibration)) as frames:
             return Stitcher.calibrate(frames, camera=cameras, weights=weights, extractor=extractor, **options)
 
     name = panorama_name(file_format, transparent) if source.is_still else VIDEO
@@ -160,6 +162,7 @@ def stitch(
                 photo = source.paths[stitcher.rig.views[0].number]
                 sinks.append(PhotoSink(run.folder / name, stitcher, transparent, photo))
             else:
+                source = audience.awaited(source, needs_all=False) if source.is_live else source
                 source = _synchronised(source, stitcher, offset)
                 sinks = _video_sinks(run, source, sinks, retention, video)
             return _run(run, source, stitcher, sinks, offset)

@@ -153,7 +153,7 @@ def _yaml() -> YAML:
 
 def _advice(error: MarkedYAMLError) -> str:
     if "flow" in str(error.context):
-        return "a bracket or brace is left open here, or an address with ${...} in it lacks its quotes"
+        return "a bracket or brace is left open here; or put an address in quotes"
     if "\\t" in str(error.problem):
         return "indent with spaces, not tabs"
     return "is not YAML; check the indentation, and put addresses in quotes"

@@ -20,9 +20,10 @@ from tiepoint.site.paths import FloorHistory, FloorPaths
 from tiepoint.site.rules import Event
 from tiepoint.site.schedule import LiveSchedule, Schedule
 from tiepoint.site.settings import Site
+from tiepoint.stitching.results import why_unused
 from tiepoint.stitching.rig.rig import Rig
 
-CONNECTING_S = 10.0  # A camera that has not answered by then is reported as lost.
+CONNECTING_S = 10.0  # A camera that has not answered by then is reported as missing.
 _log = logging.getLogger("tiepoint")
 
 
@@ -42,7 +43,7 @@ class Watched:
 
     Attributes:
         views: Each camera's or panorama's picture.
-        states: Each camera's, such as "ok", "lost" or "frozen".
+        states: Each camera's, such as "ok", "missing" or "frozen".
         events: Those decided since the last frame, as `events.jsonl` has them.
         looks: The detector's looks since the last frame.
         latest: The last look so far, which has the targets and the zones' occupancy.
@@ -166,9 +167,12 @@ class Watcher:
         names = list(self.site.cameras)
         if len(frame.images) != len(names):
             raise TiepointError(f"the site has {len(names)} cameras, but the frame has {len(frame.images)}")
-        faults = [fault or "missing" for fault in frame.faults or [None] * len(names)]
-        if frame.time_s - self._start_s > CONNECTING_S:
-            faults = ["lost" if fault == "connecting" else fault for fault in faults]
+        faults = [why_unused(frame, place) for place in range(len(names))]
+        if frame.faults and frame.time_s - self._start_s < CONNECTING_S:
+            faults = [
+                given if given == "connecting" else own
+                for given, own in zip(frame.faults, faults, strict=True)
+            ]
         views = {}
         for name, members in self.site.views.items():
             places = [names.index(member) for member in members]

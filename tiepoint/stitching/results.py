@@ -11,13 +11,24 @@ from tiepoint.stitching.registration.pairs import Registration
 
 NEWS = {
     "ok": "is in place",
-    "missing": "has no frames of the rig's size: its part is striped",
+    "missing": "sends no frames: its part is striped",
+    "refused": "refuses the user name or password: its part is striped",
+    "not found": "has no stream at that address: its part is striped",
+    "resized": "has changed its picture's size, and no longer fits the rig: its part is striped",
     "blank": "shows a blank screen: its part is striped",
     "frozen": "is frozen: its part is striped",
     "realigned": "was bumped, and is realigned",
     "moved": "no longer shows the same scene; if it was moved, calibrate again",
 }
 """A camera's states, each with what it says of the camera."""
+
+
+def why_unused(frame: Frame, number: int) -> str:
+    """The state of a camera that gave nothing to stitch."""
+    if frame.images[number] is not None:
+        return "resized"
+    fault = frame.faults[number] if frame.faults else None
+    return fault if fault in ("refused", "not found") else "missing"
 
 
 @dataclass(frozen=True, eq=False)

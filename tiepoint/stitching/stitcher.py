@@ -19,7 +19,7 @@ from tiepoint.core.pixels import size_of
 from tiepoint.core.scores import Scores
 from tiepoint.stitching.compositing.agreement import agreement
 from tiepoint.stitching.compositing.layout import Layout
-from tiepoint.stitching.results import Stitched
+from tiepoint.stitching.results import Stitched, why_unused
 from tiepoint.stitching.rig.delays import MOST_DELAY_S, delayed
 from tiepoint.stitching.rig.offsets import OffsetMeter
 from tiepoint.stitching.rig.rig import Rig
@@ -207,7 +207,8 @@ class Stitcher:
             self._agreement = agreement(self.layout, images)
         self._count += 1
         states = {
-            view.number: result.states.get(place, "missing") for place, view in enumerate(self.rig.views)
+            view.number: result.states.get(place) or why_unused(frame, view.number)
+            for place, view in enumerate(self.rig.views)
         }
         panorama = result.panorama >> spare if spare and result.panorama.itemsize > 1 else result.panorama
         views = {self.rig.views[place].number: image for place, image in result.views.items()}
@@ -226,7 +227,7 @@ class Stitcher:
         return self._agreement | {"frames": self._count}
 
     def _rig_images(self, frame: Frame) -> dict[int, np.ndarray]:
-        """A picture of the wrong size is refused at first. Later it is missing, so a recording goes on."""
+        """A picture of the wrong size is refused at first. Later it is left out, so a recording goes on."""
         _require_inputs(self.rig, len(frame.images))
         images = {}
         for place, view in enumerate(self.rig.views):

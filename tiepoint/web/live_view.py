@@ -58,7 +58,7 @@ class LiveView(Generic[Step]):
         self._about = {"title": title, "legend": colours, "has_spots": spot is not None}
         self._shown: _Shown[Step] | None = None
         self._has_ended = False
-        self.waiting: Callable[[], list[CameraState]] = list
+        self.waiting: list[CameraState] = []
         """The cameras' states until the first result."""
         routes = {"/health": self._health, "/frame.jpg": self._frame, "/spot.jpg": self._camera}
         self._server = WebServer(address, [page("/", "live.html"), *map(Route, routes, routes.values())])
@@ -76,9 +76,7 @@ class LiveView(Generic[Step]):
 
     async def _health(self, request: Request) -> Response:
         if (shown := self._shown) is None:
-            return JSONResponse(
-                {"status": "starting", "cameras": self.waiting()} | self._about, headers=FRESH
-            )
+            return JSONResponse({"status": "starting", "cameras": self.waiting} | self._about, headers=FRESH)
         now = time.time()
         age_s = now - shown.picture.taken_at
         are_sound = all(camera["state"] in ("ok", "realigned") for camera in shown.cameras)

@@ -24,6 +24,7 @@ FROZEN_S = 1.0
 IDENTICAL_S = 10.0  # Longer than most encoders go between keyframes, which bring a sensor's noise through.
 SURELY_IDENTICAL_S = 60.0
 CYCLE_S = 5.0  # An encoder that is fed one picture repeats its output from keyframe to keyframe.
+SETTLING_S = 30.0  # It may take so long to start doing so.
 HALTED_S = 0.3
 
 
@@ -46,6 +47,8 @@ class FreezeWatch:
         self._time_s = 0.0
         self._repeating_s = 0.0
         self._patience_s = FROZEN_S if was_frozen else SURELY_IDENTICAL_S
+        self._cycled_s = -np.inf
+        self._lively_s = 0.0
         self._longest_pause_s = 0.0
         self._noisy_share = 0.0
         self._was_moving = False
@@ -62,7 +65,9 @@ class FreezeWatch:
 
     def is_frozen(self, neighbour_flickers: bool = False) -> bool:
         """One frozen from the start has shown no noise. A neighbour's stands in, or else it takes longer."""
-        usual_s = IDENTICAL_S if self.flickers or neighbour_flickers else SURELY_IDENTICAL_S
+        has_begun_to_cycle = self._lively_s > SETTLING_S and self._cycled_s > -np.inf
+        is_telling = self.flickers or neighbour_flickers or has_begun_to_cycle
+        usual_s = IDENTICAL_S if is_telling else SURELY_IDENTICAL_S
         return self._repeating_s >= min(self._patience_s, max(usual_s, 2 * self._longest_pause_s))
 
     def step(self, time_s: float, grey: np.ndarray) -> None:
@@ -70,9 +75,15 @@ class FreezeWatch:
         digest = zlib.crc32(np.ascontiguousarray(grey).data)
         change = cv2.absdiff(grey, grey if self._last is None else self._last)
         is_moving = bool(np.count_nonzero(change > MOTION_LEVELS) >= LEAST_MOVING_CELLS)
-        if digest in self._seen_s and not is_moving:
-            self._repeating_s += np.clip(time_s - self._time_s, 0, FROZEN_S)
+        step_s = float(np.clip(time_s - self._time_s, 0, FROZEN_S))
+        if digest in self._seen_s and change.any():
+            self._cycled_s = time_s
+        # Now and then its rate control shifts, and the cycle begins anew.
+        if (digest in self._seen_s or time_s - self._cycled_s < CYCLE_S) and not is_moving:
+            self._repeating_s += step_s
         elif self._last is not None:
+            self._lively_s += step_s + self._repeating_s * (self._repeating_s < CYCLE_S)
+            self._cycled_s = -np.inf
             if not is_moving and self._repeating_s < SURELY_IDENTICAL_S:  # It was waiting for a keyframe.
                 self._longest_pause_s = max(self._longest_pause_s, self._repeating_s)
             self._noisy_share += 0.05 * (np.count_nonzero(change) / change.size - self._noisy_share)

@@ -68,7 +68,6 @@ export function noticeFor(status, ageS) {
 export const CAMERA_STATES = {
   refused: "wrong user or password",
   resized: "picture size changed",
-  lost: "connection lost",
   unjoined: "cannot be stitched",
   unplaced: "floor marks do not fit",
 };

@@ -133,6 +133,7 @@ async function changed({ relists = true, isEdit = true } = {}) {
     if (own !== version) return;
     fit = answer;
     floor.show(image);
+    floor.box.dataset.frame = own;
     show(false);
   } catch (error) {
     say(error.isRefusal ? error.message : "No connection to tiepoint.", "bad");
