@@ -88,7 +88,7 @@ def test_a_camera_whose_axes_are_swapped_is_named():
 
 
 def test_from_above_each_cameras_paint_lies_at_its_place_on_the_plan():
-    floor = floor_of(EAST.marks(), plan={"image": "plan.png", "metres_per_px": 0.1, "origin": [-0.5, 79.5]})
+    floor = floor_of(EAST.marks(), plan={"image": "plan.png", "metres_per_px": 0.1})
     images = {}
     for name, pole, spot in (("west", WEST, (2, 4)), ("east", EAST, (10, 3))):
         square = pole.pixels(spot + np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]]))

@@ -82,9 +82,8 @@ def test_a_killed_station_leaves_its_recording_and_a_restart_carries_on_with_its
         )
         > 20
     )
-    assert (
-        not any(PASSWORD.encode() in file.read_bytes() for file in out.rglob("*.*")) and PASSWORD not in log
-    )
+    assert not any(PASSWORD.encode() in file.read_bytes() for file in out.rglob("*") if file.is_file())
+    assert PASSWORD not in log
     with pytest.raises(TiepointError, match="holds a live recording"):
         stitch([out / "preview.jpg"] * 2, out)
 

@@ -67,19 +67,18 @@ class Floor:
 
         Its y axis runs the way that leaves it unmirrored.
         """
-        is_y_up = any(placement.is_y_up for placement in self.placements.values())
-        signs = np.array([1, -1 if is_y_up else 1])
-        if self.plan is not None and self.site.plan:
-            step_m = self.site.plan.metres_per_px * signs
-            corner = -(np.array(self.site.plan.origin) + 0.5) * step_m
-            extent = size_of(self.plan) * step_m
-        else:
-            shapes = [*self.site.lines.values(), *self.site.zones.values()]
-            points = [mark[2:] for camera in self.site.cameras.values() for mark in camera.floor]
-            points += [point for shape in shapes if shape.view is None for point in shape.points]
+        shapes = [*self.site.lines.values(), *self.site.zones.values()]
+        points = [mark[2:] for camera in self.site.cameras.values() for mark in camera.floor]
+        points += [point for shape in shapes if shape.view is None for point in shape.points]
+        if self.plan is None:
             places = np.array(points or [[0, 0], [10, 10]])
-            extent = (np.ptp(places, axis=0) + MARGIN * max(np.ptp(places, axis=0).max(), 1)) * signs
-            corner = (places.min(axis=0) + places.max(axis=0) - extent) / 2
+            margin = MARGIN * max(np.ptp(places, axis=0).max(), 1)
+        else:
+            edges = np.array([[0, 0, 1], [*size_of(self.plan), 1]]) - [0.5, 0.5, 0]
+            places = np.array([*edges @ self._floor_from_plan.T, *points])
+            margin = 0
+        extent = (np.ptp(places, axis=0) + margin) * [1, self._y_sign]
+        corner = (places.min(axis=0) + places.max(axis=0) - extent) / 2
         width, height = np.rint(np.abs(extent) * SIDE_PX / np.abs(extent).max()).clip(2).astype(int).tolist()
         return corner, extent, (width, height)
 
@@ -98,16 +97,34 @@ class Floor:
 
     @cached_property
     def _ground(self) -> np.ndarray:
-        size = self.frame[2]
+        corner, extent, size = self.frame
         if self.plan is None:
             return np.full((*size[::-1], 3), UNSEEN, np.uint8)
-        return cv2.resize(self.plan, size, interpolation=cv2.INTER_AREA)
+        picture_from_plan = self._floor_from_plan * (size / extent)[:, None]
+        picture_from_plan[:, 2] -= corner * size / extent + 0.5
+        # Or a large drawing's thin lines would fall between the samples.
+        width = 2 * int(0.5 / picture_from_plan[0, 0]) + 1
+        smooth = cv2.blur(self.plan, (width, width))
+        return cv2.warpAffine(smooth, picture_from_plan, size, borderValue=UNSEEN)
+
+    @property
+    def _y_sign(self) -> int:
+        """-1 if y runs up the picture."""
+        return -1 if any(placement.is_y_up for placement in self.placements.values()) else 1
+
+    @property
+    def _floor_from_plan(self) -> np.ndarray:
+        """(2, 3) from the plan's pixels to metres."""
+        assert self.plan is not None and self.site.plan
+        origin = self.site.plan.origin or [-0.5, -0.5 if self._y_sign > 0 else len(self.plan) - 0.5]
+        step_m = self.site.plan.metres_per_px * np.array([1, self._y_sign])
+        return np.column_stack([np.diag(step_m), -step_m * origin])
 
     @cached_property
     def _lookups(self) -> dict[str, tuple[tuple[np.ndarray, np.ndarray], np.ndarray]]:
         """For each camera: its pixel at each spot, and its weight there. A coarse grid will do."""
         corner, extent, size = self.frame
-        columns, rows = (max(2, side // 4) for side in size)
+        columns, rows = (max(2, side // 6) for side in size)
         shares = (np.mgrid[:rows, :columns][::-1].transpose(1, 2, 0) + 0.5) / [columns, rows]
         places = (corner + shares * extent).reshape(-1, 2)
         cell_m2 = np.abs(extent).prod() / (rows * columns)
@@ -119,7 +136,7 @@ class Floor:
             jacobians = np.stack(np.gradient(grid, axis=(0, 1)), axis=-1)
             px_per_m = np.linalg.svd(jacobians, compute_uv=False)[..., 1] / np.sqrt(cell_m2)
             inside = cv2.distanceTransform(is_seen.reshape(rows, columns).view(np.uint8), cv2.DIST_L2, 3)
-            feather = (cv2.blur(inside, (3, 3)) / 12 - 0.1).clip(0, 1) ** 4
+            feather = (cv2.blur(inside, (3, 3)) / 8 - 0.12).clip(0, 1) ** 4
             weight = (1 + px_per_m.clip(0, 1e3)) ** SHARPNESS * feather
             lookup = cv2.convertMaps(cv2.resize(grid.astype(np.float32), size), None, cv2.CV_16SC2)
             lookups[name] = lookup, cv2.resize(weight.astype(np.float32), size)

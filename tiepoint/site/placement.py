@@ -20,6 +20,7 @@ LEAST_MARKS_FOR_LENS = 6
 BENDS = np.linspace(-0.9, 0.2, 23)
 """The division model's coefficients that are tried, with the picture's corner at radius 1."""
 BEND_EVIDENCE = 8.0  # The F statistic at which distortion is believed.
+LEAST_CLICK_PX = 0.5
 CLICK_SHARE = 0.005  # Of the picture's diagonal. A mark is wrong if it is off by more than this and TAPE_M.
 TAPE_M = 0.35
 LEAST_BREADTH = 0.02  # Of the marks' spread across their longest direction, as a share of that along it.
@@ -167,7 +168,8 @@ def _linear_fit(marks: np.ndarray, size: Size, camera: Camera | None) -> Placeme
     bent = min(fits, key=lambda fit: _cost(fit, marks))
     bent = _refined(bent, marks) if np.isfinite(_cost(bent, marks)) and len(marks) <= 12 else bent
     freedom = 2 * len(marks) - 9
-    return bent if _cost(plain, marks) > _cost(bent, marks) * (1 + BEND_EVIDENCE / freedom) else plain
+    variance_px2 = max(_cost(bent, marks) / freedom, LEAST_CLICK_PX**2)
+    return bent if _cost(plain, marks) > _cost(bent, marks) + BEND_EVIDENCE * variance_px2 else plain
 
 
 def _direct_fit(marks: np.ndarray, size: Size, lens: Camera | _FittedLens) -> Placement:

@@ -46,8 +46,8 @@ class FloorPlan(_Part):
 
     image: str
     metres_per_px: PositiveFloat
-    origin: Point = Field(default=[0, 0])
-    """The pixel at which the floor's x and y are 0."""
+    origin: Point | None = None
+    """The pixel at which the floor's x and y are 0. Without it, the corner from which both grow."""
 
 
 class Shape(_Part):
