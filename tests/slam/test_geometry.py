@@ -7,13 +7,13 @@ import pytest
 from tiepoint import Camera
 from tiepoint.core.poses import angle_rad, fit_similarity, from_vector, relative, transform
 from tiepoint.geometry.two_view import step_between, triangulate
-from tiepoint.slam.adjust import LensPrior, adjust
-from tiepoint.slam.calibration import corrected
-from tiepoint.slam.cross_check import correct_step
+from tiepoint.slam.backend.adjust import LensPrior, adjust
+from tiepoint.slam.backend.calibration import corrected
+from tiepoint.slam.backend.cross_check import correct_step
+from tiepoint.slam.backend.places import PlaceIndex
+from tiepoint.slam.backend.pose_graph import close_loop
+from tiepoint.slam.frontend.patches import align_patches, cut_patches
 from tiepoint.slam.map import PATCH_PX, Keyframe, Map, Observations
-from tiepoint.slam.patches import align_patches, cut_patches
-from tiepoint.slam.places import PlaceIndex
-from tiepoint.slam.pose_graph import close_loop
 from tiepoint.slam.sensor import AT_REST, Sensor
 from tiepoint.slam.settings import MappingSettings
 

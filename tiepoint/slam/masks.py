@@ -6,11 +6,11 @@ import numpy as np
 
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import Perception
+from tiepoint.slam.frontend.view import View
+from tiepoint.slam.frontend.viewer import Viewer
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.settings import MappingSettings
 from tiepoint.slam.verdicts import Culled
-from tiepoint.slam.view import View
-from tiepoint.slam.viewer import Viewer
 
 
 class Masks(Protocol):

@@ -5,7 +5,7 @@ import numpy as np
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.poses import from_vector, transform
-from tiepoint.slam.reprojection import pose_equations, small_motion
+from tiepoint.slam.backend.reprojection import pose_equations, small_motion
 from tiepoint.slam.settings import MappingSettings
 
 INLIER_SIGMAS = 4.0

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from tiepoint.core.camera import Camera
-from tiepoint.slam.view import View
+from tiepoint.slam.frontend.view import View
 
 SAMPLES_ACROSS = 54
 VOXEL_M = 0.02

@@ -9,19 +9,19 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.poses import transform
-from tiepoint.slam.fixed import FixedParts
+from tiepoint.slam.backend.mapper import Mapper
+from tiepoint.slam.backend.road import RoadScale
+from tiepoint.slam.frontend.fixed import FixedParts
+from tiepoint.slam.frontend.tracker import FrontEnd
+from tiepoint.slam.frontend.view import View
+from tiepoint.slam.frontend.viewer import Viewer
 from tiepoint.slam.map import Keyframe, Map
-from tiepoint.slam.mapper import Mapper
 from tiepoint.slam.masks import Masks
 from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.slam.results import ARBITRARY, DETACHED, LOST, TRACKED, CameraPath, PoseEstimate, TrackingResult
 from tiepoint.slam.saved import SavedMap, restore, save
-from tiepoint.slam.scale import RoadScale
 from tiepoint.slam.surfaces import Cloud, merge_surfaces, sample_surfaces
-from tiepoint.slam.tracker import FrontEnd
 from tiepoint.slam.trajectory import FramePose
-from tiepoint.slam.view import View
-from tiepoint.slam.viewer import Viewer
 
 MOST_FOCAL_SIGMA = 0.02
 

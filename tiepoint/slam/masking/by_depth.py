@@ -9,6 +9,8 @@ from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import sample, size_of
 from tiepoint.core.poses import relative, transform
 from tiepoint.geometry.corners import cell_side_px, one_per_cell
+from tiepoint.slam.frontend.view import View
+from tiepoint.slam.frontend.viewer import Viewer
 from tiepoint.slam.map import Keyframe
 from tiepoint.slam.masking.low_resolution import Reducer, grow
 from tiepoint.slam.masking.motion import BackgroundModel
@@ -16,8 +18,6 @@ from tiepoint.slam.masking.segmenter import OUTLINE_PX, MotionSegmenter, with_ou
 from tiepoint.slam.masking.settings import MaskSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import CODES
-from tiepoint.slam.view import View
-from tiepoint.slam.viewer import Viewer
 
 FRAMES_WITHOUT_MAP = 20
 NEIGHBOURS = 2

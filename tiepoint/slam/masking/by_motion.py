@@ -4,12 +4,12 @@ import numpy as np
 
 from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
+from tiepoint.slam.frontend.view import View
+from tiepoint.slam.frontend.viewer import Viewer
 from tiepoint.slam.masking.by_depth import DepthMasker
 from tiepoint.slam.masking.by_tracks import TrackMasker
 from tiepoint.slam.masking.settings import MotionMaskSettings
 from tiepoint.slam.results import TrackingResult
-from tiepoint.slam.view import View
-from tiepoint.slam.viewer import Viewer
 
 
 class MotionMasker:

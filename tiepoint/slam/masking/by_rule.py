@@ -6,11 +6,11 @@ import numpy as np
 
 from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
+from tiepoint.slam.frontend.view import View
+from tiepoint.slam.frontend.viewer import Viewer
 from tiepoint.slam.masking.settings import MaskSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import CODES
-from tiepoint.slam.view import View
-from tiepoint.slam.viewer import Viewer
 
 Rule = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From keypoints (N, 2), the depth image and boxes (B, 4) to a mask of what moves."""

@@ -8,12 +8,12 @@ from tiepoint.core.camera import NOWHERE
 from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import inside
 from tiepoint.core.poses import relative, transform
+from tiepoint.slam.frontend.tracks import track_points
+from tiepoint.slam.frontend.view import View
+from tiepoint.slam.frontend.viewer import Viewer
 from tiepoint.slam.masking.objects import CarriedObject, Objects, box_slices
 from tiepoint.slam.results import TrackingResult
-from tiepoint.slam.tracks import track_points
 from tiepoint.slam.verdicts import CODES
-from tiepoint.slam.view import View
-from tiepoint.slam.viewer import Viewer
 
 CORNERS = 24
 LEAST_CORNERS = 3

@@ -10,12 +10,12 @@ from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector, AnyExtractor, Perception
 from tiepoint.core.pixels import sample
 from tiepoint.features.registry import load_extractor
+from tiepoint.slam.frontend.view import View
+from tiepoint.slam.frontend.viewer import Viewer
 from tiepoint.slam.masking.methods import METHODS, MaskMethod
 from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import Culled, is_moving
-from tiepoint.slam.view import View
-from tiepoint.slam.viewer import Viewer
 
 
 class Masker:

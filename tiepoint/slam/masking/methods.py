@@ -8,10 +8,10 @@ import numpy as np
 from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
 from tiepoint.core.methods import Method, MethodTable
+from tiepoint.slam.frontend.view import View
+from tiepoint.slam.frontend.viewer import Viewer
 from tiepoint.slam.masking.settings import MaskSettings, MotionMaskSettings
 from tiepoint.slam.results import TrackingResult
-from tiepoint.slam.view import View
-from tiepoint.slam.viewer import Viewer
 
 
 class MaskMethod(Protocol):

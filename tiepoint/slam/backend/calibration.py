@@ -7,9 +7,9 @@ import numpy as np
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.pixels import Size
-from tiepoint.slam.adjust import LensFit, LensPrior, adjust
+from tiepoint.slam.backend.adjust import LensFit, LensPrior, adjust
+from tiepoint.slam.backend.reprojection import CENTRE, DISPARITY, FOCAL, RADIAL, READOUT
 from tiepoint.slam.map import Keyframe, Map, Observations
-from tiepoint.slam.reprojection import CENTRE, DISPARITY, FOCAL, RADIAL, READOUT
 from tiepoint.slam.sensor import Sensor
 from tiepoint.slam.trajectory import FramePoses
 

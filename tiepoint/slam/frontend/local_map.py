@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from tiepoint.geometry.corners import cell_side_px, cells, in_view
+from tiepoint.slam.frontend.patches import MOST_MAGNIFICATION, align_patches, distortions, patch_warps
+from tiepoint.slam.frontend.view import View
 from tiepoint.slam.map import Keyframe, Map, Observations
-from tiepoint.slam.patches import MOST_MAGNIFICATION, align_patches, distortions, patch_warps
 from tiepoint.slam.sensor import Sensor
-from tiepoint.slam.view import View
 
 CLOSEST = 3
 KEYFRAMES = 14

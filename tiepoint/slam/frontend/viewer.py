@@ -11,12 +11,12 @@ from tiepoint.core.pixels import Size
 from tiepoint.core.poses import rigid
 from tiepoint.features.pair_check import PairCheck
 from tiepoint.geometry.rectification import Rectifier
-from tiepoint.slam.calibration import guess_camera
-from tiepoint.slam.fixed import has_dots, without_dots
+from tiepoint.slam.backend.calibration import guess_camera
+from tiepoint.slam.frontend.fixed import has_dots, without_dots
+from tiepoint.slam.frontend.view import View
 from tiepoint.slam.saved import MOST_FOCAL_CHANGE
 from tiepoint.slam.sensor import Sensor
 from tiepoint.slam.settings import MappingSettings
-from tiepoint.slam.view import View
 
 DOTS_CHECKED_EVERY = 30  # Frames. A projector may be switched on late.
 MOST_ENLARGEMENT = 2.0

@@ -8,14 +8,14 @@ import numpy as np
 from tiepoint.core.pixels import sample
 from tiepoint.core.poses import angle_rad, from_vector, relative, to_vector, transform
 from tiepoint.geometry.corners import cell_side_px, cells, one_per_cell
-from tiepoint.slam.bootstrap import from_two_views
+from tiepoint.slam.backend.mapper import Mapper
+from tiepoint.slam.frontend.bootstrap import from_two_views
+from tiepoint.slam.frontend.tracks import track_across_jump, track_points
+from tiepoint.slam.frontend.view import View
 from tiepoint.slam.map import Keyframe, Observations
-from tiepoint.slam.mapper import Mapper
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.sensor import AT_REST
-from tiepoint.slam.tracks import track_across_jump, track_points
 from tiepoint.slam.trajectory import FramePose
-from tiepoint.slam.view import View
 
 RETRY_S = 0.25  # For this long, a lost camera looks for its old tracks before it starts a new map.
 YOUNG_MAP_FRAMES = 5  # A map that is lost sooner is not worth waiting for.

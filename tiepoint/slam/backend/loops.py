@@ -8,13 +8,13 @@ import numpy as np
 from tiepoint.core.poses import angle_rad, relative
 from tiepoint.features.matching import match_nearest
 from tiepoint.geometry.corners import cell_side_px, one_per_cell
-from tiepoint.slam.local_map import LocalMap
+from tiepoint.slam.backend.places import PlaceIndex, describe
+from tiepoint.slam.backend.pose_graph import close_loop
+from tiepoint.slam.frontend.local_map import LocalMap
+from tiepoint.slam.frontend.view import View
 from tiepoint.slam.map import Keyframe, Map, Observations
-from tiepoint.slam.places import PlaceIndex, describe
-from tiepoint.slam.pose_graph import close_loop
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.sensor import AT_REST, Sensor
-from tiepoint.slam.view import View
 
 NEW_PLACE_SHARE = 0.5  # A keyframe stands for a new place if no other sees this share of its landmarks.
 LOST_CELLS = 2000

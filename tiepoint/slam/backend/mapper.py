@@ -5,17 +5,17 @@ import numpy as np
 from tiepoint.core.pixels import sample
 from tiepoint.core.poses import transform
 from tiepoint.geometry.two_view import triangulate
-from tiepoint.slam.adjust import adjust
-from tiepoint.slam.calibration import LensEstimator
-from tiepoint.slam.cross_check import correct_step
-from tiepoint.slam.local_map import LocalMap
-from tiepoint.slam.loops import LoopCloser
+from tiepoint.slam.backend.adjust import adjust
+from tiepoint.slam.backend.calibration import LensEstimator
+from tiepoint.slam.backend.cross_check import correct_step
+from tiepoint.slam.backend.loops import LoopCloser
+from tiepoint.slam.frontend.local_map import LocalMap
+from tiepoint.slam.frontend.patches import cut_patches, distortions, patch_warps
+from tiepoint.slam.frontend.view import View
 from tiepoint.slam.map import DISCARDED, Keyframe, Map, Observations
-from tiepoint.slam.patches import cut_patches, distortions, patch_warps
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.sensor import AT_REST, Sensor
 from tiepoint.slam.trajectory import FramePoses
-from tiepoint.slam.view import View
 
 HELD = 6  # Keyframes that anchor a local adjustment.
 LOCAL_ITERATIONS = 2

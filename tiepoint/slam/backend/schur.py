@@ -12,7 +12,7 @@ numba's cache watches only this file, so change or touch it after a change to `r
 import numpy as np
 
 from tiepoint.runtime.compiled import compiled
-from tiepoint.slam.reprojection import COLUMNS, ERROR, LENS, POINT, POSE, ROBUST_SIGMAS, linearise
+from tiepoint.slam.backend.reprojection import COLUMNS, ERROR, LENS, POINT, POSE, ROBUST_SIGMAS, linearise
 
 FARTHEST_STRIDE = 3.0  # One step changes a landmark's distance by at most this factor.
 _fast = compiled(error_model="numpy", fastmath={"contract"})

@@ -4,11 +4,11 @@ import numpy as np
 
 from tiepoint.core.poses import relative, to_vector
 from tiepoint.geometry.two_view import rotation_between, step_between, triangulate
+from tiepoint.slam.backend.mapper import Mapper
+from tiepoint.slam.frontend.view import View
 from tiepoint.slam.map import Observations
-from tiepoint.slam.mapper import Mapper
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.trajectory import FramePose
-from tiepoint.slam.view import View
 
 RECENT = 4  # Keyframes. The oldest of them that saw enough of the tracks has the most parallax.
 LEAST_SHARED = 0.3

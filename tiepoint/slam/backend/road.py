@@ -3,9 +3,9 @@
 import numpy as np
 
 from tiepoint.core.poses import relative
-from tiepoint.slam.ground import MOUNTS, smooth_scales, step_in_heights
+from tiepoint.slam.backend.ground import MOUNTS, smooth_scales, step_in_heights
+from tiepoint.slam.backend.pose_graph import rescale
 from tiepoint.slam.map import Keyframe, Map
-from tiepoint.slam.pose_graph import rescale
 from tiepoint.slam.sensor import Sensor
 
 LEAST_ROAD_SHARE = 0.6  # Of the keyframes, for a road at an unknown height.

@@ -7,9 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from tiepoint.core.poses import transform
+from tiepoint.slam.backend.reprojection import (
+    CENTRE,
+    DISPARITY,
+    FOCAL,
+    RADIAL,
+    READOUT,
+    ROBUST_SIGMAS,
+    small_motion,
+)
+from tiepoint.slam.backend.schur import eliminate_points, move_points, squared_errors
 from tiepoint.slam.map import Keyframe, Map
-from tiepoint.slam.reprojection import CENTRE, DISPARITY, FOCAL, RADIAL, READOUT, ROBUST_SIGMAS, small_motion
-from tiepoint.slam.schur import eliminate_points, move_points, squared_errors
 from tiepoint.slam.sensor import Sensor
 
 LEAST_LANDMARKS = 10  # A keyframe that sees fewer is held.

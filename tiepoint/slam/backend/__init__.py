@@ -1,0 +1,1 @@
+"""The back end: keyframes, bundle adjustment, loops and scale."""

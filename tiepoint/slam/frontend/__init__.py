@@ -1,0 +1,1 @@
+"""The front end: from a frame to its pose in the map."""
