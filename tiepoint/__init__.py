@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from tiepoint.core.errors import TiepointError as TiepointError
     from tiepoint.core.frame import Frame as Frame
     from tiepoint.detectors.registry import load_detector as load_detector
+    from tiepoint.io.maps import read_map as read_map
+    from tiepoint.io.maps import write_map as write_map
     from tiepoint.io.rigs import read_rig as read_rig
     from tiepoint.io.rigs import write_rig as write_rig
     from tiepoint.site.settings import Site as Site
@@ -45,6 +47,8 @@ _PUBLIC = {
     "Watcher": "tiepoint.site.watcher:Watcher",
     "load_detector": "tiepoint.detectors.registry:load_detector",
     "open": "tiepoint.sources.factory:open_source",
+    "read_map": "tiepoint.io.maps:read_map",
+    "write_map": "tiepoint.io.maps:write_map",
     "read_rig": "tiepoint.io.rigs:read_rig",
     "write_rig": "tiepoint.io.rigs:write_rig",
     "register": "tiepoint.stitching.registration.register:register",

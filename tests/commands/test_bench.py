@@ -8,7 +8,17 @@ from benchmarks.cases import CASES
 from benchmarks.measure import measure
 from tiepoint.commands.cli.main import COMMANDS
 
-PLAIN_DATA = {"Camera", "Detections", "Frame", "Imu", "TiepointError", "read_rig", "write_rig"}
+PLAIN_DATA = {
+    "Camera",
+    "Detections",
+    "Frame",
+    "Imu",
+    "TiepointError",
+    "read_map",
+    "write_map",
+    "read_rig",
+    "write_rig",
+}
 
 
 def test_every_command_and_every_working_name_has_a_benchmark():

@@ -225,7 +225,7 @@ def test_the_readout_time_is_estimated_and_a_projectors_dots_are_left_out(sample
     dots = cv2.GaussianBlur(np.float32(np.random.default_rng(0).random((480, 640)) < 0.01), (0, 0), 1) * 400
     paths = []
     for light in (0, dots):
-        slam = Slam(source.camera.changed(readout_s=0))
+        slam = Slam(source.camera.model_copy(update={"readout_s": None}))
         for frame in source:
             grey = (frame.image[..., 1] * 0.7 + light).clip(0, 255).astype(np.uint8)
             slam.step(Frame(frame.time_s, [grey], frame.depth_m))

@@ -33,7 +33,7 @@ def exposed(camera, pose, twist, points):
         inverses = np.linalg.inv(pose @ from_vector(delays_s[:, None] * twist))
         local = np.einsum("nij,nj->ni", inverses[:, :3, :3], points) + inverses[:, :3, 3]
         xy = camera.project(local)
-        delays_s = (xy[:, 1] - 240) / 480 * camera.readout_s
+        delays_s = (xy[:, 1] - 240) / 480 * (camera.readout_s or 0)
     return xy, local[:, 2]
 
 

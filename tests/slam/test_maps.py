@@ -152,7 +152,14 @@ def test_an_unknown_lens_is_estimated_where_the_motion_tells_it(samples, circuit
         slam.step(frame)
     assert slam.finish().camera.fx == pytest.approx(525, rel=0.08)
     with pytest.raises(TiepointError, match="intrinsics are unknown"):
-        film(circuit, [0] * 5, has_depth=False, camera=None)
+        film(circuit, [0, 1], has_depth=False, camera=None)
+
+
+def test_a_camera_at_rest_needs_no_lens_and_claims_none(circuit):
+    _, path = film(circuit, [0] * 5, has_depth=False, camera=None)
+    assert path.tracked.all()
+    assert (path.camera, path.map) == (None, None)
+    assert path.world_from_camera == pytest.approx(np.tile(np.eye(4), (5, 1, 1)), abs=1e-4)
 
 
 def test_the_command_localises_in_an_earlier_run_and_refuses_other_files(samples, tmp_path):

@@ -10,9 +10,11 @@ from tiepoint.commands.odometry import (
     CameraHeight,
     DepthScale,
     Footage,
+    Localise,
     MapOption,
     Right,
     Truth,
+    World,
     inputs,
     load_truth,
     locate_camera,
@@ -69,6 +71,8 @@ def cull(
     depth_scale: DepthScale = None,
     seed: Annotated[int | None, Flag("Seeds the tracker's RANSAC.")] = None,
     map: MapOption = None,
+    localise: Localise = False,
+    world: World = "camera",
     device: Device = "auto",
     video: Video = False,
     extractor: AnyExtractor | None = None,
@@ -95,7 +99,16 @@ def cull(
     with running(output, "cull", inputs(source, map), writes, source.is_live) as run:
         own_detector = own_detector or load_detector(settings.detector, device)
         masker = Masker(own_detector, method=method, settings=settings, extractor=extractor)
-        slam = Slam(source.camera, masker, camera_height=camera_height, map=saved)
+        slam = Slam(
+            source.camera,
+            masker,
+            camera_height=camera_height,
+            map=saved,
+            localise=localise,
+            world=world,
+            realtime=source.is_live,
+            history=not source.is_live,
+        )
         judged = _Judge(run, source)
         shown = Sampler[PoseEstimate](16)
         sinks: list[Sink[PoseEstimate]] = [
@@ -108,7 +121,7 @@ def cull(
             judged,
             shown,
         ]
-        path, estimate = locate_camera(run, source, slam, sinks, video)
+        path, estimate = locate_camera(run, source, slam, sinks, video, map)
         frame, result = shown.samples[typical([_culled(each).dynamic.sum() for _, each in shown.samples])]
         write_image(run.folder / "preview.jpg", panels(before_and_after(frame, _culled(result)), 1920))
         alignment = alignment_for(path.scale, "rigid")

@@ -19,14 +19,14 @@ from tiepoint.commands.options import (
 from tiepoint.commands.pose_sink import PoseSink
 from tiepoint.commands.runner import Run, running
 from tiepoint.commands.sinks import Sink, VideoSink
-from tiepoint.core.errors import VoidError
+from tiepoint.core.errors import TiepointError, VoidError
 from tiepoint.core.options import Flag
 from tiepoint.core.poses import Trajectory
 from tiepoint.evaluation.odometry_scores import alignment_for, score_path
 from tiepoint.evaluation.trajectory import compare
 from tiepoint.evaluation.trajectory_charts import paths_chart
 from tiepoint.evaluation.truth import find_true_poses, read_true_poses
-from tiepoint.io.maps import MAP_FILE, read_map
+from tiepoint.io.maps import MAP_FILE
 from tiepoint.io.outputs import atomic_directory
 from tiepoint.io.slam import write_maps, write_path
 from tiepoint.slam.odometry_settings import OdometrySettings
@@ -44,6 +44,8 @@ CameraHeight = Annotated[float | None, Flag("Over the road, in metres: gives one
 Right = Annotated[str | Path | None, Flag("The right camera's video or frame folder.")]
 DepthScale = Annotated[float | None, Flag("Depth units per metre: 1000 for millimetres.")]
 MapOption = Annotated[str | Path | None, Flag("An earlier run's folder or map file: find the camera in it.")]
+Localise = Annotated[bool, Flag("Only find the camera in the map, and add nothing to it.")]
+World = Annotated[str, Flag("camera: the first camera's frame. level: z points up, which needs an IMU.")]
 
 
 def odometry(
@@ -58,6 +60,8 @@ def odometry(
     depth_scale: DepthScale = None,
     keypoints: KeypointCount = None,
     map: MapOption = None,
+    localise: Localise = False,
+    world: World = "camera",
     weights: Weights = None,
     device: Device = "auto",
     video: Video = False,
@@ -73,7 +77,13 @@ def odometry(
     settings = (settings or OdometrySettings()).changed(keypoints=keypoints)
     row = METHODS[method]
     source = open_source(
-        sequence, right, camera=camera, depth_scale=depth_scale, reads_depth=row.uses_depth, **reading
+        sequence,
+        right,
+        camera=camera,
+        depth_scale=depth_scale,
+        reads_depth=row.uses_depth,
+        reads_imu=row.uses_imu,
+        **reading,
     )
     if camera_height is None and row.takes("camera_height"):
         camera_height = source.camera_height_m
@@ -82,13 +92,17 @@ def odometry(
         method=method,
         settings=settings,
         camera_height=camera_height,
-        map=read_map(map) if map else None,
+        map=map,
+        localise=localise,
+        world=world,
+        realtime=source.is_live,
+        history=not source.is_live,
         weights=weights,
         device=device,
     )
     writes = [*PATH_FILES, "preview.png", *["annotated.mp4"] * video]
     with running(output, "odometry", inputs(source, map), writes, source.is_live) as run:
-        path, estimate = locate_camera(run, source, slam, [], video)
+        path, estimate = locate_camera(run, source, slam, [], video, map)
         true_path = load_truth(run, source, truth, estimate)
         alignment = alignment_for(path.scale)
         alignment = compare(estimate, true_path).possible(alignment) if true_path else alignment
@@ -102,7 +116,12 @@ def odometry(
 
 
 def locate_camera(
-    run: Run, source: Source, slam: Slam, sinks: Sequence[Sink[PoseEstimate]], video: bool
+    run: Run,
+    source: Source,
+    slam: Slam,
+    sinks: Sequence[Sink[PoseEstimate]],
+    video: bool,
+    map: str | Path | None,
 ) -> tuple[CameraPath, Trajectory]:
     """Feed the source to `slam`, and write its poses and its map."""
     about = slam.about | {"is_timed": source.is_timed}
@@ -115,7 +134,11 @@ def locate_camera(
             write_path(refined, final, frames, about | final.about)
         else:
             write_maps(refined, final)
-    if not sinks and np.count_nonzero(path.states != LOST) <= 1 < len(path.states):
+    if map and not final.is_anchored:
+        run.fail(
+            TiepointError(f"{source.name}: no place of the map {map} was recognised, so no pose lies in it")
+        )
+    elif not sinks and np.count_nonzero(path.states != LOST) <= 1 < len(path.states):
         raise VoidError(
             f"{source.name}: no frame could be tracked; the images hold too few corners, or lie too far apart"
         )
@@ -142,12 +165,12 @@ def load_truth(run: Run, source: Source, truth: Truth, estimate: Trajectory) -> 
 
 
 def path_notes(path: CameraPath, camera_height: float | None) -> list[str]:
-    notes = []
+    notes = list(path.notes)
     if path.scale == ARBITRARY:
         cause = "too little road was seen" if camera_height else "`camera_height` would give metres"
         notes.append(f"the scale is arbitrary: {cause}")
     if offset_px := path.disparity_offset_px:
         notes.append(f"the pair's disparities were corrected by {offset_px:+.1f} px; calibrate it again")
     if detached := np.count_nonzero(path.states == DETACHED):
-        notes.append(f"{detached} poses lie in later maps, whose place in the first is a guess")
+        notes.append(f"{detached} poses lie in later maps or a new unit of length, so their place is a guess")
     return notes

@@ -37,7 +37,7 @@ class PoseSink(BatchSink[PoseEstimate, Pose]):
             frame.time_s,
             result.world_from_camera,
             result.state,
-            len(result.landmarks_xy),
+            result.inliers,
             result.map,
         )
         self._kept.add(pose)
@@ -65,4 +65,6 @@ def _as_path(poses: list[Pose], rest: CameraPath) -> tuple[np.ndarray, CameraPat
         states=states.astype(object),
         inliers=inliers,
         maps=maps,
+        velocities_m_s=None,
+        covariances=None,
     )

@@ -82,8 +82,8 @@ class Camera(Settings):
     fisheye: bool = False
     size: tuple[PositiveInt, PositiveInt] | None = None
     """The width and height at which it was calibrated."""
-    readout_s: float = Field(default=0.0, ge=0, le=0.1)
-    """How long a rolling shutter takes from the top row to the bottom one."""
+    readout_s: float | None = Field(default=None, ge=0, le=0.1, exclude_if=_is_unset)
+    """How long a rolling shutter takes from the top row to the bottom one: 0 if global, None if unknown."""
     right: "Camera | None" = Field(default=None, exclude_if=_is_unset)
     """A pair's second camera, which must have `translation_m`."""
     rotation: Vector | None = Field(default=None, exclude_if=_is_unset)

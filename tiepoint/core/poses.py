@@ -52,6 +52,15 @@ def transform(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ pose[:3, :3].T + pose[:3, 3]
 
 
+def adjoint(a_from_b: np.ndarray) -> np.ndarray:
+    """(..., 6, 6): how poses carry a small translation and rotation from frame b into frame a."""
+    rotation = a_from_b[..., :3, :3]
+    carried = np.zeros((*rotation.shape[:-2], 6, 6))
+    carried[..., :3, :3] = carried[..., 3:, 3:] = rotation
+    carried[..., :3, 3:] = np.cross(a_from_b[..., :3, 3:], rotation, axis=-2)
+    return carried
+
+
 def angle_rad(pose: np.ndarray) -> np.ndarray:
     """How far poses (..., 4, 4) turn, from the trace, as KITTI's devkit measures it."""
     return np.arccos(np.clip((np.trace(pose[..., :3, :3], axis1=-2, axis2=-1) - 1) / 2, -1, 1))

@@ -6,12 +6,15 @@ from typing import Self
 
 import numpy as np
 
+from tiepoint.slam.worker import Worker
+
 PATCH_PX = 17
 MOST_COVISIBLE = 30
 FARTHEST = 10  # Times a keyframe's depth. Beyond it, a landmark is little more than a direction.
 UNPLACED = np.nan
 NO_FRAME = -1
-DISCARDED = -1  # In place of a map's number.
+NO_MAP = -1  # In place of a map's number.
+FREED = -1  # In place of a landmark's id.
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class Observations:
 
     def __getitem__(self, chosen: np.ndarray) -> Self:
         return type(self)(self.ids[chosen], self.xy[chosen], self.measured[chosen])
+
+    def renumbered(self, new_ids: np.ndarray) -> Self:
+        """With the ids that `Map.free_landmarks` gave."""
+        ids = new_ids[self.ids]
+        return type(self)(ids, self.xy, self.measured)[ids != FREED]
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
@@ -68,6 +76,17 @@ class Keyframe:
     """How many landmarks it shares with other keyframes, by their numbers."""
     place: tuple[np.ndarray, np.ndarray] | None = None
     """Landmarks' ids and descriptors, in the keyframes that serve to recognise a place."""
+    time_s: float = -np.inf
+    leg: int = 0
+    """Keyframes of one leg share a unit of length. It is named by its first keyframe's number."""
+    scatter: np.ndarray = field(default_factory=lambda: np.zeros((6, 6)))
+    """The covariance of its pose against its own landmarks, as `Sensor.covariance` gives it."""
+    drift: np.ndarray = field(default_factory=lambda: np.zeros((6, 6)))
+    """The same against its map's anchor."""
+    motion: np.ndarray | None = None
+    """(9,): the IMU's velocity in the camera's frame, and the biases of gyroscope and accelerometer."""
+    link: np.ndarray | None = None
+    """What the IMU measured since the keyframe before, as `preintegrate` gives it."""
 
     @property
     def is_fixed(self) -> bool:
@@ -79,23 +98,32 @@ class Keyframe:
 
 
 class Map:
-    """A landmark's id is its row in each array, for good.
+    """A landmark's id is its row in each array. Older landmarks have lower ids.
 
     `points` (M, 3) lie in the world, and are `UNPLACED` until depth or parallax places them. `patches` are
-    what the keyframes `hosts` saw around them, and `latest` are the last keyframes that saw them.
+    what the keyframes `hosts` saw around them, `latest` are the last keyframes that saw them, and `born_s`
+    is when they were first seen.
     """
 
-    LANDMARK_ARRAYS = ("points", "colours", "patches", "hosts", "latest")
+    LANDMARK_ARRAYS = ("points", "colours", "patches", "hosts", "latest", "born_s")
 
-    def __init__(self) -> None:
+    def __init__(self, worker: Worker | None = None) -> None:
+        self.worker = worker or Worker()
         self.count = 0
         self.points = np.empty((0, 3))
         self.colours = np.empty((0, 3), np.uint8)
         self.patches = np.empty((0, PATCH_PX, PATCH_PX), np.uint8)
         self.hosts = np.empty(0, np.int32)
         self.latest = np.empty(0, np.int32)
+        self.born_s = np.empty(0)
         self.keyframes: list[Keyframe] = []
         self.loops: list[tuple[int, int]] = []
+        self.metric_legs: set[int] = set()
+        """The legs that an IMU or a saved map has given metres."""
+        self.gravity: dict[int, np.ndarray] = {}
+        """In m/s², for each map in which it was measured."""
+        self.version = 0
+        """Rises when the map changes under an optimisation that is running, whose result is then void."""
 
     def add_landmarks(self, host: Keyframe, patches: np.ndarray, colours: np.ndarray) -> np.ndarray:
         ids = np.arange(self.count, self.count + len(patches), dtype=np.int32)
@@ -110,7 +138,45 @@ class Map:
         self.colours[ids] = colours
         self.patches[ids] = patches
         self.hosts[ids] = self.latest[ids] = host.number
+        self.born_s[ids] = host.time_s
         return ids
+
+    def free_landmarks(self, tracked: np.ndarray) -> np.ndarray:
+        """Free those that no keyframe sees, or that were never placed, unless they are `tracked`.
+
+        Returns each old id's new one, or `FREED`.
+        """
+        is_kept = np.zeros(self.count, bool)
+        for keyframe in self.keyframes:
+            is_kept[keyframe.observations.ids] = True
+        is_kept &= np.isfinite(self.points[: self.count, 0])
+        is_kept[tracked] = True
+        rows = np.flatnonzero(is_kept)
+        new_ids = np.full(self.count, FREED, np.int32)
+        new_ids[rows] = np.arange(len(rows))
+        self.count = len(rows)
+        for name in self.LANDMARK_ARRAYS:
+            array = getattr(self, name)
+            array[: self.count] = array[rows]
+        for keyframe in self.keyframes:
+            keyframe.observations = keyframe.observations.renumbered(new_ids)
+            if keyframe.place:
+                ids = new_ids[keyframe.place[0]]
+                keyframe.place = ids[ids != FREED], keyframe.place[1][ids != FREED]
+        return new_ids
+
+    def drop_keyframes(self, first: int, heir: int) -> None:
+        """Remove the keyframes from number `first` on. Landmarks that name them name `heir` instead."""
+        for keyframe in self.keyframes[first:]:
+            for earlier in self.keyframes[:first]:
+                earlier.covisible.pop(keyframe.number, None)
+        del self.keyframes[first:]
+        for numbers in (self.hosts[: self.count], self.latest[: self.count]):
+            numbers[numbers >= first] = heir
+        self.loops = [loop for loop in self.loops if max(loop) < first]
+        self.metric_legs = {leg for leg in self.metric_legs if leg < first}
+        maps = {keyframe.map for keyframe in self.keyframes}
+        self.gravity = {number: gravity for number, gravity in self.gravity.items() if number in maps}
 
     def is_placed(self, ids: np.ndarray) -> np.ndarray:
         return np.isfinite(self.points[ids, 0])
@@ -118,9 +184,9 @@ class Map:
     def placed(self, seen: Observations) -> Observations:
         return seen[self.is_placed(seen.ids)]
 
-    def well_placed(self) -> np.ndarray:
-        """The first map's landmarks that three keyframes saw, or all if fewer, and not from afar."""
-        seen = [keyframe.observations.ids for keyframe in self.keyframes if not keyframe.map]
+    def well_placed(self, keyframes: list[Keyframe]) -> np.ndarray:
+        """The landmarks that three of the keyframes saw, or all if fewer, and not from afar."""
+        seen = [keyframe.observations.ids for keyframe in keyframes]
         counts = np.bincount(np.concatenate([Observations.none().ids, *seen]))
         ids = np.flatnonzero(counts >= min(3, len(seen)))
         hosts = self.hosts[ids]
@@ -161,3 +227,16 @@ class Map:
             keyframe.twist = keyframe.twist * np.repeat([scale, 1], 3)
             keyframe.unit *= scale
             keyframe.depth *= scale
+            stretch = np.repeat([scale, 1], 3)
+            keyframe.scatter = keyframe.scatter * np.outer(stretch, stretch)
+            keyframe.drift = keyframe.drift * np.outer(stretch, stretch)
+        self.version += 1
+
+    def stretch(self, leg: int, scale: float) -> None:
+        """Multiply a leg's lengths, around its first keyframe."""
+        poses = self.poses()
+        is_own = np.array([keyframe.leg == leg for keyframe in self.keyframes])
+        centre = poses[is_own.argmax(), :3, 3].copy()
+        poses[is_own, :3, :3] *= scale
+        poses[is_own, :3, 3] = centre + scale * (poses[is_own, :3, 3] - centre)
+        self.move(poses)

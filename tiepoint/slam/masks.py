@@ -18,6 +18,9 @@ class Masks(Protocol):
     mapping: MappingSettings
     about: dict[str, Any]
 
+    def detect_in_background(self) -> None:
+        """Take the detector out of `perception`, where the method allows it."""
+
     def judge(self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult) -> np.ndarray:
         """A mask (H, W) of what moves in the frame's first image, given its pose from all landmarks."""
 

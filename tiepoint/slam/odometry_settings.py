@@ -15,4 +15,4 @@ class OdometrySettings(Settings):
     """Keyframes lie 1.5 to 2.5 times this apart, as seen from their landmarks."""
     ground_keyframes: PositiveInt = 20
     """The road's scale is smoothed over this many keyframes to each side."""
-    mapping: MappingSettings = MappingSettings(window=5, pixel_noise=0.4)
+    mapping: MappingSettings = MappingSettings()

@@ -13,7 +13,7 @@ from tiepoint.slam.verdicts import Culled
 TRACKED = "tracked"
 """Measured, and tied to the first map."""
 DETACHED = "detached"
-"""Measured in a later map, whose place in the first is a guess."""
+"""Measured, but its place in the first map is a guess: it lies in a later map, or in a new unit of length."""
 LOST = "lost"
 """Not measured."""
 ARBITRARY = "arbitrary"
@@ -23,14 +23,19 @@ ARBITRARY = "arbitrary"
 class TrackingResult:
     """A frame's pose in the map, with the landmarks that agree with it: none if it is lost.
 
-    `twist` and `starts_scale` are as a keyframe's, and `keyframe` is the one that it became.
+    `twist` and `starts_scale` are as a keyframe's, and `keyframe` is the one that it became. `is_located`
+    says that landmarks fixed its position, and `is_first_step` that two views did, since there were none.
     """
 
     world_from_camera: np.ndarray
     observations: Observations
     twist: np.ndarray
+    is_located: bool = False
+    is_first_step: bool = False
     starts_scale: bool = False
     is_repeat: bool = False
+    is_relocalised: bool = False
+    covariance: np.ndarray = field(default_factory=lambda: np.zeros((6, 6)))
     keyframe: Keyframe | None = None
     points: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     """For the masker: the observed landmarks' places, which may be NaN."""
@@ -52,6 +57,10 @@ class PoseEstimate:
         landmarks_xy: (N, 2) pixels at which landmarks agree with the pose.
         landmarks_xyz: (N, 3) their places in the world; NaN for those that have none yet.
         culled: The masker's verdicts, if there is one.
+        odom_from_camera: (4, 4). It is continuous and may drift, while `world_from_camera` jumps at a loop.
+        velocity_m_s: (3,) in the world. Like every length here, it is in metres only if `is_metric`.
+        covariance: (6, 6) of the position and of a small rotation in radians, along the world's axes.
+        gravity: (3,) the unit vector that points down in the world, once an IMU has measured it.
     """
 
     world_from_camera: np.ndarray
@@ -61,6 +70,14 @@ class PoseEstimate:
     landmarks_xy: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     landmarks_xyz: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     culled: Culled | None = None
+    odom_from_camera: np.ndarray = field(kw_only=True)
+    velocity_m_s: np.ndarray = field(kw_only=True)
+    covariance: np.ndarray | None = field(default=None, kw_only=True)
+    gravity: np.ndarray | None = field(default=None, kw_only=True)
+
+    @property
+    def inliers(self) -> int:
+        return 0 if self.state == LOST else len(self.landmarks_xy)
 
     @property
     def tracked(self) -> bool:
@@ -69,7 +86,7 @@ class PoseEstimate:
 
 @dataclass(frozen=True)
 class CameraPath:
-    """Every frame's final pose, and the map.
+    """Every frame's final pose, and the map. A `Slam` without a history has no poses here: N is 0.
 
     Attributes:
         world_from_camera: (N, 4, 4).
@@ -79,11 +96,14 @@ class CameraPath:
         maps: (N,) the number of each pose's map.
         scale: `arbitrary`, or `metres` and where they come from.
         sensor: `one camera`, `stereo` or `depth`.
-        camera: The calibration that was used.
+        camera: The calibration that was used. None if it was not given, and the camera never moved.
         points: (M, 3) the first map's static points, with their BGR `colours` (M, 3).
         map: Keyframes and landmarks, in which another `Slam` can find its camera.
         loops: How often a place was recognised, and the map corrected or two maps joined.
         disparity_offset_px: What a pair's disparities were found to lack, by its own motion.
+        velocities_m_s: (N, 3), and `covariances` (N, 6, 6) and `gravity` (3,), as in `PoseEstimate`.
+        imu: Its biases and time offset as they were last estimated, if it was used.
+        notes: What could not be used or measured, and why.
     """
 
     world_from_camera: np.ndarray
@@ -99,6 +119,15 @@ class CameraPath:
     map: SavedMap | None = None
     loops: int = 0
     disparity_offset_px: float = 0
+    velocities_m_s: np.ndarray | None = None
+    covariances: np.ndarray | None = None
+    gravity: np.ndarray | None = None
+    imu: dict[str, object] | None = None
+    notes: tuple[str, ...] = ()
+    is_anchored: bool = True
+    """Whether any pose was `tracked`. With a saved map, that means that it was recognised."""
+    tally: dict[str, int] | None = None
+    """`gaps` and `maps`, counted as the run went, where there are no poses to count them from."""
 
     @classmethod
     def unchecked(cls, world_from_camera: np.ndarray, times_s: np.ndarray, scale: str) -> Self:
@@ -113,6 +142,8 @@ class CameraPath:
     @property
     def counts(self) -> dict[str, int]:
         """Runs of lost frames, maps that were never joined, and loops."""
+        if self.tally:
+            return self.tally | {"loops": self.loops}
         is_lost = self.states == LOST
         gaps = np.count_nonzero(np.diff(is_lost.astype(int), prepend=0) > 0)
         return {"gaps": int(gaps), "maps": len(np.unique(self.maps[~is_lost])), "loops": self.loops}
@@ -120,4 +151,11 @@ class CameraPath:
     @property
     def about(self) -> dict[str, Any]:
         camera = {"camera": self.camera.model_dump(mode="json")} if self.camera else {}
-        return {"sensor": self.sensor, "scale": self.scale, **camera}
+        gravity = {} if self.gravity is None else {"gravity": self.gravity.tolist()}
+        return {
+            "sensor": self.sensor,
+            "scale": self.scale,
+            **camera,
+            **gravity,
+            **({"imu": self.imu} if self.imu else {}),
+        }

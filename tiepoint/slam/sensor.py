@@ -11,6 +11,9 @@ from tiepoint.slam.settings import MappingSettings
 INLIER_SIGMAS = 4.0
 TYPICAL_SIGMAS = 1.2  # The median error, if the noise is as the settings say.
 MOST_NOISE_GAIN = 3.0
+LEAST_NOISE_GAIN = 0.25
+CORRELATION = 3.0  # Landmarks have errors of their own, and share them. A pose's error is so much larger.
+WIDEST_PNP = 0.2  # The cosine of the angle from the axis.
 ITERATIONS = 10
 # A depth camera measures disparity. This baseline turns its depth errors into comparable pixels.
 DEPTH_BASELINE_M = 0.075
@@ -25,14 +28,17 @@ def depth_tolerance_m(depth_m: np.ndarray) -> np.ndarray:
 class Sensor:
     """A measurement is an undistorted pixel and a disparity, which is NaN where there is no depth.
 
+    The pixel is that of the same lens without its distortion, so a fisheye keeps its whole view.
+
     A pose is that of the instant at which the middle row is read. With a rolling shutter, the other rows
     follow from the camera's `twist`: its linear and angular velocity per second, in its own frame.
     """
 
     def __init__(self, camera: Camera, settings: MappingSettings, baseline_m: float | None = None) -> None:
         self.camera = camera
+        self._ideal = camera.model_copy(update={"distortion": ()})
         self.settings = settings
-        self.readout_s = camera.readout_s
+        self.readout_s = camera.readout_s or 0.0
         """Negative if the bottom row is read first, as in footage that was turned upright."""
         self.has_range = False
         """Whether depth or a second camera has given the map metres."""
@@ -41,19 +47,26 @@ class Sensor:
         self.disparity_offset_px = 0.0
         """What a pair's disparities lack, because one camera has turned a little since its calibration."""
         self.sigmas = np.array([settings.pixel_noise, settings.pixel_noise, settings.disparity_noise])
+        if settings.depth_noise_m and not self.is_pair:
+            self.sigmas[2] = settings.depth_noise_m * self.disparity_at_1m
 
     @property
     def lens(self) -> np.ndarray:
         """As `reprojection` takes it, for pixels that are undistorted already."""
         camera = self.camera
         pinhole = camera.fx, camera.fy, camera.cx, camera.cy, 0, 0
-        return np.array([*pinhole, self.disparity_at_1m, self.readout_s, 0 if self.is_pair else np.nan])
+        return np.array([*pinhole, self.disparity_at_1m, self.readout_s, 0, self.is_pair, camera.fisheye])
 
     def measure(self, xy: np.ndarray, disparities: np.ndarray | float = np.nan) -> np.ndarray:
         measured = np.empty((len(xy), 3), np.float32)
-        measured[:, :2] = self.camera.undistort(xy)
+        measured[:, :2] = (
+            self.ideal_pixels(self.camera.bearings(xy)) if self.camera.fisheye else self.camera.undistort(xy)
+        )
         measured[:, 2] = disparities
         return measured
+
+    def ideal_pixels(self, rays: np.ndarray) -> np.ndarray:
+        return self._ideal.project(rays)
 
     def pixels(self, world_from_camera: np.ndarray, twist: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Where points in the world appear in the real image."""
@@ -63,12 +76,13 @@ class Sensor:
 
     def lift(self, measured: np.ndarray, twist: np.ndarray) -> np.ndarray:
         """Measurements with a disparity as points in the camera's frame."""
-        local = self.camera.lift(measured[:, :2], self.disparity_at_1m / measured[:, 2])
+        rays = self._directions(measured)
+        local = rays * (self.disparity_at_1m / measured[:, 2:] / rays[:, 2:])
         return local + self._slide(local, measured, twist)
 
     def rays(self, measured: np.ndarray, twist: np.ndarray) -> np.ndarray:
         """Unit vectors in the camera's frame."""
-        rays = self.camera.lift(measured[:, :2], np.ones(len(measured)))
+        rays = self._directions(measured)
         rays += self._slide(rays, measured, twist * [0, 0, 0, 1, 1, 1])
         return rays / np.linalg.norm(rays, axis=1, keepdims=True)
 
@@ -96,17 +110,28 @@ class Sensor:
         pose = np.linalg.inv(pose)
         return pose, self.agree(pose, twist, points, measured)
 
+    def covariance(
+        self, world_from_camera: np.ndarray, twist: np.ndarray, points: np.ndarray, measured: np.ndarray
+    ) -> np.ndarray:
+        """(6, 6): of a small translation and rotation of the camera in its own frame, given the points."""
+        pose = np.linalg.inv(world_from_camera)
+        normal, _, errors = pose_equations(pose[None], twist[None], points, measured, self.lens, self.sigmas)
+        noise = max(np.sort(errors)[len(errors) // 2] / TYPICAL_SIGMAS, LEAST_NOISE_GAIN)
+        return (CORRELATION * noise) ** 2 * np.linalg.inv(normal + 1e-6 * np.eye(6))
+
     def search(
         self, twist: np.ndarray, points: np.ndarray, measured: np.ndarray, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """The same with no guess, by RANSAC; None if too few agree."""
         least = self.settings.least_inliers * 3 // 4
-        if len(points) < least:
-            return None
+        rays = self._directions(measured)
         order = random.permutation(len(points))  # OpenCV's own draws cannot be seeded.
+        order = order[rays[order, 2] > WIDEST_PNP]
+        if len(order) < least:
+            return None
         found, rotation, translation, inliers = cv2.solvePnPRansac(
             points[order],
-            measured[order, :2].astype(np.float64),
+            (rays[order] / rays[order, 2:]) @ self.camera.matrix[:2].T,
             self.camera.matrix,
             None,
             iterationsCount=300,
@@ -119,6 +144,11 @@ class Sensor:
         guess = np.linalg.inv(from_vector(np.append(translation, rotation)))
         pose, _ = self.refine(guess, twist, points[rows], measured[rows])
         return pose, self.agree(pose, twist, points, measured)
+
+    def _directions(self, measured: np.ndarray) -> np.ndarray:
+        if self.camera.fisheye:
+            return self._ideal.bearings(measured[:, :2])
+        return self.camera.lift(measured[:, :2], np.ones(len(measured)))
 
     def _slide(self, local: np.ndarray, xy: np.ndarray, twist: np.ndarray) -> np.ndarray:
         """How far the camera moved against points, between the middle row's instant and their own rows'."""

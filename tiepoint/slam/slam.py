@@ -2,19 +2,24 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Protocol
 
 from tiepoint.core.camera import Camera
+from tiepoint.core.clock import FrameClock
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.methods import Method, MethodTable
 from tiepoint.core.perception import Perception
 from tiepoint.core.pixels import Size
-from tiepoint.core.settings import Settings
+from tiepoint.core.settings import Settings, check_name
+from tiepoint.slam.level import levelled_path, levelled_pose
 from tiepoint.slam.masks import Masks
 from tiepoint.slam.odometry_settings import OdometrySettings
 from tiepoint.slam.results import CameraPath, PoseEstimate
 from tiepoint.slam.saved import SavedMap
+
+WORLDS = ("camera", "level")
 
 
 class SlamMethod(Protocol):
@@ -28,18 +33,22 @@ class SlamMethod(Protocol):
 @dataclass(frozen=True)
 class SlamRow(Method):
     uses_depth: bool = True
+    uses_imu: bool = True
 
 
 METHODS = MethodTable(
     {
         "default": SlamRow(
-            "tiepoint.slam.system:KeyframeSlam", OdometrySettings, ("masker", "camera_height", "map")
+            "tiepoint.slam.system:KeyframeSlam",
+            OdometrySettings,
+            ("history", "realtime", "masker", "camera_height", "map", "localise"),
         ),
         "paper": SlamRow(
             "tiepoint.papers.deepca.odometer:DeepCaOdometry",
             Settings,
-            ("weights", "device"),
+            ("history", "weights", "device"),
             uses_depth=False,
+            uses_imu=False,
         ),
     }
 )
@@ -51,11 +60,16 @@ class Slam:
     Args:
         camera: The calibration. Frames with `depth_m` make it a depth camera, and frames with two images
             a pair, which needs `camera.right` and is rectified here. With None, one camera's lens
-            is estimated from the footage.
+            is estimated from the footage. With `camera.imu`, the frames' `imu` samples are used too.
         masker: A `Masker`, which keeps what moves out of the poses and the map.
         method: `default`, or `paper` for DeepCA-VO, which needs `weights` and runs on `device`.
         camera_height: Over the road, in metres. It gives one camera its scale.
-        map: An earlier path's `map`. Poses are then in its world, and the new `map` holds both.
+        map: An earlier path's `map`, or its file. Poses are then in its world, and the new `map` holds both.
+        localise: Only find the camera in `map`, and add nothing to it.
+        world: `camera` is the first camera's frame. `level` has z up, once an IMU has measured gravity.
+        realtime: Mapping, loops and a masker's detector run in threads, so that `step` is prompt. Results
+            then depend on timing, and no longer repeat byte for byte.
+        history: With False nothing is kept of each frame, so it can run for ever. `finish` has no poses.
 
     Example:
         >>> import cv2, numpy as np
@@ -75,22 +89,36 @@ class Slam:
         method: str = "default",
         settings: OdometrySettings | None = None,
         camera_height: float | None = None,
-        map: SavedMap | None = None,
+        map: SavedMap | str | Path | None = None,
+        localise: bool = False,
+        world: str = "camera",
+        realtime: bool = False,
+        history: bool = True,
         weights: str | Path | None = None,
         device: str = "auto",
     ) -> None:
         settings = settings or (OdometrySettings(mapping=masker.mapping) if masker else OdometrySettings())
+        saved = map if isinstance(map, SavedMap | None) else _read_map(map)
+        self._is_level = check_name(world, WORLDS, "world") == "level"
+        if self._is_level and not (camera and camera.imu) and not (saved and "gravity" in saved.arrays):
+            raise TiepointError(
+                "a level `world` needs gravity: give a `camera` with an IMU, or a `map` made with one"
+            )
         self._method: SlamMethod = METHODS.make(
             method,
             settings,
             camera,
             masker=masker,
             camera_height=camera_height,
-            map=map,
+            map=saved,
+            localise=localise or None,
             weights=weights,
-            **METHODS[method].offered(device=device),
+            **METHODS[method].offered(device=device, history=history, realtime=realtime),
         )
         self._size: Size | None = None
+        self._clock = FrameClock()
+        if masker and realtime:
+            masker.detect_in_background()
         self.perception = masker.perception if masker else Perception()
         self.about: dict[str, Any] = {
             "method": method,
@@ -102,10 +130,18 @@ class Slam:
         """The live pose. Frames come in order, and all have one size."""
         self._size = self._size or frame.size
         frame.require_size(self._size)
-        return self._method.step(self.perception(frame))
+        self._clock.step(frame.time_s)
+        pose = self._method.step(self.perception(frame))
+        return levelled_pose(pose) if self._is_level else pose
 
     def finish(self) -> CameraPath:
         """Every frame's pose, refined against the finished map."""
         if self._size is None:
             raise TiepointError("there is no path before the first frame")
-        return self._method.finish()
+        path = self._method.finish()
+        return levelled_path(path) if self._is_level else path
+
+
+def _read_map(path: str | Path) -> SavedMap:
+    """A job knows no files, so the reader is found by its public name."""
+    return resolve_name("tiepoint:read_map")(path)

@@ -1,5 +1,6 @@
 """Chain the network's relative poses into a trajectory."""
 
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,7 @@ class DeepCaOdometry:
         settings: Settings,
         camera: Camera | None,
         device: str,
+        history: bool = True,
         weights: str | Path | None = None,
     ) -> None:
         if weights is None:
@@ -72,13 +74,19 @@ class DeepCaOdometry:
         network = load_weights(Path(weights), WEIGHTS_KIND, lambda shape: DeepCaVo(**shape))
         self.about: dict[str, Any] = {"settings": network.shape}
         self._odometer = Odometer(network.to(torch_device(device)))
-        self._times_s: list[float] = []
-        self._poses: list[np.ndarray] = []
+        self._history = history
+        self._times_s: deque[float] = deque(maxlen=None if history else 1)
+        self._poses: deque[np.ndarray] = deque(maxlen=None if history else 1)
 
     def step(self, frame: Frame) -> PoseEstimate:
+        pose = self._odometer.step(frame.image)
+        velocity = np.zeros(3)
+        if self._poses and frame.time_s > self._times_s[-1]:
+            velocity = (pose - self._poses[-1])[:3, 3] / (frame.time_s - self._times_s[-1])
         self._times_s.append(frame.time_s)
-        self._poses.append(self._odometer.step(frame.image))
-        return PoseEstimate(self._poses[-1], TRACKED, is_metric=True)
+        self._poses.append(pose)
+        return PoseEstimate(pose, TRACKED, is_metric=True, odom_from_camera=pose, velocity_m_s=velocity)
 
     def finish(self) -> CameraPath:
-        return CameraPath.unchecked(np.array(self._poses), np.array(self._times_s), "metres, as learned")
+        poses, times_s = (np.array(each if self._history else []) for each in (self._poses, self._times_s))
+        return CameraPath.unchecked(poses.reshape(-1, 4, 4), times_s, "metres, as learned")

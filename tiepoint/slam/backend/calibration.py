@@ -7,8 +7,9 @@ import numpy as np
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.pixels import Size
-from tiepoint.slam.backend.adjust import LensFit, LensPrior, adjust
+from tiepoint.slam.backend.adjust import LensFit, LensPrior
 from tiepoint.slam.backend.reprojection import CENTRE, DISPARITY, FOCAL, RADIAL, READOUT
+from tiepoint.slam.inertial.aid import Unaided
 from tiepoint.slam.map import Keyframe, Map, Observations
 from tiepoint.slam.sensor import Sensor
 from tiepoint.slam.trajectory import FramePoses
@@ -60,23 +61,25 @@ def corrected(camera: Camera, change: np.ndarray) -> Camera:
 class LensEstimator:
     """A readout time that the camera states is kept. `focal_sigma` is relative, and 0 for a given lens."""
 
-    def __init__(self, world: Map, sensor: Sensor, frames: FramePoses, fits_lens: bool) -> None:
+    def __init__(self, world: Map, sensor: Sensor, frames: FramePoses, aid: Unaided, fits_lens: bool) -> None:
         self.focal_sigma = FOCAL_SPREAD * fits_lens
         self._world = world
         self._sensor = sensor
         self._frames = frames
+        self._aid = aid
         self._fits_lens = fits_lens
         self._start = sensor.camera
         self._first = len(world.keyframes)
         self._due_at = FIRST_AT
         self._values = np.zeros(6)
+        refines = sensor.settings.refines_lens or fits_lens
         self._spreads = np.zeros(6)
-        self._spreads[READOUT] = 0 if sensor.readout_s else READOUT_SPREAD_S
+        self._spreads[READOUT] = READOUT_SPREAD_S if refines and sensor.camera.readout_s is None else 0
         if fits_lens:
             self._spreads[FOCAL] = FOCAL_SPREAD
             self._spreads[RADIAL] = RADIAL_SPREADS
             self._spreads[CENTRE] = CENTRE_SPREAD * sensor.camera.fx
-        elif sensor.is_pair:
+        elif sensor.is_pair and refines:
             self._spreads[DISPARITY] = DISPARITY_SPREAD_PX
 
     def update(self) -> None:
@@ -89,10 +92,11 @@ class LensEstimator:
     def finish(self, iterations: int) -> None:
         """Adjust the whole map. One camera's scale drifts with its lens's least error, so that is refined."""
         sensor = self._sensor
-        if not (self._fits_lens or self._first or sensor.has_range or sensor.camera.fisheye):
+        is_settled = self._fits_lens or self._first or sensor.has_range or sensor.camera.fisheye
+        if sensor.settings.refines_lens and not is_settled:
             self._spreads[FOCAL] = GIVEN_FOCAL_SPREAD
             self._spreads[RADIAL] = GIVEN_RADIAL_SPREADS
-        self._adjust(self._world.keyframes, [], iterations)
+        self._adjust(list(self._world.keyframes), [], iterations)
 
     def _adjust(self, free: Sequence[Keyframe], held: Sequence[Keyframe], iterations: int) -> None:
         """A bundle adjustment in which the unknown part of the calibration moves too.
@@ -103,8 +107,8 @@ class LensEstimator:
         spreads = self._spreads
         for _ in range(2):
             prior = LensPrior(spreads, self._values, self._fits_lens) if spreads.any() else None
-            fit = adjust(self._world, free, held, self._sensor, iterations, prior)
-            if fit is None:
+            fit = self._aid.adjust(free, held, iterations, prior)
+            if fit is None or prior is None:
                 return
             values = self._values + fit.change
             is_doubtful = self._doubtful(values, fit) & (spreads > 0)
@@ -129,7 +133,7 @@ class LensEstimator:
         values[READOUT] = values[READOUT].clip(-LONGEST_READOUT_S, LONGEST_READOUT_S)
         change = values - self._values
         self._values = values
-        sensor.readout_s = start.readout_s + float(values[READOUT])
+        sensor.readout_s = (start.readout_s or 0) + float(values[READOUT])
         if self._fits_lens:
             focal = start.fx * np.exp(values[FOCAL])
             cx, cy = values[CENTRE] + [start.cx, start.cy]

@@ -40,4 +40,5 @@ def correct_step(world: Map, sensor: Sensor, last: Keyframe, keyframe: Keyframe)
     keyframe.world_from_camera = last.world_from_camera @ step
     ids = keyframe.observations.ids[rows[agree]]
     world.points[ids] = triangulate(last.world_from_camera, old, keyframe.world_from_camera, new)[0][agree]
+    world.version += 1
     return True

@@ -25,6 +25,8 @@ KNOWN_LANDMARKS = 15  # A keyframe that shares so many with the view is no loop.
 LEAST_REFOUND_SHARE = 0.2  # Of a keyframe's tracks: one poster seen twice is not enough for a loop.
 SAME_CORNER_PX = 2.0
 NEAR_CORNER_PX = 12.0
+MOST_SCALE_MISFIT = 0.15
+MOST_SHAPE_MISFIT = 0.25
 # A loop may correct no more than drift explains: this share of the way travelled, and this angle.
 MOST_DRIFT_SHARE = 0.25
 MOST_DRIFT_RAD = 0.6
@@ -48,8 +50,12 @@ class LoopCloser:
         rows, descriptors = describe(view.grey, corners)
         for place, found in self._recognise(view, corners[rows], descriptors, (), AT_REST):
             self._local.centre_on(found.observations.ids, [place.number])
-            return found
+            return replace(found, is_relocalised=True)
         return None
+
+    def forget(self, first: int) -> None:
+        """The keyframes from number `first` on are gone."""
+        self._index.forget(first)
 
     def visit(self, keyframe: Keyframe, view: View) -> bool:
         """Remember a keyframe that shows a new place. Returns whether it closed a loop."""
@@ -62,12 +68,14 @@ class LoopCloser:
             places, default=0
         ) > NEW_PLACE_SHARE * len(placed):
             return False
-        rows, descriptors = describe(view.grey, seen.xy)
-        known = [number for number, count in self._local.shared.items() if count >= KNOWN_LANDMARKS]
-        recognised = self._recognise(
-            view, seen.xy[rows], descriptors, known * (not keyframe.is_anchor), keyframe.twist
-        )
-        has_closed = any(self._close(keyframe, place, found) for place, found in recognised)
+        with self._world.worker.released():
+            rows, descriptors = describe(view.grey, seen.xy)
+        has_closed = False
+        if self._sensor.settings.closes_loops:
+            sharing = self._world.sharing(seen.ids, keyframe.covisible)
+            known = [number for number, count in sharing.items() if count >= KNOWN_LANDMARKS]
+            recognised = self._recognise(view, seen.xy[rows], descriptors, known, keyframe.twist)
+            has_closed = any(self._close(keyframe, place, found) for place, found in recognised)
         keyframe.place = seen.ids[rows], descriptors
         self._index.add(keyframe.number, descriptors)
         return has_closed
@@ -104,14 +112,14 @@ class LoopCloser:
             pose, agree = self._sensor.refine(pose, twist, self._world.points[seen.ids], seen.measured)
             seen = seen[agree]
         return (
-            TrackingResult(pose, seen, twist)
+            TrackingResult(pose, seen, twist, is_located=True)
             if len(seen) >= 2 * self._sensor.settings.least_inliers
             else None
         )
 
     def _close(self, keyframe: Keyframe, place: Keyframe, found: TrackingResult) -> bool:
         world = self._world
-        has_range = self._sensor.has_range
+        is_rigid = self._sensor.has_range or {keyframe.leg, place.leg} <= world.metric_legs
         own = world.placed(keyframe.observations)
         old = found.observations[~np.isin(found.observations.ids, keyframe.observations.ids)]
         if len(old) < LEAST_REFOUND_SHARE * len(own):
@@ -126,21 +134,24 @@ class LoopCloser:
         if len(ratios) < self._sensor.settings.least_inliers:
             return False
         scale = float(np.median(ratios))
-        has_one_shape = np.median(np.abs(np.log(ratios / scale))) < 0.25
+        has_one_shape = np.median(np.abs(np.log(ratios / scale))) < MOST_SHAPE_MISFIT
         if (
             not has_one_shape
-            or (has_range and abs(scale - 1) > 0.15)
+            or (is_rigid and abs(scale - 1) > MOST_SCALE_MISFIT)
             or not self._is_drift(keyframe, place, found)
         ):
             return False
-        scale = 1 if has_range else scale
-        close_loop(world, keyframe, place, found.world_from_camera * [scale, scale, scale, 1], has_range)
+        scale = 1 if is_rigid else scale
+        if not close_loop(
+            world, keyframe, place, found.world_from_camera * [scale, scale, scale, 1], is_rigid
+        ):
+            return False
         self._fuse(keyframe, old, nearest, gaps_px < SAME_CORNER_PX)
         world.connect(keyframe, [*keyframe.covisible, place.number, *place.covisible])
         return True
 
     def _is_drift(self, keyframe: Keyframe, place: Keyframe, found: TrackingResult) -> bool:
-        between = self._world.keyframes[place.number :]
+        between = self._world.keyframes[place.number : keyframe.number + 1]
         if keyframe.map != place.map or any(each.is_anchor or each.starts_scale for each in between[2:]):
             return True  # Nothing is known of the way between them.
         way = np.linalg.norm(np.diff([each.position for each in between], axis=0), axis=1).sum()

@@ -52,6 +52,14 @@ class PlaceIndex:
         self._places[start : self._count] = place
         _link(descriptors.view(np.uint16), start, self._newest, self._older)
 
+    def forget(self, first: int) -> None:
+        """Remove the places from number `first` on."""
+        start = int(np.searchsorted(self._places[: self._count], first))
+        keys = self._descriptors.view(np.uint16)
+        for entry in reversed(range(start, self._count)):
+            self._newest[np.arange(TABLES), keys[entry]] = self._older[entry]
+        self._count = start
+
     def votes(self, descriptors: np.ndarray, places: int) -> np.ndarray:
         """For each of so many places, how many of the descriptors have a near one in it."""
         words = descriptors.view(np.uint64), self._descriptors.view(np.uint64)

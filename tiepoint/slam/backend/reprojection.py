@@ -3,8 +3,8 @@
 A landmark at P in the camera's frame is seen when its row is read, `delay` after the middle row. By then
 it lies at Q = P - delay (v + w x P), for the camera's twist (v, w). With (x, y) = Q.xy / Q.z and
 d = 1 + k1 r^2 + k2 r^4, it is measured as (fx x d + cx, fy y d + cy) with a disparity of fx b / Q.z.
-A `lens` holds fx, fy, cx, cy, k1, k2, fx b, the readout time, and what a pair's disparities lack: NaN for
-any other sensor.
+A fisheye's (x, y) is instead the ray's angle from the axis along its direction in the image, so that rays
+beyond 90 degrees count too.
 """
 
 import numpy as np
@@ -19,6 +19,12 @@ POINT = 6
 LENS = 9
 ERROR = 15
 COLUMNS = 16
+# A `lens` holds fx, fy, cx, cy, k1 and k2, and then these.
+DISPARITY_AT_1M = 6
+READOUT_S = 7
+DISPARITY_LACK = 8
+IS_PAIR = 9
+IS_FISHEYE = 10
 # The lens's unknowns. A pair's focal length is always given, so its disparities' offset takes that place.
 READOUT = 0
 FOCAL = DISPARITY = 1
@@ -59,30 +65,44 @@ def linearise(
     slide_x = -row_share * (twists[view, 0] + twists[view, 4] * pz - twists[view, 5] * py)
     slide_y = -row_share * (twists[view, 1] + twists[view, 5] * px - twists[view, 3] * pz)
     slide_z = -row_share * (twists[view, 2] + twists[view, 3] * py - twists[view, 4] * px)
-    depth = pz + lens[7] * slide_z
-    is_ahead = depth > 1e-6
-    nearness = 1 / depth if is_ahead else 0.0
-    x = (px + lens[7] * slide_x) * nearness
-    y = (py + lens[7] * slide_y) * nearness
+    qx = px + lens[READOUT_S] * slide_x
+    qy = py + lens[READOUT_S] * slide_y
+    qz = pz + lens[READOUT_S] * slide_z
+    is_ahead = qz > 1e-6
+    nearness = 1 / qz if is_ahead else 0.0
+    # (x, y) = gain * Q.xy. The gain's slopes are curve * Q.xy across the axis, and -fade along it.
+    gain = nearness
+    curve = 0.0
+    fade = nearness * nearness
+    if lens[IS_FISHEYE]:
+        off_axis = np.sqrt(qx * qx + qy * qy) + 1e-9
+        is_ahead = qz > -off_axis
+        gain = np.arctan2(off_axis, qz) / off_axis
+        fade = 1 / (off_axis * off_axis + qz * qz)
+        curve = (qz * fade - gain) / (off_axis * off_axis)
+    x = qx * gain
+    y = qy * gain
     r2 = x * x + y * y
     radial = 1 + r2 * (k1 + r2 * k2)
     bend = 2 * (k1 + 2 * k2 * r2)
-    is_pair = not np.isnan(lens[8])
-    disparity = lens[6] * nearness - (lens[8] if is_pair else 0.0)
+    disparity = lens[DISPARITY_AT_1M] * nearness - lens[DISPARITY_LACK] * lens[IS_PAIR]
     squared = 0.0
     for part in range(3):
         weight = 1 / sigmas[part] if is_ahead and not np.isnan(measured[row, part]) else 0.0
         if part < 2:
             focal = weight * (fy if part else fx)
             own = y if part else x
-            by_x = focal * nearness * (bend * own * x + (0.0 if part else radial))
-            by_y = focal * nearness * (bend * own * y + (radial if part else 0.0))
-            by_z = -by_x * x - by_y * y
+            along_x = focal * (bend * own * x + (0.0 if part else radial))
+            along_y = focal * (bend * own * y + (radial if part else 0.0))
+            outward = along_x * qx + along_y * qy
+            by_x = along_x * gain + outward * curve * qx
+            by_y = along_y * gain + outward * curve * qy
+            by_z = -outward * fade
             error = focal * own * radial + weight * ((cy if part else cx) - measured[row, part])
             offset = focal * own
         else:
             by_x = by_y = offset = 0.0
-            by_z = -weight * lens[6] * nearness * nearness
+            by_z = -weight * lens[DISPARITY_AT_1M] * nearness * nearness
             error = weight * (disparity - measured[row, 2]) if weight else 0.0
         out[part, POSE] = by_x
         out[part, POSE + 1] = by_y
@@ -95,7 +115,7 @@ def linearise(
                 by_x * poses[view, 0, axis] + by_y * poses[view, 1, axis] + by_z * poses[view, 2, axis]
             )
         out[part, LENS] = by_x * slide_x + by_y * slide_y + by_z * slide_z
-        out[part, LENS + 1] = -weight * (part == 2) if is_pair else offset * radial
+        out[part, LENS + 1] = -weight * (part == 2) if lens[IS_PAIR] else offset * radial
         out[part, LENS + 2] = offset * r2
         out[part, LENS + 3] = offset * r2 * r2
         out[part, LENS + 4] = weight * (part == 0)

@@ -22,9 +22,11 @@ class RoadScale:
 
     def __init__(self, world: Map, sensor: Sensor, height_m: float | None, reach: int) -> None:
         self.is_metric = False
+        self.legs: set[int] = set()
+        """Those whose unit the road has measured."""
         self._world = world
         self._sensor = sensor
-        self._height_m = height_m
+        self.height_m = height_m
         self._reach = reach
         self._first = len(world.keyframes)
         self._grey = np.empty((0, 0), np.uint8)
@@ -32,24 +34,38 @@ class RoadScale:
         self._steps: dict[int, list[float]] = {n: [] for n in range(len(MOUNTS) if height_m else 1)}
         self._scales = np.ones(0)
         self._positions = np.zeros((0, 3))
+        self._newest: tuple[Keyframe, float] | None = (
+            None  # With its scale times its unit, which loops leave be.
+        )
 
     def add(self, keyframe: Keyframe, grey: np.ndarray) -> None:
         for mount, steps in self._steps.items():
+            del steps[keyframe.number - self._first :]  # Their keyframes have been freed.
             steps.append(self._measure(keyframe, grey, mount))
         self._grey = grey.copy()
-        if self._height_m:
+        if self.height_m:
             self._update()
 
-    def live(self, points: np.ndarray, near: Keyframe) -> np.ndarray:
-        """Points of the map near a keyframe, in metres if they are known."""
-        if not self.is_metric or near.number < self._first:
+    @property
+    def gain(self) -> float:
+        """Metres to the map's unit at the newest keyframe, or 1 while they are unknown."""
+        return self._newest[1] / self._newest[0].unit if self._newest and self.is_metric else 1.0
+
+    def in_metres(self, points: np.ndarray) -> np.ndarray:
+        """Points of the map near the camera."""
+        if not self.is_metric or not self._newest:
             return points
-        row = near.number - self._first
-        return self._positions[row] + self._scales[row] * (points - near.position)
+        if self._first:
+            return self.gain * points
+        return self._positions[-1] + self.gain * (points - self._newest[0].position)
 
     def finish(self) -> None:
-        """Bring the map to the road's scale, if there is a road."""
-        if len(self._world.keyframes) > 1 and self._update():
+        """Bring the map to the road's scale, if there is a road. A saved map keeps its shape."""
+        if len(self._world.keyframes) - self._first < 2 or not self._update():
+            return
+        if self._first:
+            self._world.move(np.diag([*[self.gain] * 3, 1]) @ self._world.poses())
+        else:
             rescale(self._world, self._scales)
 
     def _measure(self, keyframe: Keyframe, grey: np.ndarray, mount: int) -> float:
@@ -58,7 +74,9 @@ class RoadScale:
             return np.nan
         if len(steps) > PATIENCE and len(steps) % PATIENCE and np.isnan(steps[-PATIENCE:]).all():
             return np.nan
-        step = relative(self._world.keyframes[-2].world_from_camera, keyframe.world_from_camera)
+        step = relative(
+            self._world.keyframes[keyframe.number - 1].world_from_camera, keyframe.world_from_camera
+        )
         length = np.linalg.norm(step[:3, 3])
         if length < 1e-3 * keyframe.depth:
             return np.nan
@@ -76,7 +94,7 @@ class RoadScale:
 
     def _update(self) -> bool:
         """Estimate each keyframe's scale. A part that never saw the road takes its neighbours'."""
-        keyframes = self._world.keyframes[self._first :]
+        keyframes = self._world.keyframes[self._first :][: len(next(iter(self._steps.values())))]
         starts = [row for row, keyframe in enumerate(keyframes) if keyframe.starts_scale and row > 1]
         by_mount = {
             mount: [_confirmed(part) for part in np.split(self._units(steps, len(steps)), starts)]
@@ -89,10 +107,13 @@ class RoadScale:
         scales = np.concatenate([self._smooth(part) for part in by_mount[mount]])
         known = np.flatnonzero(np.isfinite(scales))
         is_seen = counts[mount] >= max(LEAST_METRIC_STEPS, LEAST_METRIC_SHARE * (len(keyframes) - 1))
-        self.is_metric = bool(self._height_m and is_seen)
+        self.is_metric = bool(self.height_m and is_seen)
+        self.legs = {keyframes[row].leg for row in known} if is_seen else set()
         if not len(known) or not is_seen:
             return False
-        self._scales = np.interp(np.arange(len(scales)), known, scales[known]) * (self._height_m or 1)
+        self._scales = np.interp(np.arange(len(scales)), known, scales[known]) * (self.height_m or 1)
+        scale = np.median(self._scales) if self._first else self._scales[-1]
+        self._newest = keyframes[-1], float(scale * keyframes[-1].unit)
         positions = np.array([keyframe.position for keyframe in keyframes])
         moves = np.diff(positions, axis=0, prepend=positions[:1]) * self._scales[:, None]
         self._positions = positions[0] + moves.cumsum(axis=0)
@@ -100,7 +121,7 @@ class RoadScale:
 
     def _smooth(self, measured: np.ndarray) -> np.ndarray:
         smooth = smooth_scales(measured, self._reach)
-        if smooth is None or not (self._height_m or _is_drive(measured, smooth)):
+        if smooth is None or not (self.height_m or _is_drive(measured, smooth)):
             return np.full(len(measured), np.nan)
         return smooth
 
@@ -116,6 +137,8 @@ def _confirmed(units: np.ndarray) -> np.ndarray:
 
 
 def _is_drive(measured: np.ndarray, smooth: np.ndarray) -> bool:
-    """The road is nearly always seen, and asks for no more than drift explains. A climbing drone's does."""
+    """Whether the camera keeps one height: the road is nearly always seen, and the scale that it implies
+    changes no faster than scale drift would. Under a climbing drone it changes faster.
+    """
     asked = np.abs(np.diff(np.log(smooth))).sum()
     return bool(np.isfinite(measured).mean() >= LEAST_ROAD_SHARE and asked <= MOST_DRIFT * len(smooth))

@@ -6,7 +6,7 @@ from tiepoint.core.poses import relative, to_vector
 from tiepoint.geometry.two_view import rotation_between, step_between, triangulate
 from tiepoint.slam.backend.mapper import Mapper
 from tiepoint.slam.frontend.view import View
-from tiepoint.slam.map import Observations
+from tiepoint.slam.map import NO_FRAME, Observations
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.trajectory import FramePose
 
@@ -24,12 +24,18 @@ def from_two_views(
     view: View,
     seen: Observations,
     least_parallax_rad: float,
+    carried: np.ndarray | None,
 ) -> TrackingResult | None:
-    """Against a recent keyframe. The camera only turns, until parallax singles out one step."""
+    """Against a recent keyframe. The camera only turns, until parallax singles out one step.
+
+    `carried` is the pose that an IMU predicts, which gives that step its length.
+    """
     world = mapper.world
     sensor = mapper.sensor
     least = sensor.settings.least_inliers
-    recent = world.keyframes[-RECENT:]
+    recent = [each for each in world.keyframes[-RECENT:] if each.frame != NO_FRAME]
+    if not recent:
+        return None
     sharing = (each for each in recent if np.isin(seen.ids, each.observations.ids).mean() > LEAST_SHARED)
     keyframe = next(sharing, recent[-1]) if len(seen) else recent[-1]
     rows, earlier = seen.shared_with(keyframe.observations)
@@ -50,22 +56,25 @@ def from_two_views(
     can_wait = not is_last_chance and parallax_rad < MOST_WAIT * least_parallax_rad
     if not has_parallax or (is_ambiguous and can_wait):
         pose = keyframe.world_from_camera @ rotation
-        pose[:3, 3] = last.world_from_camera[:3, 3]
+        pose[:3, 3] = (last.world_from_camera if carried is None else carried)[:3, 3]
         step = to_vector(relative(last.world_from_camera, pose))
         return TrackingResult(pose, seen, step / (view.time_s - last.time_s or np.inf))
     if agree.sum() < max(least, len(rows) / 2):
         return None
 
-    span_s = view.time_s - mapper.frames.frames[keyframe.frame].time_s
+    span_s = view.time_s - keyframe.time_s
     # The step's length is a guess: from the speed at which the camera was lost, or from the scene's depth.
     length = np.linalg.norm(keyframe.twist[:3]) * span_s * keyframe.is_anchor
+    if carried is not None:
+        length = np.linalg.norm(carried[:3, 3] - keyframe.position)
     if not length:
         points = triangulate(np.eye(4), old[agree], step, new[agree])[0]
         length = keyframe.depth / np.median(np.linalg.norm(points, axis=1))
     step[:3, 3] *= length
     twist = to_vector(step) / (span_s or np.inf)
+    pose = keyframe.world_from_camera @ step
     return TrackingResult(
-        keyframe.world_from_camera @ step, seen[rows[agree & ~is_placed]], twist, starts_scale=True
+        pose, seen[rows[agree & ~is_placed]], twist, is_first_step=True, starts_scale=carried is None
     )
 
 

@@ -32,10 +32,16 @@ def patch_warps(world: Map, sensor: Sensor, world_from_camera: np.ndarray, ids: 
     host_from_world = np.linalg.inv(world.poses(numbers.tolist()))[rows]
     points = world.points[ids]
     in_host = np.einsum("nij,nj->ni", host_from_world[:, :3, :3], points) + host_from_world[:, :3, 3]
-    # The landmark, and two points beside it along the host's x and y axes.
-    reach = 1e-3 * in_host[:, 2, None, None]
-    there = sensor.camera.project(in_host[:, None] + reach * np.eye(3, k=-1))
-    beside = np.concatenate([points[:, None], points[:, None] + reach * host_from_world[:, :2, :3]], axis=1)
+    # The landmark, and two points beside it on that surface.
+    axes = np.broadcast_to(np.eye(3, k=-1), (len(ids), 3, 3))
+    if sensor.camera.fisheye:  # Near its rim, the host's x and y axes point along the rays.
+        rays = in_host / np.linalg.norm(in_host, axis=1, keepdims=True)
+        axes = axes - (axes @ rays[:, :, None]) * (rays + np.array([0, 0, 1]))[:, None] / (
+            1 + rays[:, 2, None, None]
+        )
+    steps = 1e-3 * np.linalg.norm(in_host, axis=1)[:, None, None] * axes
+    there = sensor.camera.project(in_host[:, None] + steps)
+    beside = points[:, None] + steps @ host_from_world[:, :3, :3]
     here = sensor.camera.project(transform(np.linalg.inv(world_from_camera), beside.reshape(-1, 3))).reshape(
         -1, 3, 2
     )

@@ -38,6 +38,8 @@ class View:
         self.depth_m = depth_m
         self.right = right
         self.left = self.grey = to_grey(image)
+        self.static = np.broadcast_to(True, self.grey.shape)
+        """A mask of what may be used, once the masker has judged the view."""
         self._offset_px = offset_px
 
     @property

@@ -18,8 +18,9 @@ from tiepoint.slam.saved import MOST_FOCAL_CHANGE
 from tiepoint.slam.sensor import Sensor
 from tiepoint.slam.settings import MappingSettings
 
-DOTS_CHECKED_EVERY = 30  # Frames. A projector may be switched on late.
+DOTS_CHECKED_EVERY_S = 1.0  # A projector may be switched on late.
 MOST_ENLARGEMENT = 2.0
+LEAST_DEPTH_SHARE = 0.01
 
 
 class Viewer:
@@ -55,14 +56,14 @@ class Viewer:
             self.sensor = Sensor(own or guess_camera(self.size), settings)
         self._check = PairCheck()
         self._has_dots = False
-        self._count = 0
+        self._dots_due_s = -np.inf
 
     @property
     def calibration(self) -> Camera:
         """The raw images', with what has been estimated of it."""
         own = self.sensor.camera.resized(self.size, self.raw_size) if self._is_resized else self.sensor.camera
         camera = self._given if self._given and self.pair else own
-        return camera.changed(readout_s=max(self.sensor.readout_s, 0))
+        return camera.changed(readout_s=self.sensor.readout_s if self.sensor.readout_s > 0 else None)
 
     @property
     def disparity_offset_px(self) -> float:
@@ -72,7 +73,9 @@ class Viewer:
     def view(self, frame: Frame) -> View:
         image = self._resized(frame.image, cv2.INTER_AREA)
         if self.pair is None:
-            depth_m = None if frame.depth_m is None else self._resized(frame.depth_m)
+            # A sensor that is warming up, or out of its range, sends depth images with nothing in them.
+            has_depth = frame.depth_m is not None and (frame.depth_m[::8, ::8] > 0).mean() > LEAST_DEPTH_SHARE
+            depth_m = self._resized(frame.depth_or_zeros()) if has_depth else None
             view = View(frame.time_s, image, depth_m)
         elif len(frame.images) < 2:
             raise TiepointError(f"the frame at {frame.time_s:.3f} s lacks the right camera's image")
@@ -80,11 +83,11 @@ class Viewer:
             right = self.pair.rectify(self._resized(to_grey(frame.views[1]), cv2.INTER_AREA), 1)
             view = View(frame.time_s, self.pair.rectify(image, 0), None, right, self.pair.offset_px)
             self._check.step(view.left, right)
-        if view.has_range and not self._has_dots and self._count % DOTS_CHECKED_EVERY == 0:
+        if view.has_range and not self._has_dots and frame.time_s >= self._dots_due_s:
+            self._dots_due_s = frame.time_s + DOTS_CHECKED_EVERY_S
             self._has_dots = has_dots(view.grey)
         if self._has_dots:
             view.grey = without_dots(view.grey)
-        self._count += 1
         return view
 
     def to_view(self, mask: np.ndarray) -> np.ndarray:

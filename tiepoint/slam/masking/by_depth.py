@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from tiepoint.core.clock import FrameClock
 from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import sample, size_of
 from tiepoint.core.poses import relative, transform
@@ -14,14 +15,15 @@ from tiepoint.slam.frontend.viewer import Viewer
 from tiepoint.slam.map import Keyframe
 from tiepoint.slam.masking.low_resolution import Reducer, grow
 from tiepoint.slam.masking.motion import BackgroundModel
+from tiepoint.slam.masking.objects import Sighting
 from tiepoint.slam.masking.segmenter import OUTLINE_PX, MotionSegmenter, with_outlines
 from tiepoint.slam.masking.settings import MaskSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import CODES
 
-FRAMES_WITHOUT_MAP = 20
+LONGEST_WITHOUT_MAP_S = 0.65
 NEIGHBOURS = 2
-UNCOVER_EVERY = 5  # Frames.
+UNCOVER_EVERY_S = 0.15
 REMEMBERED = 24  # Keyframes.
 
 
@@ -35,30 +37,36 @@ class DepthMasker:
         self._backgrounds: dict[Keyframe, BackgroundModel] = {}
         self._samples: dict[Keyframe, np.ndarray] = {}
         self._last_pose: np.ndarray | None = None
-        self._frames = 0
+        self._clock = FrameClock()
+        self._age_s = self._since_uncovered_s = 0.0
 
     def judge(
-        self, view: View, located: TrackingResult, found: Detections | None
+        self, view: View, located: TrackingResult, found: Sighting | None
     ) -> tuple[np.ndarray, Detections]:
         """Each pixel's reason, and the movable objects."""
+        self._clock.step(view.time_s)
+        self._age_s += self._clock.elapsed_s
+        self._since_uncovered_s += self._clock.elapsed_s
         small, flowed = self._segmenter.prepare(view.grey, view.depth_or_zeros())
         pose = located.world_from_camera
         if found is not None:
-            found = replace(found, boxes=(found.boxes + 0.5) * self._raw_scale - 0.5)
+            boxes = (found.detections.boxes + 0.5) * self._raw_scale - 0.5
+            found = replace(found, detections=replace(found.detections, boxes=boxes))
         backgrounds = [
             (self._backgrounds[k], relative(k.world_from_camera, pose)) for k in self._neighbours(pose)
         ]
         motion = (
             relative(self._last_pose, pose) if located.is_measured and self._last_pose is not None else None
         )
-        bare = self._segmenter.step(small, flowed, found, backgrounds, motion)
+        bare = self._segmenter.step(self._clock, small, flowed, found, backgrounds, motion)
         reasons = with_outlines(bare, small)
         if self._segmenter.objects.tracked and self._has_little_left(view, located, reasons):
             # A map begun on a walker would call the room moving, so the room gets time to show itself.
-            unproven = not self._backgrounds and self._frames >= FRAMES_WITHOUT_MAP
+            unproven = not self._backgrounds and self._age_s >= LONGEST_WITHOUT_MAP_S
             reasons = with_outlines(self._segmenter.release_still_objects(bare, unproven), small)
         self._background = BackgroundModel(small, reasons < CODES["still object"])
-        if motion is not None and self._frames % UNCOVER_EVERY == UNCOVER_EVERY - 1:
+        if motion is not None and self._since_uncovered_s >= UNCOVER_EVERY_S:
+            self._since_uncovered_s = 0
             for background, keyframe_from_camera in backgrounds:
                 background.uncover(self._background, *self._reducer.carry(small, keyframe_from_camera))
         full_size = cv2.resize(reasons, self._raw_size, interpolation=cv2.INTER_NEAREST_EXACT)
@@ -66,14 +74,18 @@ class DepthMasker:
 
     def keep(self, kept: TrackingResult) -> None:
         """Remember a new keyframe's static surfaces, and let go of those out of use."""
-        self._frames += 1
         self._last_pose = kept.world_from_camera if kept.is_measured else None
         if kept.keyframe:
             self._backgrounds[kept.keyframe] = self._background
             self._samples[kept.keyframe] = self._reducer.samples(
                 self._background.frame, self._background.static
             )
-            self._samples = {k: own for k, own in self._samples.items() if k.map == kept.keyframe.map}
+            newest = kept.keyframe  # One with its number, or a later one, has been freed.
+            self._samples = {
+                k: own
+                for k, own in self._samples.items()
+                if k.map == newest.map and (k is newest or k.number < newest.number)
+            }
             self._samples = dict(list(self._samples.items())[-REMEMBERED:])
             self._backgrounds = {keyframe: self._backgrounds[keyframe] for keyframe in self._samples}
 

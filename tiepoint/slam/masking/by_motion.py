@@ -8,23 +8,26 @@ from tiepoint.slam.frontend.view import View
 from tiepoint.slam.frontend.viewer import Viewer
 from tiepoint.slam.masking.by_depth import DepthMasker
 from tiepoint.slam.masking.by_tracks import TrackMasker
+from tiepoint.slam.masking.objects import Sighting
 from tiepoint.slam.masking.settings import MotionMaskSettings
 from tiepoint.slam.results import TrackingResult
 
 
 class MotionMasker:
+    carries_boxes = True
+
     def __init__(self, settings: MotionMaskSettings) -> None:
         self.detect_every = settings.detect_every
         self._settings = settings
         self._masker: DepthMasker | TrackMasker | None = None
 
     def judge(
-        self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult
+        self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult, found: Sighting | None
     ) -> tuple[np.ndarray, Detections]:
         if view.depth_m is not None and not isinstance(self._masker, DepthMasker):
             self._masker = DepthMasker(viewer, self._settings)
         self._masker = self._masker or TrackMasker(viewer)
-        return self._masker.judge(view, located, frame.detections[0] if frame.detections else None)
+        return self._masker.judge(view, located, found)
 
     def keep(self, kept: TrackingResult) -> None:
         if self._masker:

@@ -8,6 +8,7 @@ from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
 from tiepoint.slam.frontend.view import View
 from tiepoint.slam.frontend.viewer import Viewer
+from tiepoint.slam.masking.objects import Sighting
 from tiepoint.slam.masking.settings import MaskSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import CODES
@@ -17,15 +18,17 @@ Rule = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 class RuleMasker:
+    carries_boxes = False
+
     def __init__(self, rule: Rule, settings: MaskSettings, detects: bool = True) -> None:
         self.detect_every = int(detects)
         self._rule = rule
 
     def judge(
-        self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult
+        self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult, found: Sighting | None
     ) -> tuple[np.ndarray, Detections]:
         assert frame.keypoints
-        movable = frame.detections[0] if frame.detections else Detections.none()
+        movable = found.detections if found else Detections.none()
         moving = self._rule(frame.keypoints[0].xy, frame.depth_or_zeros(), movable.boxes)
         return np.where(moving, np.uint8(CODES["detected"]), np.uint8(CODES["no evidence"])), movable
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiepoint.core.camera import NOWHERE
+from tiepoint.core.clock import FrameClock
 from tiepoint.core.detections import Detections
 from tiepoint.core.pixels import inside
 from tiepoint.core.poses import relative, transform
 from tiepoint.slam.frontend.tracks import track_points
 from tiepoint.slam.frontend.view import View
 from tiepoint.slam.frontend.viewer import Viewer
-from tiepoint.slam.masking.objects import CarriedObject, Objects, box_slices
+from tiepoint.slam.masking.objects import CarriedObject, Objects, Sighting, box_slices
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import CODES
 
@@ -23,8 +24,9 @@ DISTANCE_SLACK = 2.0  # An object lies within this factor of the distance of the
 FOOT_LANDMARKS = 9
 LEAST_STRAY_PX = 0.8
 STRAY_SHARE_OF_FLOW = 0.05
-MEMORY_FRAMES = 5
-MOST_ZOOM = 1.4  # From one frame to the next.
+MEMORY_S = 0.45
+FASTEST_ZOOM = 3.4  # Of a box, as a logarithm per second.
+MOST_GROWTH = 1.5  # Of a box that no detection has renewed.
 SAME_OBJECT = 0.5  # Of two boxes' union.
 
 
@@ -37,35 +39,37 @@ class _Corners:
 
 
 class TrackMasker:
-    """An object's `still_frames` is negative while its last motion is remembered."""
-
     def __init__(self, viewer: Viewer) -> None:
         self._viewer = viewer
         self._objects = Objects()
+        self._clock = FrameClock()
         self._image = np.empty((0, 0), np.uint8)
         self._last_pose: np.ndarray | None = None
         self._corners = _Corners(np.empty((0, 2), np.float32), np.empty((0, 2)))
 
     def judge(
-        self, view: View, located: TrackingResult, found: Detections | None
+        self, view: View, located: TrackingResult, found: Sighting | None
     ) -> tuple[np.ndarray, Detections]:
         """Each pixel's reason, and the movable objects."""
+        self._clock.step(view.time_s)
         step = None
-        if located.is_measured and self._last_pose is not None and not located.starts_scale:
+        if located.is_measured and self._last_pose is not None and not located.is_first_step:
             step = relative(located.world_from_camera, self._last_pose)
         self._carry(*self._track(self._image, view.high_passed, step))
+        self._objects.update(
+            view.time_s, found and Sighting(found.detections.distinct(SAME_OBJECT), found.time_s)
+        )
         if found is not None:
-            self._objects.update(found.distinct(SAME_OBJECT))
             # Only what moves just now is worth carrying past a detector that no longer sees it.
             self._objects.tracked = [
-                o for o in self._objects.tracked if not o.misses or o.still_frames == -MEMORY_FRAMES
+                o for o in self._objects.tracked if not o.misses or o.still_s == -MEMORY_S
             ]
         self._choose_corners(view, located)
         if found is not None and step is not None:  # A newcomer is judged by where it came from.
             went, strays = self._track(view.high_passed, self._image, np.linalg.inv(step))
             for each in self._objects.tracked:
-                if not each.still_frames:
-                    _weigh(each, went, strays)
+                if not each.still_s:
+                    _weigh(each, went, strays, self._clock.elapsed_s)
         self._image = view.high_passed
         reasons = np.full(self._viewer.raw_size[::-1], CODES["no evidence"], np.uint8)
         for each in sorted(self._objects.tracked, key=_reason):
@@ -74,7 +78,7 @@ class TrackMasker:
 
     def keep(self, kept: TrackingResult) -> None:
         # The corners of a map's first keyframes were chosen before any landmark could bound their distance.
-        is_bounded = not (kept.keyframe and kept.keyframe.starts_scale)
+        is_bounded = not kept.is_first_step
         self._last_pose = kept.world_from_camera if kept.is_measured and is_bounded else None
 
     def _track(
@@ -104,13 +108,17 @@ class TrackMasker:
     def _carry(self, went: np.ndarray, strays: np.ndarray | None) -> None:
         """Move each box with its corners. One that has lost them for long is let go."""
         for each in self._objects.tracked:
-            rows = _weigh(each, went, strays)
-            box = _carried(each.box, *map(self._viewer.to_raw, (self._corners.xy[rows], went[rows])))
-            if box is None:
-                each.misses += 1
-            else:
-                each.box = box
-        self._objects.tracked = [each for each in self._objects.tracked if each.misses <= MEMORY_FRAMES]
+            rows = _weigh(each, went, strays, self._clock.elapsed_s)
+            old, new = map(self._viewer.to_raw, (self._corners.xy[rows], went[rows]))
+            zoom = _zoom(old, new)
+            if not abs(np.log(zoom)) < FASTEST_ZOOM * self._clock.elapsed_s:
+                each.unfollowed_s += self._clock.elapsed_s
+                continue
+            # Corners on the background spread as the camera nears it, and would inflate the box for ever.
+            zoom = min(zoom, MOST_GROWTH / each.growth)
+            each.growth *= zoom
+            each.box = zoom * each.box + np.tile(np.median(new - zoom * old, axis=0), 2)
+        self._objects.tracked = [each for each in self._objects.tracked if each.unfollowed_s <= MEMORY_S]
 
     def _choose_corners(self, view: View, located: TrackingResult) -> None:
         xy = [np.empty((0, 2), np.float32)]
@@ -129,11 +137,11 @@ class TrackMasker:
         self._corners = _Corners(corners, np.where(np.isnan(measured), np.concatenate(nearness), measured))
 
 
-def _weigh(each: CarriedObject, went: np.ndarray, strays: np.ndarray | None) -> np.ndarray:
+def _weigh(each: CarriedObject, went: np.ndarray, strays: np.ndarray | None, elapsed_s: float) -> np.ndarray:
     """Let its corners say whether it moves. Returns the rows of those that were found."""
     rows = each.pixels[np.isfinite(went[each.pixels, 0])]
     if len(rows) >= LEAST_CORNERS and strays is not None:
-        each.still_frames = -MEMORY_FRAMES if strays[rows].mean() > 0.5 else each.still_frames + 1
+        each.still_s = -MEMORY_S if strays[rows].mean() > 0.5 else each.still_s + elapsed_s
     return rows
 
 
@@ -151,18 +159,15 @@ def _nearness_of_foot(box: np.ndarray, located: TrackingResult) -> np.ndarray:
     return np.array([1 / DISTANCE_SLACK, DISTANCE_SLACK]) / depth
 
 
-def _carried(box: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray | None:
-    """None if the corners are too few, or have matched something else."""
+def _zoom(old: np.ndarray, new: np.ndarray) -> float:
+    """By how much corners have spread; NaN if they are too few."""
     if len(old) < LEAST_CORNERS:
-        return None
+        return np.nan
     old_spread, new_spread = (np.linalg.norm(xy[:, None] - xy, axis=2) for xy in (old, new))
-    zoom = np.median(new_spread[old_spread > 0] / old_spread[old_spread > 0])
-    if not 1 / MOST_ZOOM < zoom < MOST_ZOOM:
-        return None
-    return zoom * box + np.tile(np.median(new - zoom * old, axis=0), 2)
+    return max(float(np.median(new_spread[old_spread > 0] / old_spread[old_spread > 0])), 1e-6)
 
 
 def _reason(each: CarriedObject) -> int:
-    if each.still_frames < 0:
-        return CODES["optical flow" if each.still_frames == -MEMORY_FRAMES else "moved lately"]
-    return CODES["still object" if each.still_frames else "detected"]
+    if each.still_s < 0:
+        return CODES["optical flow" if each.still_s == -MEMORY_S else "moved lately"]
+    return CODES["still object" if each.still_s else "detected"]

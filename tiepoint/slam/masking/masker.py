@@ -1,7 +1,6 @@
 """Say which pixels and keypoints lie on things that move."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,9 @@ from tiepoint.core.pixels import sample
 from tiepoint.features.registry import load_extractor
 from tiepoint.slam.frontend.view import View
 from tiepoint.slam.frontend.viewer import Viewer
+from tiepoint.slam.masking.late import LateDetector
 from tiepoint.slam.masking.methods import METHODS, MaskMethod
+from tiepoint.slam.masking.objects import Sighting
 from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.slam.results import TrackingResult
 from tiepoint.slam.verdicts import Culled, is_moving
@@ -56,9 +57,14 @@ class Masker:
         self._method: MaskMethod = METHODS.make(method, settings)
         self._classes = [classes] if isinstance(classes, str) else list(classes or settings.movable)
         saving = {"describes": False} if settings.features.type == "orb" else {}
+        self._detector = detector
+        self._extractor = extractor or load_extractor(
+            settings.features.type, settings.features.count, **saving
+        )
+        self._late: LateDetector | None = None
         self.perception = Perception(
             detector if self._method.detect_every else None,
-            extractor or load_extractor(settings.features.type, settings.features.count, **saving),
+            self._extractor,
             detect_every=self._method.detect_every or 1,
             batch=settings.detector.batch,
             views=1,
@@ -70,12 +76,19 @@ class Masker:
             "settings": settings.model_dump(exclude={"detector": {"model"}}),
         }
 
+    def detect_in_background(self) -> None:
+        """`Slam` calls this for `realtime`."""
+        if self._detector and self._method.carries_boxes:
+            self._late = LateDetector(self._detector, self._method.detect_every)
+            self.perception = Perception(extractor=self._extractor, views=1)
+
     def judge(self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult) -> np.ndarray:
         """`Slam` calls this once it has a rough pose, for a mask of what moves."""
-        if frame.detections:
-            found = frame.detections[0]
-            frame = replace(frame, detections=[found[np.isin(found.labels, self._classes)]])
-        self._reasons, self._movable = self._method.judge(frame, view, viewer, located)
+        found = Sighting(frame.detections[0], frame.time_s) if frame.detections else None
+        found = found or (self._late.step(frame) if self._late else None)
+        if found:
+            found = Sighting(found.detections[np.isin(found.detections.labels, self._classes)], found.time_s)
+        self._reasons, self._movable = self._method.judge(frame, view, viewer, located, found)
         self._moving = is_moving(self._reasons)
         return self._moving
 

@@ -10,6 +10,7 @@ from tiepoint.core.frame import Frame
 from tiepoint.core.methods import Method, MethodTable
 from tiepoint.slam.frontend.view import View
 from tiepoint.slam.frontend.viewer import Viewer
+from tiepoint.slam.masking.objects import Sighting
 from tiepoint.slam.masking.settings import MaskSettings, MotionMaskSettings
 from tiepoint.slam.results import TrackingResult
 
@@ -17,13 +18,15 @@ from tiepoint.slam.results import TrackingResult
 class MaskMethod(Protocol):
     detect_every: int
     """0 for a method that needs no detector."""
+    carries_boxes: bool
+    """Whether it can use the detections of an earlier frame."""
 
     def judge(
-        self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult
+        self, frame: Frame, view: View, viewer: Viewer, located: TrackingResult, found: Sighting | None
     ) -> tuple[np.ndarray, Detections]:
         """Each pixel's reason (H, W) in the frame's first image, as `CODES`, and the movable objects.
 
-        The frame holds only movable detections, and None where the detector skipped it.
+        `found` is None where the detector has nothing new.
         """
 
     def keep(self, kept: TrackingResult) -> None:

@@ -1,17 +1,29 @@
 """Detected objects: carried from frame to frame, and cut out of their boxes by depth."""
 
+from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from tiepoint.core.detections import Detections
-from tiepoint.core.pixels import intersection_over_union
+from tiepoint.detectors.association import MISSED, AssociationSettings, Associator
 from tiepoint.slam.masking.low_resolution import LowResFrame
 
 BODY_M = 0.4
 BODY_SHARE = 0.3  # Of its size: a small object is thin too.
 MARGIN = 0.1
-MOST_MISSES = 2
+MOST_MISSES = 2  # Runs of the detector.
+LONGEST_DELAY_S = 2.0  # Of a detector that runs in a thread.
+# Optical flow has moved the boxes already, so only its error and the detector's are left to allow for.
+CARRIED = AssociationSettings(start_score=1e-6, box_spread=0.12)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The movable objects that the detector found in the frame at `time_s`, which may be an earlier one."""
+
+    detections: Detections
+    time_s: float
 
 
 @dataclass
@@ -24,7 +36,15 @@ class CarriedObject:
     pixels: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     depth_m: float | None = None
     misses: int = 0
-    still_frames: int = 0
+    still_s: float = 0
+    """For how long it has been seen to stand still. Negative while its last motion is remembered."""
+    unfollowed_s: float = 0
+    growth: float = 1
+    """Of its box, since it was last detected."""
+    trail: deque[tuple[float, np.ndarray]] = field(default_factory=deque)
+
+    def box_at(self, time_s: float) -> np.ndarray:
+        return next((box for at_s, box in self.trail if at_s >= time_s), self.box)
 
 
 class Objects:
@@ -38,14 +58,30 @@ class Objects:
             if len(each.pixels):
                 each.box = each.box + np.tile(np.median(steps[each.pixels[::7]], axis=0), 2)
 
-    def update(self, found: Detections) -> None:
-        """A new box takes over from the old one that it covers. Others outlive a few missed detections."""
+    def update(self, time_s: float, sighting: Sighting | None) -> None:
+        """Call for each frame, once the boxes have been carried into it."""
+        if sighting:
+            self._take(sighting)
+        for each in self.tracked:
+            each.trail.append((time_s, each.box))
+            while each.trail[0][0] < time_s - LONGEST_DELAY_S:
+                each.trail.popleft()
+
+    def _take(self, sighting: Sighting) -> None:
+        """A new box takes over from the old one that it matches. Others outlive a few missed detections."""
+        found = sighting.detections
         fresh = [CarriedObject(*each) for each in zip(found.labels, found.scores, found.boxes, strict=True)]
+        then = np.reshape([each.box_at(sighting.time_s) for each in self.tracked], (-1, 4))
+        associator = Associator(CARRIED)
+        for boxes in (then, found.boxes):  # A detector may call one object a car and then a truck.
+            rows = associator.step(
+                0, Detections(boxes, np.ones(len(boxes)), np.full(len(boxes), "movable"))
+            ).rows
         missed = []
-        for old in self.tracked:
-            shares = [intersection_over_union(old.box, new.box) for new in fresh]
-            if max(shares, default=0) > 0.3:
-                fresh[int(np.argmax(shares))].still_frames = old.still_frames
+        for old, old_box, row in zip(self.tracked, then, rows, strict=False):
+            if row != MISSED:
+                fresh[row].still_s = old.still_s
+                fresh[row].box = fresh[row].box + old.box - old_box
             elif old.misses < MOST_MISSES and len(old.pixels):
                 old.misses += 1
                 missed.append(old)

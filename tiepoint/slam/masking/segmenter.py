@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from tiepoint.core.detections import Detections
+from tiepoint.core.clock import FrameClock
 from tiepoint.slam.masking.low_resolution import LowResFrame, Reducer, look_up, without_specks
 from tiepoint.slam.masking.motion import (
     BackgroundModel,
@@ -13,14 +13,14 @@ from tiepoint.slam.masking.motion import (
     against_previous,
     whole_surfaces,
 )
-from tiepoint.slam.masking.objects import Objects
+from tiepoint.slam.masking.objects import Objects, Sighting
 from tiepoint.slam.sensor import depth_tolerance_m
 from tiepoint.slam.verdicts import CODES, is_moving
 
 OUTLINE_PX = 2
 HOLE_PX = 10
-MEMORY_FRAMES = 8
-STILL_FRAMES = 5
+MEMORY_S = 0.25
+STILL_S = 0.15
 LOST_SLACK_PX = 12
 
 
@@ -32,8 +32,9 @@ class MotionSegmenter:
         self._flow.setFinestScale(1)
         self._flow.setVariationalRefinementIterations(0)
         self._previous: LowResFrame | None = None
-        # The frames for which a pixel still counts as moving.
-        self._memory = np.zeros(reducer.size[::-1], np.uint8)
+        self._memory = np.zeros(
+            reducer.size[::-1], np.float32
+        )  # Seconds for which a pixel still counts as moving.
 
     def prepare(self, grey: np.ndarray, depth_m: np.ndarray) -> tuple[LowResFrame, np.ndarray | None]:
         """The next frame, reduced, and where its pixels were in the last one. This needs no pose."""
@@ -44,9 +45,10 @@ class MotionSegmenter:
 
     def step(
         self,
+        clock: FrameClock,
         frame: LowResFrame,
         flowed: np.ndarray | None,
-        found: Detections | None,
+        found: Sighting | None,
         backgrounds: Iterable[tuple[BackgroundModel, np.ndarray]],
         previous_from_camera: np.ndarray | None,
     ) -> np.ndarray:
@@ -74,15 +76,15 @@ class MotionSegmenter:
         strays = without_specks(strays & ~confirmed, 1, 40) | surfaces
         confirmed &= ~surfaces
 
-        self._memory = cv2.subtract(self._memory * ~confirmed, 1)
+        self._memory = self._memory * ~confirmed - np.float32(clock.elapsed_s)
         lately = without_specks(self._memory > 0, 1, 30)
-        self._memory[intrudes | strays] = MEMORY_FRAMES
+        self._memory[intrudes | strays] = MEMORY_S
 
+        self.objects.update(clock.time_s or 0, found)
         if found is not None:
-            self.objects.update(found)
             # A box that is neither detected nor moving has been left behind on the furniture.
             self.objects.tracked = [
-                each for each in self.objects.tracked if not each.misses or each.still_frames < STILL_FRAMES
+                each for each in self.objects.tracked if not each.misses or each.still_s < STILL_S
             ]
         self.objects.cut_out(frame, confirmed, self._reducer.camera.fx)
         reasons = np.where(confirmed, np.uint8(CODES["background"]), np.uint8(CODES["no evidence"]))
@@ -91,9 +93,9 @@ class MotionSegmenter:
         for each in self.objects.tracked:
             reasons.flat[each.pixels] = CODES["detected"]
             if in_motion[each.pixels].sum() > 0.1 * len(each.pixels):
-                each.still_frames = 0
+                each.still_s = 0
             elif previous_from_camera is not None:
-                each.still_frames += 1
+                each.still_s += clock.elapsed_s
         reasons[strays] = CODES["optical flow"]
         reasons[intrudes] = CODES["free space"]
         return reasons
@@ -102,8 +104,8 @@ class MotionSegmenter:
         """Let objects be used that were seen to stand still, and with `unproven` the others too."""
         reasons = reasons.copy()
         for each in self.objects.tracked:
-            each.still_frames = STILL_FRAMES if unproven else each.still_frames
-            if each.still_frames >= STILL_FRAMES:
+            each.still_s = STILL_S if unproven else each.still_s
+            if each.still_s >= STILL_S:
                 reasons.flat[each.pixels[reasons.flat[each.pixels] == CODES["detected"]]] = CODES[
                     "still object"
                 ]
