@@ -1,5 +1,7 @@
 """ONNX files of each family, which the tests build."""
 
+import pickle
+
 import numpy as np
 import onnx
 import pytest
@@ -91,6 +93,16 @@ def test_each_family_gives_the_same_box_with_its_own_names_or_cocos(tmp_path, fa
     check(write(tmp_path / "birds.onnx", family, names=BIRDS))
     check(write(tmp_path / "one.onnx", family, classes=1, names="['bird']"), "bird")
     check(write(tmp_path / "coco.onnx", family, classes=80), NAMES[-1])
+
+
+def test_a_detector_can_be_sent_to_another_process(tmp_path):
+    detector = load_detector(write(tmp_path / "birds.onnx", "v8", names=BIRDS), "cpu")
+    assert pickle.loads(pickle.dumps(detector))([RED])[0].boxes == pytest.approx(RED_BOX, abs=0.2)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_first_class_named_background_shifts_no_label(tmp_path, family):
+    check(write(tmp_path / "road.onnx", family, classes=3, names="['background', 'crack', 'hole']"), "hole")
 
 
 @pytest.mark.parametrize("family", ["yolox", "v8"])

@@ -168,3 +168,42 @@ def test_bonns_marker_is_known_however_short_the_run(samples):
     truth = find_true_poses(samples / "tum/rgbd_bonn_crowd")
     estimate = Trajectory(truth.world_from_camera[:3], times=truth.times[:3])
     assert "step_error_deg" not in score_trajectory(estimate, truth, "rigid")
+
+
+def test_an_unsynchronised_drives_readings_are_taken_at_its_frames_times(tmp_path):
+    """A car heads north at 11.132 m/s. Its unit reads a hundred times a second, from 0.2 s before frame 0."""
+    drive = tmp_path / "drive_extract"
+    (drive / "oxts/data").mkdir(parents=True)
+    (drive / "image_00/data").mkdir(parents=True)
+    for row in range(60):
+        np.savetxt(drive / f"oxts/data/{row:010}.txt", [[49 + row * 1e-6, 8, 100, 0, 0, 0, *[0] * 24]])
+    for name, times_s in ("oxts", np.arange(60) / 100), ("image_00", 0.203 + np.arange(3) / 10):
+        (drive / name / "timestamps.txt").write_text(
+            "".join(f"2011-09-26 13:02:{10 + t:.9f}\n" for t in times_s)
+        )
+    truth = find_true_poses(drive / "image_00/data")
+    assert truth.frames.tolist() == [0, 1, 2]
+    assert truth.positions[:, 1] == pytest.approx(11.132 * np.array([0.203, 0.303, 0.403]), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("sequence", "left", "right", "baseline_m"),
+    [
+        ("euroc/V1_01_easy", "mav0/cam0", "mav0/cam1/data", 0.11),
+        ("kitti-odometry/sequences/06", "image_0", "image_1", 0.537),
+    ],
+)
+def test_a_cameras_own_folder_finds_that_cameras_truth(samples, sequence, left, right, baseline_m):
+    whole, first, second = (find_true_poses(samples / sequence / part) for part in ("", left, right))
+    assert np.array_equal(first.world_from_camera, whole.world_from_camera)
+    offset_m = np.linalg.solve(first.world_from_camera[3], second.world_from_camera[3])[:3, 3]
+    assert offset_m == pytest.approx([baseline_m, 0, 0], abs=2e-3)
+
+
+@pytest.mark.parametrize(("sequence", "mota"), [("MOT17-02", 0), ("MOT20-01", 1)])
+def test_a_box_on_a_pram_is_a_fault_but_in_mot20(tmp_path, sequence, mota):
+    truth = tmp_path / sequence / "gt/gt.txt"
+    truth.parent.mkdir(parents=True)
+    truth.write_text("1,1,10,10,20,40,1,1,1\n1,2,90,10,20,40,0,6,1\n")
+    (tmp_path / "mot.txt").write_text("1,1,10,10,20,40,1,-1,-1,-1\n1,2,90,10,20,40,1,-1,-1,-1\n")
+    assert evaluate(tmp_path / "mot.txt", truth, tmp_path / "out")["scores"]["mota"] == mota

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from tiepoint.api import CullSettings, cull, export, odometry, register
+from tiepoint.api import CullSettings, TiepointError, cull, export, odometry, register
 from tiepoint.io.tables import read_table, stack
 from tiepoint.io.trajectories import read_trajectory
 from tiepoint.lab.demo.scenes import write_warps
@@ -69,3 +69,8 @@ def test_colmap_reads_the_matches(tmp_path):
     ours = stack(read_table(tmp_path / "pair/matches.parquet", "matches"), "x0", "y0", "x1", "y1")
     assert all((tmp_path / "colmap/images" / name).is_file() for name in names)
     assert np.hstack(ends) == pytest.approx(ours + 0.5)
+
+
+def test_a_result_that_is_not_there_is_called_missing(tmp_path):
+    with pytest.raises(TiepointError, match="typo: no such folder"):
+        export(tmp_path / "typo", tmp_path, tmp_path / "out")

@@ -182,3 +182,25 @@ def test_frames_without_times_take_the_rate_of_a_video_beside_them(tmp_path):
     video = encode(tmp_path / "a.mp4", [numbered(number) for number in range(4)])
     rig = tp.open([video, folder_of(tmp_path / "b", "0123")])
     assert [list(map(number_of, frame.images)) for frame in rig] == [[n, n] for n in range(4)]
+
+
+def test_only_kittis_layout_leaves_out_each_scenes_second_instant(tmp_path):
+    for side in "left", "right", "kitti/image_2", "kitti/image_3":
+        folder_of(tmp_path / side, ["000000_10", "000000_11"])
+    assert [tp.open(path).count for path in (tmp_path, tmp_path / "kitti")] == [2, 1]
+
+
+def test_inputs_of_one_name_are_told_apart_by_their_folders(tmp_path):
+    paths = [folder_of(tmp_path / side, ["a"]) / "a.png" for side in ("north", "west")]
+    assert tp.open([*paths, folder_of(tmp_path, ["b"]) / "b.png"]).view_names == (
+        "north/a.png",
+        "west/a.png",
+        "b.png",
+    )
+
+
+def test_a_list_whose_clock_steps_back_is_named(tmp_path):
+    folder_of(tmp_path / "rgb", "abc")
+    (tmp_path / "rgb.txt").write_text("5.0 rgb/a.png\n5.2 rgb/b.png\n5.1 rgb/c.png\n")
+    source = tp.open(tmp_path)
+    assert (times_of(source), "line 3: the clock steps back" in source.notes[0]) == ([5.0, 5.1, 5.2], True)

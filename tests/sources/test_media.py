@@ -35,7 +35,9 @@ def test_b_frames_come_in_order_and_evenly_timed(tmp_path, suffix):
 def test_joined_recordings_go_on_in_time(tmp_path):
     part = encode(tmp_path / "a.ts", CLIP[:5]).read_bytes()
     (tmp_path / "joined.ts").write_bytes(part * 2)
-    assert np.diff([frame.time_s for frame in tp.open(tmp_path / "joined.ts")]) == pytest.approx([0.1] * 9)
+    source = tp.open(tmp_path / "joined.ts")
+    assert np.diff([frame.time_s for frame in source]) == pytest.approx([0.1] * 9)
+    assert "joined.ts: its clock steps back" in source.notes[0]
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, -90])

@@ -65,10 +65,10 @@ class GreyLevels:
 
     def _follow(self, values: np.ndarray) -> None:
         """Choose the stretch anew if this frame's bulk has left it, or fills little of it."""
-        least, low, high, most = np.percentile(values, [0, 10, 90, 100])
+        least, dark, low, high, bright, most = np.percentile(values, [0, 0.5, 10, 90, 99.5, 100])
         fence = max(FENCE_SPREADS * (high - low), 255)
-        start = max(least, low - fence)
-        end = min(most, high + fence)
+        start = max(dark, low - fence)
+        end = min(bright, high + fence)
         # A count is never spread over several grey levels, which would only enlarge the noise.
         half = max((end - start) * (0.5 + HEADROOM), 127.5 - TAIL_LEVELS)
         old_start, old_end = self._window

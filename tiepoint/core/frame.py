@@ -71,13 +71,17 @@ class Frame:
     @property
     def views(self) -> list[np.ndarray]:
         """Every camera's image as uint8 BGR, for a job that needs them all."""
-        if len(self._in_eight_bits) < len(self.images):
-            raise TiepointError(f"the frame at {self.time_s:.3f} s lacks a camera's image")
         return list(self._in_eight_bits)
 
     @cached_property
     def _in_eight_bits(self) -> list[np.ndarray]:
-        return GreyLevels()([image for image in self.images if image is not None])
+        return GreyLevels()(self._all_images())
+
+    def _all_images(self) -> list[np.ndarray]:
+        images = [image for image in self.images if image is not None]
+        if len(images) < len(self.images):
+            raise TiepointError(f"the frame at {self.time_s:.3f} s lacks a camera's image")
+        return images
 
     @property
     def image(self) -> np.ndarray:
@@ -87,14 +91,14 @@ class Frame:
     @property
     def size(self) -> Size:
         """The first image's width and height."""
-        return size_of(self.image)
+        return size_of(self._all_images()[0])
 
     def depth_or_zeros(self) -> np.ndarray:
         return np.zeros(self.size[::-1], np.float32) if self.depth_m is None else self.depth_m
 
     def require_size(self, size: Size) -> None:
         """For a job that carries pixel positions from one frame to the next."""
-        for width, height in map(size_of, self.views):
+        for width, height in map(size_of, self._all_images()):
             if (width, height) != size:
                 name = self.name or f"frame {self.index}"
                 raise TiepointError(f"{name} is {width}x{height}, not {size[0]}x{size[1]}")

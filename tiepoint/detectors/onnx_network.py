@@ -14,6 +14,7 @@ USUAL_SIDE = 640
 class OnnxNetwork:
     def __init__(self, path: Path, device: str) -> None:
         self.path = path
+        self._device = device
         self._session = open_session(path, device)
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         inputs = self._session.get_inputs()
@@ -32,6 +33,10 @@ class OnnxNetwork:
         trained = trained or [USUAL_SIDE]
         self.size = np.array([width or trained[-1], height or trained[0]])
         """Width and height. Where the file leaves them free, those that it was trained at."""
+
+    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
+        """A session cannot be pickled, so a copy opens the file again."""
+        return OnnxNetwork, (self.path.absolute(), self._device)
 
     def __call__(self, images: list[np.ndarray]) -> list[list[np.ndarray]]:
         """For each image (height, width, 3), its part of each output, in float32."""

@@ -12,7 +12,7 @@ import cv2
 import imagesize
 import numpy as np
 
-from tiepoint.core.bit_depth import eight_bit, spare_bits
+from tiepoint.core.bit_depth import GreyLevels
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.folders import own_names
 
@@ -55,8 +55,7 @@ def list_images(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path
 
 
 def read_image(path: Path) -> np.ndarray:
-    image = read_colours(path)
-    return eight_bit(image, spare_bits([image]))
+    return GreyLevels()([read_colours(path)])[0]
 
 
 def read_colours(path: Path) -> np.ndarray:

@@ -10,6 +10,7 @@ from tiepoint.core.pixels import Size, size_of
 from tiepoint.runtime.threads import prefetch
 from tiepoint.sources.base import Source
 from tiepoint.sources.capture import STEREO, Capture, Captures
+from tiepoint.sources.inertial import ImuRecording
 from tiepoint.sources.synchronise import STEREO_REACH, synchronise
 
 CALENDAR_S = 1e9  # Later times count from 1970.
@@ -46,6 +47,13 @@ class Recordings(Source):
                 if image is not None and sizes.setdefault(source.name, size_of(image)) != size_of(image):
                     raise TiepointError(f"{source.name}: its frames change size at {time_s:.1f} s")
             yield Capture(time_s, images)
+
+    def find_imu(self) -> ImuRecording | None:
+        """The left bag's. Only times since 1970 are left as they are, so only they can meet an IMU's."""
+        imu = self._sources[0].find_imu() or super().find_imu()
+        if imu and self._first(0).time_s < CALENDAR_S:
+            raise TiepointError(f"{imu.name}: the two recordings' frames are not timed by its clock")
+        return imu
 
     def _on_one_clock(self) -> list[Iterator[tuple[float, np.ndarray | None]]]:
         streams = [prefetch(source.captures(0)) for source in self._sources]

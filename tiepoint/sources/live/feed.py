@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import av
@@ -21,7 +22,8 @@ TIMEOUT_S = 5.0
 SEGMENT_TIMEOUT_S = 30.0  # HLS is silent until its next segment is whole.
 RETRY_S = 0.5
 REFUSED_RETRY_S = 30.0  # Cameras lock an account after a few wrong passwords in a row.
-KEPT_PICTURES = (3, 64)
+KEPT_PICTURES = (3, 64)  # The fewest and the most.
+MOST_MP4_FRAMES = 100_000  # FFmpeg keeps 400 bytes for each fragment of an MP4, until it is called anew.
 _UNTIMED = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")  # FFmpeg makes their timestamps up.
 _SEGMENTED = ("hls", "dash")
 _OPTIONS = {
@@ -115,8 +117,9 @@ class CameraFeed:
                 if kind in _SEGMENTED:
                     self.timeout_s = SEGMENT_TIMEOUT_S
                 speed = None if kind in _UNTIMED else STEADY if kind in _SEGMENTED else CATCH_UP
+                most = MOST_MP4_FRAMES if "mp4" in kind else None
                 playout = Playout(speed, self._note)
-                for own_s, image in decode_stream(stream, "camera"):
+                for own_s, image in islice(decode_stream(stream, "camera"), most):
                     yield playout(own_s, time.monotonic()), image
         # FFmpeg's whole message would repeat the address.
         except (av.HTTPUnauthorizedError, av.HTTPForbiddenError) as error:
