@@ -3,7 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import yaml
-from media import BagWriter, numbered
+from media import BagWriter, numbered, read_until_fault
 from scipy.spatial.transform import Rotation
 
 import tiepoint as tp
@@ -127,6 +127,12 @@ def test_a_broken_mount_stops_no_job_that_needs_only_the_lens(tmp_path):
     save(walk(tmp_path) / "camera.yaml", LENS | {"imu": {"camera_from_imu": [1, 2, 3]}})
     source = tp.open(tmp_path)
     assert (source.camera.fx, "camera_from_imu has 3 values" in source.notes[0]) == (60, True)
+
+
+def test_a_damaged_last_frame_does_not_cost_the_others_their_imu(tmp_path):
+    max(walk(tmp_path).glob("*.png")).write_bytes(b"")
+    frames, _ = read_until_fault(tp.open(tmp_path))
+    assert [len(frame.imu) for frame in frames[1:]] == [20] * 4
 
 
 def test_an_imu_that_stops_is_named_and_the_frames_go_on(tmp_path):

@@ -1,7 +1,7 @@
 """What every source of frames offers."""
 
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
@@ -150,8 +150,10 @@ class Source:
                         f"{recording.name}: the frames have no times on its clock; give `times`"
                     )
                 imu = self._calibrations.imu(recording)
-                last_s = self._first(self.start + self.count - 1).time_s if self.count else np.inf
                 first_s = self._first(self.start).time_s
+                last_s = np.inf
+                with suppress(TiepointError):  # A recorder that was killed leaves its last frame damaged.
+                    last_s = self._first(self.start + self.count - 1).time_s if self.count else last_s
                 check_samples(recording, first_s + imu.time_offset_s, last_s + imu.time_offset_s)
                 self._imu = recording, imu
         except (TiepointError, OSError) as error:
