@@ -117,7 +117,7 @@ def start_tracking(source, output, **options):
 
 
 def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+    return {file.name: file.read_bytes() for file in folder.glob("[!.]*") if file.is_file()}
 
 
 def test_a_full_disk_gets_one_line_and_keeps_the_earlier_result(bird, tmp_path):
