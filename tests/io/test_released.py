@@ -1,4 +1,4 @@
-"""What release 0.1.0 wrote must open, whole."""
+"""What releases 0.1.0 and 0.2.0 wrote must open, whole."""
 
 import json
 
@@ -15,11 +15,13 @@ from tiepoint.papers.deepca.network import WEIGHTS_KIND, DeepCaVo
 from tiepoint.runtime.weights import load_weights
 
 TABLES = "cull/detections cull/keypoints cull/poses match/matches match/objects odometry/poses stitch/cameras"
+RELEASES = ["released-1", "released-2"]
 
 
+@pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize("name", [*TABLES.split(), "track/boxes"])
-def test_a_table_keeps_every_value_and_has_todays_columns(samples, name):
-    path = samples / f"released-1/{name}.parquet"
+def test_a_table_keeps_every_value_and_has_todays_columns(samples, release, name):
+    path = samples / release / f"{name}.parquet"
     rows = read_table(path, path.stem)
     assert rows.keys() == SCHEMAS[path.stem].keys()
     assert read_about(path, path.stem)
@@ -28,8 +30,9 @@ def test_a_table_keeps_every_value_and_has_todays_columns(samples, name):
         np.testing.assert_equal(rows[column].tolist(), [np.nan if v is None else v for v in stored], column)
 
 
-def test_a_rig_keeps_every_value_and_stitches_its_cameras(samples):
-    path = samples / "released-1/stitch/rig.json"
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_rig_keeps_every_value_and_stitches_its_cameras(samples, release):
+    path = samples / release / "stitch/rig.json"
     stored = json.loads(path.read_text())
     rig = tp.read_rig(path)
     for view, own in zip(rig.model_dump(mode="json")["views"], stored["views"], strict=True):

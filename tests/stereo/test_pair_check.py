@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from tiepoint import Frame, StereoMatcher, TiepointError
+from tiepoint.core.errors import VoidError
 from tiepoint.features.pair_check import PairCheck, SynchronyCheck
 
 
@@ -20,8 +21,19 @@ def feed(check, lefts, rights):
 @pytest.mark.parametrize(("left", "right", "said"), [(0, 1, "later"), (1, 0, "earlier")])
 def test_views_a_frame_apart_are_refused_and_views_in_step_are_not(drive, left, right, said):
     feed(PairCheck(), *drive)
-    with pytest.raises(TiepointError, match=rf"out of step: .* (0\.[89]|1\.[012]) frames {said}"):
+    with pytest.raises(VoidError, match=rf"out of step: .* (0\.[89]|1\.[012]) frames {said}"):
         feed(SynchronyCheck(), drive[0][left:], drive[1][right:])
+
+
+def test_pairs_after_a_late_slip_have_no_matches_and_those_before_it_stand(drive):
+    matcher = StereoMatcher()
+    pairs = zip(drive[0], drive[1][:5] + drive[1][6:], strict=False)
+    counts = []
+    with pytest.raises(TiepointError, match="out of step") as refusal:
+        for number, pair in enumerate(pairs):
+            counts.append(len(matcher.step(Frame(number / 10, list(pair))).left_xy))
+    assert not isinstance(refusal.value, VoidError)
+    assert [count > 0 for count in counts] == [True] * 5 + [False] * 2
 
 
 def test_the_same_footage_twice_is_refused_though_it_was_encoded_again(drive):
