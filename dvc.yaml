@@ -9,7 +9,7 @@ vars:  # So that a profile may leave these out.
     stereo: {sequences: {}}
     stitch: {patches: {}, hardnets: {}, benchmarks: {}, cuts: {}, scenes: {}}
     odometry: {sequences: {}, networks: {}, encoders: {}, clips: {}, tests: {}}
-    track: {sequences: {}}
+    track: {sequences: {}, seasons: {}}
 
 params:
   - params.yaml
@@ -447,6 +447,15 @@ stages:
       plots:
         - reports/${profile}/results/track/${key}/plot.csv:
             {cache: false, template: reports/by-method.json, x: frame, y: confidence}
+
+  track_season:
+    foreach: ${track.seasons}
+    do:
+      cmd: python -m stages 'track_season@${key}'
+      deps:
+        - data/${profile}/plan/track_season@${key}.json
+        - data/${profile}/track
+      outs: ["data/${profile}/seasons/${key}"]
 
   report:
     cmd: python -m stages report

@@ -31,7 +31,9 @@ def write_orders() -> None:
     # Shared by all profiles, so no profile's stage can declare it.
     index = report.index(here.reports.parent)
     orders["report"] = Order("report", [*orders["report"].calls, index])
-    scored = [order.name for job in jobs or JOBS for order in JOBS[job](here) if order.study]
+    scored = [
+        order.name for job in jobs or JOBS for order in JOBS[job](here) if order.study or order.is_a_result
+    ]
     order_file("plan").parent.mkdir(parents=True, exist_ok=True)
     for name, order in orders.items():
         content = _describe(order, here) | ({"after": scored} if name in LAST_STAGES else {})

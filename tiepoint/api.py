@@ -7,6 +7,7 @@ from tiepoint.commands.export import export
 from tiepoint.commands.match import match
 from tiepoint.commands.odometry import odometry
 from tiepoint.commands.register import register
+from tiepoint.commands.review import review
 from tiepoint.commands.stitch import stitch
 from tiepoint.commands.track import track
 from tiepoint.commands.watch import watch
@@ -37,6 +38,7 @@ __all__ = [
     "match",
     "odometry",
     "register",
+    "review",
     "stitch",
     "track",
     "watch",

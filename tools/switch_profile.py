@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from ruamel.yaml import YAML, YAMLError
 
 from tiepoint.core.errors import first_line
+from tools.seasons import expand_seasons
 
 PARAMS = Path("params.yaml")
 LOCK = Path("dvc.lock")
@@ -69,7 +70,7 @@ def _swap(active: str, source: Path) -> None:
 
 
 def _complete(path: Path) -> None:
-    """Add what DVC needs of the jobs that are left out, and point a copy's paths at its own files."""
+    """Add what DVC needs of jobs that are left out and of globs, and point a copy's paths at its files."""
     params = _load(path)
     before = repr(params)
     params.setdefault("rendered", [])
@@ -77,6 +78,7 @@ def _complete(path: Path) -> None:
         params[job] = params.get(job) or {}
         for key, value in keys.items():
             params[job].setdefault(key, value)
+    expand_seasons(params["track"])
     made = [
         *params["rendered"],
         *(f"models/{name}" for name in params.get("models") or ()),

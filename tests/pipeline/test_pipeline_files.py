@@ -85,6 +85,27 @@ def test_a_result_waits_only_for_what_it_needs(clone):
     }
 
 
+def test_a_glob_gives_each_clip_its_own_stages_and_takes_in_new_clips(clone):
+    Path("profiles/mine.yaml").write_text(
+        "profile: mine\ntrack:\n  sequences:\n    spring: {path: 'cards/**/*.mp4', find: bird}\n"
+    )
+    for name in ("a/1 (1).mp4", "b/1 (1).mp4", "b/2.mp4"):
+        Path("cards", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("cards", name).touch()
+        switch("mine")
+    runs = {name for name in stages_here()["track_season@spring"][2] if name.startswith("track@")}
+    orders = orders_of(YAML(typ="safe").load(Path("params.yaml")))
+    assert sorted(orders[name][0]["footage"]["path"] for name in runs) == [
+        "cards/a/1 (1).mp4",
+        "cards/b/1 (1).mp4",
+        "cards/b/2.mp4",
+    ]
+    assert len(orders["track_season@spring"][0]["runs"]) == 3
+    before = Path("params.yaml").read_bytes()
+    switch("mine")
+    assert Path("params.yaml").read_bytes() == before
+
+
 def test_a_copied_profile_reads_what_it_makes_itself(clone):
     Path("profiles/mine.yaml").write_text(
         Path("params.yaml").read_text().replace("profile: demo", "profile: mine")

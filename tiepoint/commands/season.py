@@ -16,7 +16,8 @@ from tiepoint.core.errors import TiepointError, describe
 from tiepoint.core.perception import Perception
 from tiepoint.io.folders import EARLIER, MANIFEST, own_names
 from tiepoint.io.images import natural_order
-from tiepoint.io.seasons import CLIPS, SEASON_FILES, write_season
+from tiepoint.io.outputs import relative_path
+from tiepoint.io.seasons import CLIPS, SEASON_FILES, SeasonClip, write_season
 from tiepoint.runtime.progress import progress
 from tiepoint.runtime.threads import core_count
 from tiepoint.sources.addresses import refuse_addresses
@@ -78,8 +79,9 @@ def track_season(clips: dict[str, Path], output: Path, brief: Brief, workers: in
             run.fail(
                 TiepointError(f"{len(bad)} of {len(clips)} clips are not whole ({names}): see clips.csv")
             )
-        scores, notes = write_season(run.folder, output, clips, bad)
-        return run.report(scores, about, notes)
+        scores, notes = write_season(run.folder, [SeasonClip(n, clips[n], folders[n]) for n in clips], bad)
+        named = {name: relative_path(clip, output) for name, clip in clips.items()}
+        return run.report(scores, about | {"clips": named, "faults": bad}, notes)
 
 
 def _track(name: str, clip: Path, folder: Path, brief: Brief) -> tuple[str, str]:

@@ -1,6 +1,5 @@
 """Track through one source, or through the panorama of a rig's cameras."""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from tiepoint.commands.runner import Run, running
 from tiepoint.commands.sinks import Sampler, Sink, VideoSink, viewers
 from tiepoint.commands.track_prompts import PromptedTracker, parse_prompts
 from tiepoint.commands.track_sinks import IdMaskSink, PathsSink
-from tiepoint.commands.track_view import Panorama, PlainView
+from tiepoint.commands.track_view import PanoramaView, PlainView
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.perception import AnyDetector, AnyExtractor
@@ -22,9 +21,9 @@ from tiepoint.detectors.base import DEFAULT_MODEL
 from tiepoint.detectors.registry import load_detector
 from tiepoint.evaluation.track_scores import score_paths
 from tiepoint.evaluation.true_boxes import BoxTruth, find_box_truth, read_box_truth
-from tiepoint.io.edits import EDITS, RAW
+from tiepoint.io.edits import EDITS, UNEDITED
 from tiepoint.io.images import write_image
-from tiepoint.io.outputs import atomic_directory
+from tiepoint.io.outputs import atomic_directory, relative_path
 from tiepoint.io.paths import FILES, FLIGHT_CHART, draw_flights, write_paths
 from tiepoint.io.video import write_video
 from tiepoint.runtime.device import resolve_device
@@ -109,7 +108,7 @@ def track_clip(
     truth: str | Path | None = None,
     serve: str | int | None = None,
 ) -> dict[str, Any]:
-    view = Panorama(inputs, Path(rig), brief.reading) if rig else PlainView(inputs, brief.reading)
+    view = PanoramaView(inputs, Path(rig), brief.reading) if rig else PlainView(inputs, brief.reading)
     source = view.source
     prompts = [*parse_prompts(box, "box", source.start), *parse_prompts(point, "point", source.start)]
     if source.count and (
@@ -119,7 +118,7 @@ def track_clip(
             f"frame {late[0]} has a target, but the last is {source.start + source.count - 1}"
         )
     scale = brief.scale.in_metres(view)
-    writes = [*FILES, *view.writes, "preview.jpg", FLIGHT_CHART, EDITS, RAW]
+    writes = [*FILES, *view.writes, "preview.jpg", FLIGHT_CHART, EDITS, UNEDITED]
     writes += [*["annotated.mp4"] * brief.video, *["masks/*.png"] * brief.masks]
     with running(output, "track", view.files, writes, source.is_live) as run, ExitStack() as stack:
         watched = viewers(stack, serve, source.is_live, _annotate_live, title="track", state=_count_held)
@@ -164,16 +163,12 @@ def _write_annotated(run: Run, view: PlainView, paths: Paths, method: str) -> No
 
 
 def _footage(view: PlainView, output: Path, reading: SourceOptions) -> dict[str, Any]:
-    """For `review`. Paths lead from the output, so that the two can move together."""
-
-    def relative(path: Any) -> str:
-        return os.path.relpath(Path(path).resolve(), output.resolve())
-
-    options = {key: relative(value) if key == "times" else value for key, value in reading.items() if value}
+    """What `review` needs to open it again."""
+    files = {"rig": view.rig, "times": reading.get("times")}
     return {
-        "inputs": list(map(relative, view.source.paths)),
-        "rig": view.rig and relative(view.rig),
-        **options,
+        "inputs": [relative_path(path, output) for path in view.source.paths],
+        **{key: value for key, value in reading.items() if value},
+        **{key: relative_path(path, output) for key, path in files.items() if path},
     }
 
 

@@ -44,7 +44,7 @@ class PlainView:
         return run.feed(self.source, tracker, sinks)
 
 
-class Panorama(PlainView):
+class PanoramaView(PlainView):
     """Stitching is imported only here, since it is slow to load."""
 
     writes = ("cameras.parquet",)

@@ -4,8 +4,8 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from itertools import count
@@ -55,7 +55,7 @@ class OutputFolder:
             if not folder.exists():
                 stack.callback(_remove_if_empty, folder)
             folder.mkdir(parents=True, exist_ok=True)
-            self._lock(stack)
+            stack.enter_context(alone_in(folder))
             refuse_to_replace(folder, self._writes, self._inputs)
             if self._is_live:
                 self._make_room(stack)
@@ -93,18 +93,6 @@ class OutputFolder:
             _remove_if_empty(folder / name)  # A killed run's table is a folder of parts.
         self._record(manifest, written)
         move_files(files_in(self.work), folder)
-
-    def _lock(self, stack: ExitStack) -> None:
-        """The system frees a killed run's lock, so a scratch folder found under it is a dead run's."""
-        try:
-            stack.enter_context(FileLock(self._folder / LOCK, timeout=0))
-        except Timeout:
-            raise TiepointError(
-                f"{self._folder}: another run is writing there; wait, or choose another `output`"
-            ) from None
-        stack.callback(_unlink_if_possible, self._folder / LOCK)
-        for scratch in self._folder.glob(SCRATCH_PREFIX + "[a-z0-9_]" * 8):
-            shutil.rmtree(scratch, ignore_errors=True)
 
     def _make_room(self, stack: ExitStack) -> None:
         """For a live run. If it never gets to work, the folder is put back as it was."""
@@ -162,6 +150,26 @@ class OutputFolder:
     def _record(self, manifest: Manifest, own: dict[str, str]) -> None:
         others = {job: {n: d for n, d in files.items() if n not in own} for job, files in manifest.items()}
         write_json(self._folder / MANIFEST, others | {self._job: own})
+
+
+@contextmanager
+def alone_in(folder: Path) -> Iterator[None]:
+    """The system frees a killed run's lock, so any scratch folder found under the lock is a dead run's."""
+    lock = FileLock(folder / LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise TiepointError(
+            f"{folder}: another run is writing there; wait, or choose another `output`"
+        ) from None
+    try:
+        for scratch in folder.glob(SCRATCH_PREFIX + "[a-z0-9_]" * 8):
+            shutil.rmtree(scratch, ignore_errors=True)
+        yield
+    finally:
+        with suppress(OSError):
+            (folder / LOCK).unlink()
+        lock.release()
 
 
 def refuse_to_replace(folder: Path, patterns: Iterable[str], inputs: Sequence[Path] = ()) -> None:
@@ -222,8 +230,3 @@ def _digest(path: Path) -> str:
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()
-
-
-def _unlink_if_possible(file: Path) -> None:
-    with suppress(OSError):
-        file.unlink()

@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -87,3 +88,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(f"{value:.6g}") if math.isfinite(value) else None
     return value
+
+
+def relative_path(path: str | Path, folder: Path) -> str:
+    """How a result names its input, so that the two can move together."""
+    return os.path.relpath(Path(path).resolve(), folder.resolve())

@@ -1,10 +1,10 @@
 """A season's tables, which gather those of its clips."""
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tiepoint.core.scores import Scores
 from tiepoint.io.dates import start_date
@@ -17,14 +17,19 @@ EPOCH_CLOCK_S = 1e9  # Frames stamped later than this, in 2001, carry Unix time.
 Row = dict[str, Any]
 
 
+class SeasonClip(NamedTuple):
+    name: str
+    footage: Path
+    run: Path
+
+
 def write_season(
-    folder: Path, season: Path, clips: Mapping[str, Path], faults: Mapping[str, str]
+    folder: Path, clips: Sequence[SeasonClip], faults: Mapping[str, str]
 ) -> tuple[Scores, list[str]]:
-    """`SEASON_FILES` in `folder`, from the clips' runs under `season`. Returns its scores and notes."""
+    """`SEASON_FILES`. `faults` are by the clips' names. Returns the season's scores and notes."""
     overview: list[Row] = []
     targets: list[Row] = []
-    for name, clip in clips.items():
-        run = season / CLIPS / name
+    for name, clip, run in clips:
         date = start_date(clip)
         row: Row = {"clip": as_text(name), "date": _iso(date), "fault": as_text(faults.get(name, ""))}
         if (run / METRICS).exists() and (run / "summary.csv").exists():
@@ -43,7 +48,7 @@ def write_season(
         "clips": len(clips),
         "frames": sum(row.get("frames") or 0 for row in overview),
         "targets": len(targets),
-        "most_at_once": max(row.get("most_at_once") or 0 for row in overview),
+        "most_at_once": max((row.get("most_at_once") or 0 for row in overview), default=0),
     }
     noted = sum(bool(row.get("notes")) for row in overview)
     return scores, [f"{noted} of {len(clips)} clips have notes in clips.csv"] if noted else []

@@ -62,13 +62,16 @@ def with_hindsight(paths: Paths, history: History) -> Paths:
     for rows in _runs(np.diff(paths.ids, prepend=0) != 0):
         path_xy[rows] = history.to_first(paths.frames[rows], centre_of(boxes[rows]))
     paths = replace(paths, boxes=boxes, path_xy=np.where(paths.lost[:, None], np.nan, path_xy))
+    return with_speeds(paths, history.usual_interval_s)
+
+
+def with_speeds(paths: Paths, usual_interval_s: float) -> Paths:
+    """From rows in order of id and then frame, to those of the final order."""
     speeds = np.full(len(paths), np.nan)
     starts = _starts_segment(paths)
     for rows in _runs(starts):
         if rows.stop - rows.start > 1:
-            velocities = _smoothed_velocities(
-                paths.times_s[rows], paths.path_xy[rows], history.usual_interval_s
-            )
+            velocities = _smoothed_velocities(paths.times_s[rows], paths.path_xy[rows], usual_interval_s)
             speeds[rows] = np.linalg.norm(velocities, axis=1)
     return replace(paths, speed_px_s=speeds, has_jumped=starts)[np.lexsort((paths.ids, paths.frames))]
 

@@ -25,6 +25,7 @@ COMMANDS = {
     "odometry": ("tiepoint.commands.odometry:odometry", "Estimate a camera's trajectory."),
     "track": ("tiepoint.commands.track:track", "Follow birds, or any other targets."),
     "watch": ("tiepoint.commands.watch:watch", "Watch a site: one floor, counts, alerts and playback."),
+    "review": ("tiepoint.commands.review:review", "Check and correct tracks in a browser."),
     "register": ("tiepoint.commands.register:register", "Find the homography from one image to another."),
     "locate": ("tiepoint.commands.locate:locate_as_text", "Map a camera's point into its rig's panorama."),
     "calibrate": ("tiepoint.commands.calibrate:calibrate", "Calibrate a camera or a pair from a chessboard."),
@@ -108,7 +109,8 @@ def _sum_up(line: CommandLine, result: Any, given: dict[str, Any]) -> None:
         print(line.with_flags(note))
     if "alignment" in result and "ate_m" in result["scores"]:
         print(f"alignment: {result['alignment']}")
-    print(f"wrote {given['output']}")
+    if "output" in given:
+        print(f"wrote {given['output']}")
 
 
 def _without_passwords(message: str) -> str:

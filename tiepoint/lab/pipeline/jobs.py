@@ -123,6 +123,16 @@ def track(here: Workspace) -> Iterator[Order]:
             reads=files_of(sequence, with_truth=True),
             study=study,
         )
+    for season in section.seasons:
+        clips = {name: each.path for name, each in section.sequences.items() if each.season == season}
+        calls = [
+            tracking.gather(
+                {path: here.runs("track", name, [method])[method] for name, path in clips.items()},
+                here.data / "seasons" / season / method,
+            )
+            for method in section.methods
+        ]
+        yield Order(f"track_season@{season}", calls, is_a_result=True)
 
 
 def keypoints_table(folder: Path, count: int) -> Path:

@@ -55,6 +55,8 @@ class Order:
     """Its sequence's path, and then the files that the sequence's other keys name."""
     study: str | None = None
     """The folder under `results/` that it writes."""
+    is_a_result: bool = False
+    """Whether its job needs it although no study does."""
 
 
 def carry_out(calls: Iterable[Call]) -> None:

@@ -2,6 +2,7 @@
 
 import inspect
 from itertools import combinations
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -28,7 +29,17 @@ from tiepoint.tracking.settings import TrackSettings
 Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
 NOTHING = "data/nothing"
 """Empty folders. DVC needs paths for the descriptor's stages even in a profile that has no descriptor."""
-SET_BY_THE_STAGE = {"sequence", "left", "output", "method", "settings", "device", "detector", "extractor"}
+SET_BY_THE_STAGE = {
+    "sequence",
+    "left",
+    "output",
+    "method",
+    "settings",
+    "device",
+    "detector",
+    "extractor",
+    "keypoints",
+}
 
 
 class Folder(Settings):
@@ -223,20 +234,29 @@ class Target(Sequence):
     command = "tiepoint.commands.track:track"
     truth: str | None = None
     box: Any = None
+    season: Name | None = None
+    """The glob under `seasons` that it was made from."""
 
     @property
     def is_prompted(self) -> bool:
         return self.box is not None or bool({"point", "find"} & set(self.model_extra or ()))
 
 
+def is_glob(path: str) -> bool:
+    return ("*" in path or "?" in path) and not Path(path).exists()
+
+
 def _has_a_start(target: Target) -> Target:
     if not target.is_prompted and not target.truth:
         raise ValueError("needs a box, a point, a class to find, or a truth")
+    if is_glob(target.path) and not target.season:
+        raise ValueError("its path is a glob, which `make repro` or `make flow` must expand first")
     return target
 
 
 class Track(Section, TrackSettings):
     sequences: dict[Name, Annotated[Target, AfterValidator(_has_a_start)]] = Field(default_factory=dict)
+    seasons: dict[Name, Target] = Field(default_factory=dict)
     methods: tuple[Annotated[str, one_of(tracking.METHODS)], ...] = ()
 
 

@@ -13,7 +13,7 @@ from tiepoint.lab.pipeline.profile import Profile, Sequence
 from tiepoint.lab.pipeline.steps.inputs import digest
 from tiepoint.sources.base import SourceOptions
 
-NOT_FOR_THE_COMMAND = {"path", "inputs", "methods", "truth", "derive_masks", "marker_from_camera"}
+NOT_FOR_THE_COMMAND = {"path", "inputs", "methods", "truth", "season", "derive_masks", "marker_from_camera"}
 READING = {"right", "camera", "depth_scale", *SourceOptions.__annotations__}
 JobSettings = TypeVar("JobSettings", bound=Settings)
 
@@ -53,7 +53,7 @@ def footage(
 
 def files_of(sequence: Sequence, with_truth: bool = False) -> list[str]:
     """Its path, and every other text in its entry that may be one."""
-    unread = {"inputs", "methods", "frames", "split", "use"} | (set() if with_truth else {"truth"})
+    unread = {"inputs", "methods", "frames", "split", "use", "season"} | (set() if with_truth else {"truth"})
     return list(_texts(list(sequence.model_dump(exclude=unread).values())))
 
 

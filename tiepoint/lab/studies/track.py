@@ -16,6 +16,7 @@ from tiepoint.evaluation.tracking import (
 from tiepoint.evaluation.true_boxes import find_box_truth, read_box_truth
 from tiepoint.features.matching import match_nearest
 from tiepoint.features.registry import load_extractor
+from tiepoint.io.outputs import METRICS, read_json
 from tiepoint.io.paths import box_rows, read_paths
 from tiepoint.io.tables import read_about
 from tiepoint.lab.studies.study import Study, long_form
@@ -50,7 +51,8 @@ def study_runs(runs: Mapping[str, Path], source: Source, truth: Path | None = No
     true = read_box_truth(truth) if truth else None
     paths = {method: read_paths(run) for method, run in runs.items()}
     firsts = {method: own[own.ids == 1] for method, own in paths.items()}
-    frames = np.unique(next(iter(paths.values())).frames).tolist()
+    count = read_json(next(iter(runs.values())) / METRICS)["scores"]["frames"]
+    frames = range(source.start, source.start + count)
     study = Study(
         {method: score_paths(own, frames, true, "detector" in about) for method, own in paths.items()},
         about,
@@ -81,9 +83,10 @@ def study_runs(runs: Mapping[str, Path], source: Source, truth: Path | None = No
             True,
         ),
     ]
-    study.show(
-        "curves.png", "Success, precision, iterations and path", [plot for plot in plots if plot.series]
-    )
+    if any(map(len, firsts.values())):
+        study.show(
+            "curves.png", "Success, precision, iterations and path", [plot for plot in plots if plot.series]
+        )
 
     if "paper" in runs and len(predicted := np.flatnonzero(firsts["paper"].matches[1:] > 0)):
         jumps = np.linalg.norm(np.diff(centre_of(firsts["paper"].boxes), axis=0), axis=1)

@@ -12,7 +12,7 @@ const ICONS = {
 };
 
 // Points are [x, y] as shares of the picture's sides. Set `overlay(pen, toScreen)` to draw over it,
-// `onClick(point)`, and `onGrab(isNear)`, which may return a function that a drag then calls with points.
+// `onClick(point)`, and `onGrab(isNear, point)`, which may return a function that a drag calls with points.
 export class Stage {
   overlay = () => {};
   onClick = null;
@@ -141,7 +141,7 @@ export class Stage {
     const at = [offsetX, offsetY];
     const { corner, size } = this.#layout();
     const isNear = (point) => Math.hypot(...point.map((share, axis) => corner[axis] + share * size[axis] - at[axis])) < 12;
-    this.#pointers.set(pointerId, { at, travel: 0, move: this.onGrab(isNear) });
+    this.#pointers.set(pointerId, { at, travel: 0, move: this.onGrab(isNear, this.#toPoint(at)) });
   }
 
   #drag({ pointerId, offsetX, offsetY }) {

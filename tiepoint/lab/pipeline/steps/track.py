@@ -39,3 +39,13 @@ def score(
     from tiepoint.lab.studies.track import study_runs
 
     study_runs(runs, footage.open(reads_depth=False), truth).write(output, settings)
+
+
+@Step
+def gather(runs: dict[str, Path], output: Path) -> None:
+    """A season's tables, from each clip's run, by the clip's path."""
+    from tiepoint.io.outputs import atomic_directory
+    from tiepoint.io.seasons import SeasonClip, write_season
+
+    with atomic_directory(output) as folder:
+        write_season(folder, [SeasonClip(clip, Path(clip), run) for clip, run in runs.items()], {})
