@@ -13,7 +13,7 @@ from tiepoint.site.placement import Placement
 
 MIDDLE, TOP, BOTTOM, WIDTH = range(4)
 """The parts of an outline: a box's middle column, its top and bottom rows, and its width."""
-EDGE_SPREAD = np.array([0.05, 0.03, 0.03])  # The detector's error, as shares of the box's height.
+EDGE_SPREAD = np.array([0.055, 0.035, 0.035])  # The detector's error, as shares of the box's height.
 LEAST_SPREAD_PX = 1.5
 UNKNOWN_PX2 = 1e8
 BORDER_PX = 3.0

@@ -18,6 +18,7 @@ from tiepoint.tracking.object_finder import describe
 from tiepoint.tracking.settings import TrackSettings
 from tiepoint.tracking.tracker import Tracker
 
+MOST_COVERED = 0.6
 MARGIN_M = 0.3
 MARGIN_SHARE = 0.15  # Of a box's height: for a person, about the same.
 LEAST_MARGIN_PX = 2.0
@@ -52,6 +53,7 @@ class FloorFollower:
         shown = {}
         for name, (view, found) in views.items():
             assert view.picture is not None
+            found = found[_are_unexplained(found)]
             looks = describe(view.picture, from_corners(found.boxes.astype(float)))
             tracks = self._associators[name].step(time_s, found, looks=looks).of_detections(len(found))
             for camera, rows, boxes in _by_camera(view, found.boxes, floor.site.views[name], floor):
@@ -91,6 +93,17 @@ class ViewFollower:
             self._known[own] = number, frame.time_s
             boxed.append(Boxed(number, label, np.append(box[:2], box[:2] + box[2:])))
         return boxed
+
+
+def _are_unexplained(ranked: Detections) -> np.ndarray:
+    """A box that lies mostly in surer ones of its class is a part of someone, or spans two who walk abreast."""
+    boxes = ranked.boxes
+    sides = np.minimum(boxes[:, None, 2:], boxes[:, 2:]) - np.maximum(boxes[:, None, :2], boxes[:, :2])
+    shares = sides.clip(0).prod(axis=2) / (boxes[:, 2:] - boxes[:, :2]).prod(axis=1, keepdims=True)
+    is_kept = np.zeros(len(boxes), bool)
+    for row, label in enumerate(ranked.labels):
+        is_kept[row] = shares[row, is_kept & (ranked.labels == label)].sum() <= MOST_COVERED
+    return is_kept
 
 
 def _by_camera(

@@ -30,20 +30,20 @@ PLACE = np.s_[:2]
 VELOCITY = np.s_[3:]
 # Costs are twice a negative log likelihood.
 GATE = 18.5  # The squared Mahalanobis distance that holds 99.9% of true pairs, in four dimensions.
-NEW_TARGET_COST = 24.0
-LOOK_WEIGHT = 30.0
+NEW_TARGET_COST = 18.0
+LOOK_WEIGHT = 45.0
 OTHER_VIEW_LOOK_WEIGHT = 15.0  # Another camera sees other colours, and the other side of a coat.
-USUAL_UNLIKENESS = 0.2
+USUAL_UNLIKENESS = 0.25
 SAME_TRACK_BONUS = 4.0
 LOOK_MEMORY = 20  # Looks.
 MISPLACED_M = 0.15  # How far two cameras' floors and clocks may put one person apart.
-UNEVEN_M = 0.08  # How far the ground may be over or under the marks' plane.
+UNEVEN_M = 0.06  # How far the ground may be over or under the marks' plane.
 STOOPING_M = 0.01  # How much a height may change in a second.
 TURNING = 0.3  # How much a velocity may change in a second, as a share of the class's usual speed.
 TRIAL_HITS = 3
 TRIAL_S = 0.25
 PLACES_KEPT = 30
-STILL_SCORE = 0.65  # The mean that is asked of one who has never moved: a sign or a bollard scores less.
+STILL_SURENESS = 0.4  # Of the way from the start score to 1, for one who never moved: a bollard scores less.
 MOVED_SHARE = 0.25  # Of its box's height.
 SHOWN_S = 0.6
 KEPT_S = 5.0
@@ -88,6 +88,7 @@ class FloorTracker:
     def __init__(self, numbers: Iterator[int], start_score: float) -> None:
         self._numbers = numbers
         self._start_score = start_score
+        self._still_score = start_score + STILL_SURENESS * (1 - start_score)
         self._targets: list[FloorTarget] = []
         self._together_s: dict[tuple[FloorTarget, FloorTarget], float] = {}
         self._time_s = self._recent_s = 0.0
@@ -181,7 +182,7 @@ class FloorTracker:
             if target.rows:
                 target.places.append((self._time_s, target.state[PLACE]))
             if not target.number:
-                is_real = target.has_moved or max(target.scores.values()) >= STILL_SCORE
+                is_real = target.has_moved or max(target.scores.values()) >= self._still_score
                 if is_real and target.hits >= TRIAL_HITS and self._time_s - target.born_s >= TRIAL_S:
                     target.number = next(self._numbers)
         self._targets = [

@@ -16,6 +16,7 @@ from tiepoint.site.rules import Event, LineWatch, Step, ZoneWatch
 from tiepoint.site.settings import Shape, Site, SiteZone
 from tiepoint.site.tiles import detect_in_tiles
 
+DOUBT = 0.4  # A detection that scores so much under the start score continues no target.
 BOXES_KEPT_S = 1.0
 
 
@@ -87,7 +88,10 @@ class SiteObserver:
                 found.boxes, found.scores, np.array([coco_name(n) for n in found.labels], object)
             )
             has_area = (named.boxes[:, 2:] > named.boxes[:, :2]).all(axis=1)
-            yield named[np.isin(named.labels, self._classes) & has_area].distinct(by_label=True, groups=False)
+            is_likely = named.scores > self._start_score - DOUBT
+            yield named[np.isin(named.labels, self._classes) & has_area & is_likely].distinct(
+                by_label=True, groups=False
+            )
 
     def _follower(self, view: str) -> ViewFollower:
         if view not in self._in_views:

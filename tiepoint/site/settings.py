@@ -101,7 +101,7 @@ class Site(_Part):
     count_every_s: float = Field(default=900.0, ge=1)
     start_score: Share | None = None
     """The score that starts a target. Without it, the one from which the detector is usually right."""
-    detector: DetectorSettings = DetectorSettings(size=320, score=0.1)
+    detector: DetectorSettings = DetectorSettings(size=384, score=0.1)
 
     @model_validator(mode="before")
     @classmethod
