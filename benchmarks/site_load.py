@@ -2,7 +2,7 @@
 
     python benchmarks/site_load.py SITE.yaml CAMERAS [OPTIONS OF watch]
 
-The site's recordings are streamed as H.264 over RTSP on loopback, and its cameras are repeated to that number.
+The site's recordings are streamed as H.264 over RTSP on loopback, its cameras repeated to that number.
 """
 
 import json
@@ -50,8 +50,8 @@ def stream_cameras(stack: ExitStack, file: SiteFile, folder: Path) -> list[dict[
     cameras = []
     for number, camera in enumerate(file.site.cameras.values()):
         cameras.append({"source": f"rtsp://{address}/{number}", "floor": camera.floor})
-        looped = f"ffmpeg -v fatal -nostdin -re -stream_loop -1 -i {number}.mp4 -c copy -rtsp_transport tcp -f rtsp"
-        start(stack, *looped.split(), cameras[-1]["source"], cwd=folder)
+        looped = f"ffmpeg -v fatal -nostdin -re -stream_loop -1 -i {number}.mp4 -c copy -f rtsp"
+        start(stack, *looped.split(), "-rtsp_transport", "tcp", cameras[-1]["source"], cwd=folder)
     return cameras
 
 
@@ -89,10 +89,12 @@ def main(stack: ExitStack, site: str, count: str, *options: str) -> None:
     frames_per_s = (samples[-1]["frame"] - samples[0]["frame"]) / (
         samples[-1]["time_s"] - samples[0]["time_s"]
     )
+    looks_per_s = np.median([sample["looks_per_s"] for sample in samples])
+    age_s = max(sample["targets_age_s"] for sample in samples)
     print(
-        f"{count} cameras: {frames_per_s:.1f} frames and {np.median([s['looks_per_s'] for s in samples]):.1f} looks",
-        f"a second each, targets at most {max(s['targets_age_s'] for s in samples):.1f} s old,",
-        f"{process.cpu_percent() / 100:.2f} cores, {process.memory_info().rss / 1e6:.0f} MB, {samples[-1]['status']}",
+        f"{count} cameras: {frames_per_s:.1f} frames and {looks_per_s:.1f} looks a second each,",
+        f"targets at most {age_s:.1f} s old, {process.cpu_percent() / 100:.2f} cores,",
+        f"{process.memory_info().rss / 1e6:.0f} MB, {samples[-1]['status']}",
     )
 
 

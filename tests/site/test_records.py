@@ -12,7 +12,9 @@ from programs import eventually, free_port
 from scenery import EAST, WEST, coats, site_text, walking
 from station import logged, mosquitto, subscriber, webhook
 
+from tiepoint import Site
 from tiepoint.api import TiepointError, watch
+from tiepoint.commands.watch_sinks import Journal
 from tiepoint.io import courier
 from tiepoint.io.courier import Courier
 from tiepoint.io.events import Counts, EventLog, events_before
@@ -97,6 +99,18 @@ def test_counts_are_by_interval_even_for_an_event_that_is_dated_back(tmp_path):
             counts.flush()
     rows = [(row["start_s"], row["forward"], row["backward"]) for row in table(tmp_path / "counts.csv")]
     assert rows == [("0", "2", "0"), ("60", "0", "1"), ("480", "2", "0")]
+
+
+def test_counts_outlive_a_log_that_was_removed(tmp_path):
+    site = Site(cameras={"a": {}})
+    with closing(Journal(tmp_path, site, {}, is_live=True)) as journal:
+        journal.counts.add(journal.log.add(crossing(1.8e9)))
+    before = table(tmp_path / "counts.csv")
+    Journal(tmp_path, site, {}, is_live=True).close()
+    assert [table(path) for path in tmp_path.glob("counts*")] == [before]
+    (tmp_path / "events.jsonl").unlink()
+    Journal(tmp_path, site, {}, is_live=True).close()
+    assert [table(path) for path in tmp_path.glob("counts-until-*")] == [before]
 
 
 def test_a_log_that_a_power_cut_left_half_written_carries_on(tmp_path):

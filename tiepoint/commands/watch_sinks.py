@@ -68,11 +68,13 @@ class Journal(Sink[Watched]):
             last_target = max(last_target, event["target"] or 0)
             if event["event"] == "camera":
                 states[event["name"]] = event["state"]
+        self.counts.keep_if_fuller()
         self.memory = SiteMemory(last_target, states)
         self.couriers = [
             Courier(name, receiver, self.log, folder / f".sent-{_digest(key)}" if is_live else None)
             for key, (name, receiver) in receivers.items()
         ]
+        self._placed: tuple[float, set[int]] = (-np.inf, set())
         self._is_overloaded = False
         self.overloaded_frames = 0
 
@@ -84,8 +86,11 @@ class Journal(Sink[Watched]):
         for courier in self.couriers if result.events else ():
             courier.wake()
         for look in result.looks:
-            steps = (step for step in look.measured if step.time_s == look.time_s)
+            # Under overload, one instant may have several looks.
+            written = self._placed[1] if self._placed[0] == look.time_s else set()
+            steps = [s for s in look.measured if s.time_s == look.time_s and s.target not in written]
             self._floor.add((step.time_s, step.target, step.label, step.xy[0], step.xy[1]) for step in steps)
+            self._placed = look.time_s, written | {step.target for step in steps}
         if result.is_overloaded and not self._is_overloaded:
             _log.warning("overloaded: looking at each view %.1f times a second", result.looks_per_s)
         self._is_overloaded = result.is_overloaded

@@ -100,7 +100,9 @@ class Counts:
         self._is_live = is_live
         self._open: dict[tuple[float, str, str], Counter[str]] = defaultdict(Counter)
         self._is_written = True
-        self._file: BinaryIO = (folder / COUNTS).open("wb")
+        self._path = folder / COUNTS
+        self._earlier = self._path.read_bytes() if self._path.exists() else b""
+        self._file: BinaryIO = self._path.open("wb")
         self._file.write(csv_rows([["start_s", "end_s", *["start"] * is_live, "name", "label", *TALLIES]]))
         self._settled_bytes = self._file.tell()
 
@@ -124,6 +126,16 @@ class Counts:
             self._settle(event["time_s"] - self._every_s - SETTLED_S)
         self._open[row][tally] += 1
         self._is_written = False
+
+    def keep_if_fuller(self) -> None:
+        """Once the log is read back. If part of it was removed, only the earlier table has its counts."""
+        rows = csv.DictReader(self._earlier.decode("utf-8-sig", "replace").splitlines())
+        cells = [row.get(tally) or "" for row in rows for tally in TALLIES]
+        if sum(int(cell) for cell in cells if cell.isdecimal()) > self.totals.total():
+            self._path.with_name(f"counts-until-{datetime.now(UTC):%Y-%m-%dT%H-%M-%SZ}.csv").write_bytes(
+                self._earlier
+            )
+        self._earlier = b""
 
     def flush(self) -> None:
         if not self._is_written:

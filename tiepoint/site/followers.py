@@ -96,7 +96,7 @@ class ViewFollower:
 
 
 def _are_unexplained(ranked: Detections) -> np.ndarray:
-    """A box that lies mostly in surer ones of its class is a part of someone, or spans two who walk abreast."""
+    """A box that lies mostly in surer ones of its class is a part of someone, or spans two abreast."""
     boxes = ranked.boxes
     sides = np.minimum(boxes[:, None, 2:], boxes[:, 2:]) - np.maximum(boxes[:, None, :2], boxes[:, :2])
     shares = sides.clip(0).prod(axis=2) / (boxes[:, 2:] - boxes[:, :2]).prod(axis=1, keepdims=True)
