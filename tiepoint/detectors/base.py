@@ -38,6 +38,10 @@ class NetworkDetector(ABC):
 
     name: str
     """Says which model made a result, without any folder of the user's."""
+    classes: Sequence[str]
+    """Every label that it can give."""
+    sure_score = 0.5
+    """Above this, a detection is more likely true than false."""
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]:
         if isinstance(images, np.ndarray) and images.ndim < 4:

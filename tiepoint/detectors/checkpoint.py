@@ -23,6 +23,15 @@ class Checkpoint:
         name = folder.resolve().name if Path(model).is_dir() else model
         return cls(name, folder, _read(folder / "config.json"), _read(folder / "preprocessor_config.json"))
 
+    @property
+    def classes(self) -> list[str]:
+        return [self.label(int(number)) for number in self.config.get("id2label") or range(2)]
+
+    @property
+    def sure_score(self) -> float:
+        """DETR's softmax gives most of its false boxes over a half."""
+        return 0.9 if self.config.get("model_type") == "detr" else 0.5
+
     def label(self, number: int) -> str:
         return coco_name(self.config.get("id2label", {}).get(str(number), f"label_{number}"))
 

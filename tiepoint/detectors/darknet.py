@@ -27,7 +27,7 @@ class DarknetDetector(NetworkDetector):
         self._settings = settings
         self._device = torch_device(device)
         self._network = Darknet(cfg, weights).to(self._device).eval()
-        self._names = class_names(cfg, [self._network.classes])
+        self.classes = class_names(cfg, [self._network.classes])
 
     @torch.inference_mode()
     def _detect(self, images: list[np.ndarray]) -> list[Detections]:
@@ -37,7 +37,7 @@ class DarknetDetector(NetworkDetector):
             torch.from_numpy(batch).to(self._device).flip(3).permute(0, 3, 1, 2) / 255
         )
         return [
-            decode_scores(candidates, class_scores, self._names, self._settings.score, image)
+            decode_scores(candidates, class_scores, self.classes, self._settings.score, image)
             for candidates, class_scores, image in zip(
                 boxes.cpu().numpy(), scores.cpu().numpy(), images, strict=True
             )

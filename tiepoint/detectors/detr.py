@@ -46,6 +46,8 @@ def is_plain_detr(checkpoint: Checkpoint) -> bool:
 class ExportedDetr(NetworkDetector):
     def __init__(self, checkpoint: Checkpoint, settings: DetectorSettings) -> None:
         self.name = checkpoint.name
+        self.classes = checkpoint.classes
+        self.sure_score = checkpoint.sure_score
         self._checkpoint = checkpoint
         self._score = settings.score
         self._short_side = settings.size or checkpoint.processor["size"]["shortest_edge"]

@@ -33,7 +33,7 @@ class SsdDetector(NetworkDetector):
         self._network = network
         self._score = score
         self._scores_at = next((index for index, width in enumerate(widths) if width != 4), 0)
-        self._names = class_names(network.path, [widths[self._scores_at] - 1], network.metadata.get("names"))
+        self.classes = class_names(network.path, [widths[self._scores_at] - 1], network.metadata.get("names"))
 
     def _detect(self, images: list[np.ndarray]) -> list[Detections]:
         size = self._network.size.tolist()
@@ -44,4 +44,4 @@ class SsdDetector(NetworkDetector):
         scores = outputs.pop(self._scores_at)
         offsets, anchors = outputs
         boxes = anchors + offsets * np.tile(anchors[:, 2:] - anchors[:, :2], 2)
-        return decode_scores(boxes, scores[:, 1:], self._names, self._score, image)
+        return decode_scores(boxes, scores[:, 1:], self.classes, self._score, image)

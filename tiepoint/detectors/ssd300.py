@@ -37,9 +37,9 @@ class Ssd300Detector(NetworkDetector):
         except RuntimeError:
             raise TiepointError(f"{path}: cannot load an SSD with other layers; {ADVICE}") from None
         self._model.to(self._device).eval()
-        self._names = PUBLISHED.meta["categories"]
-        if classes != len(self._names) or path.with_suffix(".names").exists():
-            self._names = ["background", *class_names(path, [classes - 1])]
+        self.classes = PUBLISHED.meta["categories"]
+        if classes != len(self.classes) or path.with_suffix(".names").exists():
+            self.classes = ["background", *class_names(path, [classes - 1])]
 
     @torch.inference_mode()
     def _detect(self, images: list[np.ndarray]) -> list[Detections]:
@@ -48,7 +48,7 @@ class Ssd300Detector(NetworkDetector):
             Detections.in_image(
                 result["boxes"].cpu().numpy() / np.tile(image.shape[1::-1], 2),
                 result["scores"].cpu().numpy(),
-                [self._names[label] for label in result["labels"].tolist()],
+                [self.classes[label] for label in result["labels"].tolist()],
                 image,
             )
             for image, result in zip(images, self._model(rgb), strict=True)

@@ -18,6 +18,8 @@ from tiepoint.runtime.device import half_precision, torch_device
 class TransformersDetector(NetworkDetector):
     def __init__(self, checkpoint: Checkpoint, settings: DetectorSettings, device: str) -> None:
         self.name = checkpoint.name
+        self.classes = checkpoint.classes
+        self.sure_score = checkpoint.sure_score
         self._checkpoint = checkpoint
         self._score = settings.score
         self._device = torch_device(device)

@@ -67,8 +67,8 @@ class YoloDetector(NetworkDetector):
         self._box_unit = np.tile(network.size, 2) if are_fractions else 1
         self._has_corners = self._lists_objects or (not is_raw and (boxes[:, 2:] > boxes[:, :2]).all())
 
-        self._names = self._find_names(columns, has_objectness=is_raw or has_anchors)
-        self._has_objectness = not self._lists_objects and columns == len(self._names) + 5
+        self.classes = self._find_names(columns, has_objectness=is_raw or has_anchors)
+        self._has_objectness = not self._lists_objects and columns == len(self.classes) + 5
         may_be_yolox = self._has_objectness and not has_anchors and "stride" not in network.metadata
         self._takes_bytes = may_be_yolox and (is_raw or _is_decoded_yolox(dim, bright[:, :columns]))
 
@@ -104,16 +104,16 @@ class YoloDetector(NetworkDetector):
         boxes = (boxes if self._has_corners else to_corners(boxes)) / np.tile(fitted, 2)
         if self._lists_objects:
             return self._listed(boxes, table, image)
-        scores = table[:, 4 + self._has_objectness :][:, : len(self._names)]
+        scores = table[:, 4 + self._has_objectness :][:, : len(self.classes)]
         scores = scores * table[:, 4:5] if self._has_objectness else scores
-        return decode_scores(boxes, scores, self._names, self._score, image)
+        return decode_scores(boxes, scores, self.classes, self._score, image)
 
     def _listed(self, boxes: np.ndarray, table: np.ndarray, image: np.ndarray) -> Detections:
         kept = table[:, 4] > self._score
         classes = table[kept, 5].astype(int)
-        if (unnamed := classes[(classes < 0) | (classes >= len(self._names))]).size:
+        if (unnamed := classes[(classes < 0) | (classes >= len(self.classes))]).size:
             raise TiepointError(f"{self._network.path}: finds class {unnamed[0]}, which has no name")
-        return Detections.in_image(boxes[kept], table[kept, 4], [self._names[n] for n in classes], image)
+        return Detections.in_image(boxes[kept], table[kept, 4], [self.classes[n] for n in classes], image)
 
 
 def _table(outputs: list[np.ndarray]) -> np.ndarray:
