@@ -29,3 +29,16 @@ def scripted(boxes_by_frame, label="heron"):
         return [Detections(boxes, [0.9] * len(boxes), [label] * len(boxes)) for boxes in listed]
 
     return detect
+
+
+def flier(image, xy, wing_angle):
+    """Draws a dark body with two wings of six pixels, raised by the angle."""
+    tips = [np.add(xy, (side * 6 * np.cos(wing_angle), -6 * np.sin(wing_angle))) for side in (-1, 1)]
+    fine = np.rint(np.array([tips[0], xy, tips[1]]) * 16).astype(np.int32)
+    return cv2.polylines(image, [fine], False, 40, 2, cv2.LINE_AA, 4)
+
+
+def ground(width, height=240, seed=1):
+    """Blurred colour noise, which joins up from right to left."""
+    noise = np.tile(np.random.default_rng(seed).normal(0, 1, (height, width, 3)), (1, 3, 1))
+    return (120 + 150 * cv2.GaussianBlur(noise, (0, 0), 2))[:, width : 2 * width].astype(np.uint8)

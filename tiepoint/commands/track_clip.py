@@ -26,13 +26,12 @@ from tiepoint.io.images import write_image
 from tiepoint.io.outputs import atomic_directory, relative_path
 from tiepoint.io.paths import FILES, FLIGHT_CHART, draw_flights, write_paths
 from tiepoint.io.video import write_video
-from tiepoint.runtime.device import resolve_device
 from tiepoint.sources.base import Source, SourceOptions
 from tiepoint.tracking.methods import METHODS
 from tiepoint.tracking.results import Paths, Tracks
 from tiepoint.tracking.settings import TrackSettings
-from tiepoint.tracking.speck_finder import BIRD
 from tiepoint.tracking.tracker import Tracker
+from tiepoint.tracking.tracklets import BIRD
 from tiepoint.viz.drawing import panels
 from tiepoint.viz.track import STRIP_FRAMES, annotate, draw_tracks, strip
 
@@ -93,7 +92,6 @@ class Brief:
             device=self.device,
             masks=self.masks,
             history=history,
-            sparing=bool(classes) and is_hub_default and resolve_device(self.device) == "cpu",
         )
 
 

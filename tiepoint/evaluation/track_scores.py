@@ -14,6 +14,7 @@ from tiepoint.io.boxes import BoxRows, read_boxes, read_mot
 from tiepoint.io.paths import box_rows
 from tiepoint.tracking.boxes import overlaps
 from tiepoint.tracking.results import Paths
+from tiepoint.tracking.tracklets import BIRD, UNKNOWN
 
 LEAST_START_OVERLAP = 0.1
 
@@ -25,6 +26,11 @@ def score_paths(paths: Paths, frames: Sequence[int], truth: BoxTruth | None, was
         "targets": len(np.unique(paths.ids)),
         "lost_frames": int(paths.lost.sum()),
     }
+    if was_found:
+        scores["most_at_once"] = paths.most_at_once()
+        if np.isin(paths.labels, [BIRD, UNKNOWN]).any():
+            scores["birds"] = len(np.unique(paths.ids[paths.labels == BIRD]))
+            scores["most_birds_at_once"] = paths.most_at_once(BIRD)
     if np.isfinite(paths.iterations).any():
         scores["iterations"] = int(np.nansum(paths.iterations))
         scores["predicted_frames"] = int((paths.matches > 0).sum())

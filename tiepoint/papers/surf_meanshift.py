@@ -22,6 +22,7 @@ class MeanshiftMethod:
     """The paper's baseline."""
 
     extractor: AnyExtractor | None = None
+    reports_loss = False
 
     def __init__(self, settings: KernelSettings) -> None:
         self._settings = settings
@@ -32,6 +33,8 @@ class MeanshiftMethod:
 
 
 class SurfMeanshiftMethod:
+    reports_loss = False
+
     def __init__(self, settings: SurfKernelSettings, extractor: AnyExtractor | None = None) -> None:
         self.extractor = extractor or load_extractor(settings.features.type, settings.features.count)
         self._settings = settings

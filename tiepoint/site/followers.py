@@ -14,7 +14,7 @@ from tiepoint.site.floor import Floor
 from tiepoint.site.identities import PLACE, FloorTracker, Sighting
 from tiepoint.site.rules import FORGOTTEN_S, Step
 from tiepoint.tracking.boxes import from_corners
-from tiepoint.tracking.object_finder import describe
+from tiepoint.tracking.looks import describe
 from tiepoint.tracking.settings import TrackSettings
 from tiepoint.tracking.tracker import Tracker
 

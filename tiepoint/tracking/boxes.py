@@ -17,6 +17,12 @@ def box_around(centre: np.ndarray, size: np.ndarray) -> np.ndarray:
     return np.concatenate([centre - (size - 1) / 2, size], axis=-1)
 
 
+def carried_along(box: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """`box`, moved and stretched as another went from `before` to `after`."""
+    growth = after[2:].clip(1) / before[2:].clip(1)
+    return box_around(centre_of(after) + growth * (centre_of(box) - centre_of(before)), growth * box[2:])
+
+
 def moved(places: np.ndarray, right_px: np.ndarray | float) -> np.ndarray:
     """Points (..., 2) or boxes (..., 4), each moved to the right."""
     return places + np.multiply.outer(right_px, np.eye(places.shape[-1])[0])

@@ -37,6 +37,10 @@ class Crop:
         bounds = np.array(cv2.boundingRect(mask.view(np.uint8))) * np.tile(self.size / SIDE, 2)
         return bounds + np.append(self.start, [0, 0])
 
+    def places(self, mask: np.ndarray) -> np.ndarray:
+        """A mask's pixels (N, 2), in the image."""
+        return (np.argwhere(mask)[:, ::-1] + 0.5) * self.size / SIDE + self.start - 0.5
+
     def cuts_off(self, mask: np.ndarray, image: np.ndarray) -> bool:
         """Whether the mask reaches an edge of the crop beyond which the image goes on."""
         reaches = [mask[:, :2].any(), mask[:2].any(), mask[:, -2:].any(), mask[-2:].any()]

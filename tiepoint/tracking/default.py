@@ -9,6 +9,7 @@ from tiepoint.core.frame import Frame
 from tiepoint.runtime.device import check_device, resolve_device
 from tiepoint.tracking.boxes import LEAST_SIDE_PX
 from tiepoint.tracking.filter_tracker import FilterTracker
+from tiepoint.tracking.keyframes import KeyframeTracker
 from tiepoint.tracking.mask_tracker import MaskTracker
 from tiepoint.tracking.methods import Follower
 from tiepoint.tracking.prompts import box_of, patch_at
@@ -23,6 +24,7 @@ LEAST_FIT = 0.3
 
 class DefaultMethod:
     extractor = None
+    reports_loss = True
 
     def __init__(self, settings: SegmentSettings, device: str = "auto", masks: bool = False) -> None:
         self._settings = settings
@@ -43,7 +45,9 @@ class DefaultMethod:
         first = tracker.segmenter.first
         if tracker.fit < LEAST_FIT:
             return FilterTracker(image, box, self._settings), Estimate(box, 1.0)
-        return tracker, Estimate(box, 1.0, mask=first.crop.pasted(first.mask, image) if self._masks else None)
+        mask = first.crop.pasted(first.mask, image) if self._masks else None
+        # Flow carries no mask, so with masks every frame is a keyframe.
+        return KeyframeTracker(tracker, image, skips=not self._masks), Estimate(box, 1.0, mask=mask)
 
     @cached_property
     def _sam(self) -> Sam:

@@ -12,6 +12,7 @@ from tiepoint.tracking.speck_tracker import SpeckTracker
 
 class FastMethod:
     extractor = None
+    reports_loss = True
 
     def __init__(self, settings: FilterSettings) -> None:
         self._settings = settings

@@ -5,12 +5,13 @@ from itertools import cycle, islice
 import numpy as np
 
 from tiepoint.core.frame import Frame
-from tiepoint.core.pixels import inside
+from tiepoint.core.pixels import inside, size_of
 from tiepoint.tracking.appearance import Appearance, Peak
-from tiepoint.tracking.boxes import box_around, centre_of, moved, to_corners, visible_part
+from tiepoint.tracking.boxes import box_around, carried_along, centre_of, moved, to_corners, visible_part
 from tiepoint.tracking.motion import CameraMotion, predictions
 from tiepoint.tracking.results import Estimate
 from tiepoint.tracking.settings import FilterSettings
+from tiepoint.tracking.whereabouts import Whereabouts
 
 # As multiples of the share of its usual score below which the target is lost.
 TRUSTS = 1.5
@@ -44,6 +45,7 @@ class FilterTracker:
         self._size = box[2:].clip(LEAST_MODEL_PX)
         self._own_share = box[2:] / self._size
         self._appearance = Appearance(image, self._centre, self._size)
+        self._whereabouts = Whereabouts(box, size_of(image))
         self._velocity = np.zeros(2)
         self._usual_score = 0.0
         self._usual_colour = self._appearance.look(image, self._centre, self._size).colour
@@ -56,8 +58,13 @@ class FilterTracker:
         self._patrol = cycle(np.dstack(np.meshgrid(across, down)).reshape(-1, 2))
         self._watch_for_rivals(image)
 
+    @property
+    def box(self) -> np.ndarray:
+        return box_around(self._centre, self._size * self._own_share)
+
     def step(self, frame: Frame, motion: CameraMotion, taken: np.ndarray) -> Estimate:
         image = frame.image
+        self._whereabouts.step(motion)
         best = self._best(image, predictions(motion, self._centre, self._size, self._velocity))
         lost_score = self._lost_below * self._usual_score
         has_jumped = self._is_lost
@@ -71,14 +78,28 @@ class FilterTracker:
                 best = far
                 has_jumped = True
         self._judge(best)
+        self._is_lost = self._is_lost or not self._whereabouts.admits(best.centre)
         self._doubt_s = self._doubt_s + motion.clock.elapsed_s if self._doubts else 0.0
         if not self._is_lost:
             self._follow(image, motion, best, has_jumped)
-        box = visible_part(box_around(self._centre, self._size * self._own_share), image)
+            self._whereabouts.seen(self.box)
+        else:
+            self._centre = motion.carried(self._centre)
+        box = visible_part(box_around(self._centre.clip(0, self._frame), self.box[2:]), image)
         return Estimate(box, float(np.clip(best.score, 0, 1)), self._is_lost, has_jumped)
+
+    def skip(self, before: np.ndarray, after: np.ndarray, motion: CameraMotion) -> None:
+        """Pass over a frame in which another's box of the target went from `before` to `after`."""
+        box = carried_along(box_around(self._centre, self._size), before, after)
+        self._velocity = motion.velocity(self._centre, centre_of(box))
+        self._centre = centre_of(box)
+        self._size = np.minimum(box[2:], self._frame).clip(LEAST_MODEL_PX)
+        self._whereabouts.step(motion)
+        self._whereabouts.seen(box)
 
     def shift(self, right_px: float) -> None:
         self._centre = moved(self._centre, right_px)
+        self._whereabouts.shift(right_px)
 
     def score_of(self, image: np.ndarray, box: np.ndarray) -> float:
         """How well another's box holds the target, on the scale of `confidence`."""
@@ -101,8 +122,7 @@ class FilterTracker:
         """Nothing is learned in doubt, or whatever hides the target would take its place."""
         centre, size = self._appearance.fit(image, best.centre, self._size)
         latest = motion.velocity(self._centre, centre)
-        kept = np.exp(-motion.clock.elapsed_s / VELOCITY_S)
-        self._velocity = np.zeros(2) if has_jumped else latest + kept * (self._velocity - latest)
+        self._velocity = np.zeros(2) if has_jumped else motion.faded(self._velocity, latest, VELOCITY_S)
         self._centre = centre
         self._size = np.minimum(size, self._frame).clip(LEAST_MODEL_PX)
         if not self._doubts:

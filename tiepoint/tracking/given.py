@@ -1,15 +1,18 @@
 """The targets that a caller gave, each with its follower."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from tiepoint.core.frame import Frame
 from tiepoint.core.turn import to_middle
-from tiepoint.tracking.boxes import centre_of, moved, with_copies
+from tiepoint.tracking.boxes import centre_of, moved, overlaps, with_copies
 from tiepoint.tracking.methods import Follower, TrackingMethod
 from tiepoint.tracking.motion import CameraMotion
-from tiepoint.tracking.results import Estimate, Tracks, tracks_of
+from tiepoint.tracking.results import Estimate
+
+SAME_OBJECT = 0.75  # The overlap of two boxes that hold one object.
 
 
 class GivenTargets:
@@ -31,17 +34,36 @@ class GivenTargets:
         self._keep(target, replace(first, has_jumped=True), turn_px)
 
     def step(self, frame: Frame, motion: CameraMotion) -> None:
+        before = dict(self._estimates)
         for target, follower in self._followers.items():
             taken = with_copies(self.held(but=target), motion.turn_px)
             self._keep(target, follower.step(frame, motion, taken), motion.turn_px)
+        if self._method.reports_loss:
+            self._settle_shared(before, motion)
 
     def held(self, but: int | None = None) -> np.ndarray:
         """The boxes (N, 4) of those that are not lost."""
         boxes = [one.box for target, one in self._estimates.items() if target != but and not one.lost]
         return np.reshape(boxes, (-1, 4))
 
-    def tracks(self) -> Tracks:
-        return tracks_of(self._estimates)
+    @property
+    def estimates(self) -> Mapping[int, Estimate]:
+        return self._estimates
+
+    def _settle_shared(self, before: Mapping[int, Estimate], motion: CameraMotion) -> None:
+        """Of two targets on one object, that one is lost which was lost before, or else came farther."""
+
+        def claim(target: int) -> tuple[bool, float]:
+            step = centre_of(self._estimates[target].box) - motion.carried(centre_of(before[target].box))
+            return before[target].lost, float(np.linalg.norm(step))
+
+        owned: list[np.ndarray] = []
+        for target in sorted((key for key, one in self._estimates.items() if not one.lost), key=claim):
+            estimate = self._estimates[target]
+            if any(overlaps(estimate.box, box) > SAME_OBJECT for box in owned):
+                self._estimates[target] = Estimate(estimate.box, 0.0, lost=True)
+            else:
+                owned.append(estimate.box)
 
     def _keep(self, target: int, estimate: Estimate, turn_px: int | None) -> None:
         if shift_px := float(to_middle(centre_of(estimate.box)[0], turn_px)):

@@ -1,12 +1,13 @@
 """What a tracker keeps of each frame for `finish`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from tiepoint.tracking.results import Paths, Tracks
+from tiepoint.tracking.results import Estimate, Paths, tracks_of
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,13 @@ class Moment:
         return xy @ self.first_from_frame[:2, :2].T + self.first_from_frame[:2, 2]
 
 
+Record = tuple[Moment, Mapping[int, Estimate]]
+
+
 class History:
     """The completed frames, each with its given targets. `turn_px` is the width of frames that wrap."""
 
-    def __init__(self, records: Sequence[tuple[Moment, Tracks]], turn_px: int | None) -> None:
+    def __init__(self, records: Sequence[Record], turn_px: int | None) -> None:
         self.frames = np.array([moment.frame for moment, _ in records], int)
         self.times_s = np.array([moment.time_s for moment, _ in records])
         self.turn_px = turn_px
@@ -40,14 +44,31 @@ class History:
     def usual_interval_s(self) -> float:
         return float(np.median(np.diff(self.times_s))) if len(self.frames) > 1 else 0.0
 
-    def given_paths(self) -> Paths:
-        counts = [len(tracks) for _, tracks in self._records]
-        return Paths(
-            **Tracks.joined([tracks for _, tracks in self._records]).columns(),
-            frames=np.repeat(self.frames, counts),
-            times_s=np.repeat(self.times_s, counts),
-            filled=np.zeros(sum(counts), bool),
-        )
+    def given_paths(self) -> list[Paths]:
+        """Each given target's rows. The drift that a keyframe showed is spread over the frames before it.
+
+        Where a target was lost and found again, its boxes between are a guess from both ends, and stay lost.
+        """
+        lives: dict[int, list[Estimate]] = {}
+        for _, estimates in self._records:
+            for target, estimate in estimates.items():
+                lives.setdefault(target, []).append(estimate)
+        return [self._rows(target, life) for target, life in lives.items()]
+
+    def _rows(self, target: int, life: list[Estimate]) -> Paths:
+        times_s = self.times_s[-len(life) :]
+        tracks = replace(tracks_of(dict(enumerate(life))), ids=np.full(len(life), target))
+        for start, stop in pairwise(np.flatnonzero([not one.is_carried for one in life])):
+            drift = life[stop].drift
+            if drift is not None and not (life[stop].lost or life[stop].has_jumped):
+                shares = np.interp(times_s[start + 1 : stop], times_s[[start, stop]], [0, 1])
+                tracks.boxes[start + 1 : stop] += np.outer(shares, drift)
+        frames = self.frames[-len(life) :]
+        held = np.flatnonzero(~tracks.lost)
+        gaps = held[0] + np.flatnonzero(tracks.lost[held[0] : held[-1]])
+        for column in tracks.boxes.T if self.turn_px is None else ():
+            column[gaps] = np.interp(times_s[gaps], times_s[held], column[held])
+        return Paths(**tracks.columns(), frames=frames, times_s=times_s, filled=np.zeros(len(life), bool))
 
     def times_of(self, frames: np.ndarray) -> np.ndarray:
         return self.times_s[np.searchsorted(self.frames, frames)]

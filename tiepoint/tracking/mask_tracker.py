@@ -3,9 +3,10 @@
 import numpy as np
 
 from tiepoint.core.frame import Frame
-from tiepoint.core.pixels import inside
+from tiepoint.core.pixels import inside, size_of
 from tiepoint.tracking.boxes import (
     box_around,
+    carried_along,
     centre_of,
     from_corners,
     moved,
@@ -20,9 +21,14 @@ from tiepoint.tracking.results import Estimate
 from tiepoint.tracking.sam import Sam
 from tiepoint.tracking.segmenter import Segment, Segmenter
 from tiepoint.tracking.settings import FilterSettings
+from tiepoint.tracking.whereabouts import Whereabouts
 
 LEAST_CROP_PX = 128  # Enlarged further, a crop is too blurred for the network.
 SEARCH_ZOOMS = (1.0, 1.6, 2.5)
+SEARCH_EVERY_S = 0.09  # For a target that the filter has lost too.
+COAST_S = 0.65  # The time constant in which a lost target's velocity fades.
+VELOCITY_S = 0.09
+COURSE_S = 0.65
 # The sureness of a mask that is learned from, that restarts the filter, and that ends a loss.
 LEARNS_ABOVE = 0.5
 RESTARTS_ABOVE = 0.7
@@ -36,57 +42,92 @@ KEPT_MARGIN = 0.6  # Not all of it, since the parts that the mask missed may fol
 
 
 class MaskTracker:
-    """`fit` is how well the network's reading of the first image overlaps the given box."""
+    """`fit` is how well the network's reading of the first image overlaps the given box.
+
+    `reported` is its last box, and `own_xy` (N, 2) are the pixels of its last mask, if it had one.
+    """
 
     def __init__(
         self, sam: Sam, image: np.ndarray, box: np.ndarray, settings: FilterSettings, masks: bool
     ) -> None:
         self._box = box = visible_part(box, image)
+        self.reported = box
         self._settings = settings
         self._gives_masks = masks
         self._usual_size = box[2:]
-        self._velocity = np.zeros(2)
+        self.velocity = np.zeros(2)
         self._surprise = np.zeros(2)
-        self._missed = 0
-        self._filter = FilterTracker(image, box, settings)
+        self._is_lost = False
+        self._searches = 0
+        self._searched_s = 0.0
+        self._whereabouts = Whereabouts(box, size_of(image))
+        self.filter = FilterTracker(image, box, settings)
         self._is_filter_unbroken = True
         self.segmenter = Segmenter(sam, image, self._crop(centre_of(box), image), box)
+        self.own_xy: np.ndarray | None = self.segmenter.first.crop.places(self.segmenter.first.mask)
         # The given box may hold more than the mask does: thin legs, a mast, or room that the user wants.
         seen = self.segmenter.find(image, self.segmenter.first.crop, box).box
         self.fit = float(overlaps(seen, box))
         margins = (to_corners(box) - to_corners(seen)) / np.tile(seen[2:].clip(1), 2)
         self._margins = KEPT_MARGIN * margins.clip(-0.4, 0.4)
 
-    def step(self, frame: Frame, motion: CameraMotion, taken: np.ndarray) -> Estimate:
+    def step(
+        self,
+        frame: Frame,
+        motion: CameraMotion,
+        taken: np.ndarray,
+        second: Estimate,
+        carried: np.ndarray | None,
+    ) -> Estimate:
+        """`second` is the filter's step in this frame. `carried` is where `reported` went, if known."""
         image = frame.image
-        second = self._filter.step(frame, motion, taken)
-        expected = self._predict(motion)
-        segment = (
-            self._search(image, expected, second) if self._missed else self._look(image, expected, second)
+        self.own_xy = None
+        self._whereabouts.step(motion)
+        self._searched_s += motion.clock.elapsed_s
+        expected = (
+            self._predict(motion) if carried is None else carried_along(self._box, self.reported, carried)
         )
+        if (
+            self._is_lost
+            and second.lost
+            and (self._whereabouts.is_out_of_view or self._searched_s < SEARCH_EVERY_S)
+        ):
+            return self._coast(expected, second, image, motion)
+        segment = (self._search if self._is_lost else self._look)(image, expected, second)
         self._is_filter_unbroken &= not (second.lost or second.has_jumped)
         if self._is_filter_unbroken and self._is_overruled(segment, second, image):
             self._follow(second.box, expected, motion)
+            self.reported = second.box
             return second
         if not self._is_target(segment, taken):
-            self._coast(expected, frame)
-            return Estimate(visible_part(self._box, image) if second.lost else second.box, 0.0, lost=True)
-        has_jumped = self._missed > 0
+            return self._coast(expected, second, image, motion)
+        has_jumped = self._is_lost
         self._follow(segment.box, expected, motion)
-        box = self._report(segment, second, image)
+        box = self.reported = self._report(segment, second, image)
+        self.own_xy = segment.crop.places(segment.mask)
         self._is_filter_unbroken |= bool(overlaps(second.box, box) > AGREES_ABOVE)
         if _sureness(segment) > LEARNS_ABOVE:
             self.segmenter.learn(segment)
             if second.lost or (
                 _sureness(segment) > RESTARTS_ABOVE and overlaps(second.box, box) < AGREES_ABOVE
             ):
-                self._filter.restart(image, box)
+                self.filter.restart(image, box)
         mask = segment.crop.pasted(segment.mask, image) if self._gives_masks else None
         return Estimate(box, _sureness(segment), has_jumped=has_jumped, mask=mask)
 
+    def skip(self, carried: np.ndarray, motion: CameraMotion) -> None:
+        """Pass over a frame in which a cheap tracker took `reported` to `carried`."""
+        box = carried_along(self._box, self.reported, carried)
+        self._whereabouts.step(motion)
+        self.segmenter.grow(box[2:].prod() / self._box[2:].prod())
+        self._follow(box, box, motion)
+        self.reported = carried
+
     def shift(self, right_px: float) -> None:
+        self.reported = moved(self.reported, right_px)
         self._box = moved(self._box, right_px)
-        self._filter.shift(right_px)
+        self.filter.shift(right_px)
+        self._whereabouts.shift(right_px)
 
     def _is_overruled(self, segment: Segment, second: Estimate, image: np.ndarray) -> bool:
         """A box that the first mask fitted badly may be a part, such as a head, whose mask tends to spread.
@@ -100,7 +141,7 @@ class MaskTracker:
         if overlaps(second.box, segment.box) > AGREES_ABOVE:
             return False
         has_swollen = segment.box[2:].prod() > second.box[2:].prod() / AGREES_ABOVE
-        return bool(has_swollen or self._filter.score_of(image, segment.box) < second.confidence / 2)
+        return bool(has_swollen or self.filter.score_of(image, segment.box) < second.confidence / 2)
 
     def _report(self, segment: Segment, second: Estimate, image: np.ndarray) -> np.ndarray:
         """The mask's bounds with their margins. The poorer the mask, the more an agreeing filter counts."""
@@ -109,16 +150,21 @@ class MaskTracker:
             box += min(2 * (1 - segment.candidate.quality), 0.5) * (second.box - box)
         return visible_part(box, image)
 
-    def _coast(self, expected: np.ndarray, frame: Frame) -> None:
-        self._missed += 1
-        self._velocity *= 0.95
-        self._box = box_around(centre_of(expected).clip(0, frame.size), self._usual_size)
+    def _coast(
+        self, expected: np.ndarray, second: Estimate, image: np.ndarray, motion: CameraMotion
+    ) -> Estimate:
+        """Its place may leave the picture, so that it is right again when the camera turns back."""
+        self._is_lost = True
+        self.velocity = motion.faded(self.velocity, np.zeros(2), COAST_S)
+        self._box = box_around(centre_of(expected), self._usual_size)
+        nearest = box_around(centre_of(expected).clip(0, size_of(image)), self._usual_size)
+        return Estimate(visible_part(nearest, image) if second.lost else second.box, 0.0, lost=True)
 
     def _predict(self, motion: CameraMotion) -> np.ndarray:
         centre = centre_of(self._box)
-        if self._missed:
-            return box_around(motion.ahead(centre, self._velocity), self._box[2:])
-        return box_around(predictions(motion, centre, self._box[2:], self._velocity)[0], self._box[2:])
+        if self._is_lost:
+            return box_around(motion.ahead(centre, self.velocity), self._box[2:])
+        return box_around(predictions(motion, centre, self._box[2:], self.velocity)[0], self._box[2:])
 
     def _crop(self, centre: np.ndarray, image: np.ndarray, zoom: float = 1.0) -> Crop:
         """About twice the target's size, and more for one whose moves are hard to predict."""
@@ -138,16 +184,20 @@ class MaskTracker:
 
     def _search(self, image: np.ndarray, expected: np.ndarray, second: Estimate) -> Segment:
         """By turns, ever wider round its course, and where the filter has found it."""
-        if self._missed % 2 and not second.lost:
+        self._searches += 1
+        self._searched_s = 0.0
+        if self._searches % 2 and not second.lost:
             return self.segmenter.find(image, self._crop(centre_of(second.box), image), second.box)
-        zoom = SEARCH_ZOOMS[self._missed // 2 % len(SEARCH_ZOOMS) if self._missed % 2 else 0]
+        zoom = SEARCH_ZOOMS[self._searches // 2 % len(SEARCH_ZOOMS) if self._searches % 2 else 0]
         return self.segmenter.find(image, self._crop(centre_of(expected), image, zoom), expected)
 
     def _is_target(self, segment: Segment, taken: np.ndarray) -> bool:
         """Finding it again takes more evidence than keeping it, and it may not leap onto another target."""
         if not segment.parts or _sureness(segment) < self._settings.lost_below / 2:
             return False
-        if not self._missed:
+        if not self._whereabouts.admits(centre_of(segment.box)):
+            return False
+        if not self._is_lost:
             return bool(
                 overlaps(segment.box, taken).max(initial=0) < 0.7 + overlaps(segment.box, self._box) / 2
             )
@@ -157,13 +207,17 @@ class MaskTracker:
 
     def _follow(self, box: np.ndarray, expected: np.ndarray, motion: CameraMotion) -> None:
         centre = centre_of(box)
-        if not self._missed:
-            self._velocity += 0.3 * (motion.velocity(centre_of(self._box), centre) - self._velocity)
-            self.segmenter.course += 0.05 * (self._velocity - self.segmenter.course)
+        if not self._is_lost:
+            self.velocity = motion.faded(
+                self.velocity, motion.velocity(centre_of(self._box), centre), VELOCITY_S
+            )
+            self.segmenter.course = motion.faded(self.segmenter.course, self.velocity, COURSE_S)
             self._surprise += 0.2 * (np.abs(centre - centre_of(expected)) - self._surprise)
         self._usual_size = np.maximum(box[2:], 0.9 * self._usual_size + 0.1 * box[2:])
         self._box = box
-        self._missed = 0
+        self._is_lost = False
+        self._searches = 0
+        self._whereabouts.seen(box)
 
 
 def _sureness(segment: Segment) -> float:

@@ -26,6 +26,7 @@ class Follower(Protocol):
 class TrackingMethod(Protocol):
     extractor: AnyExtractor | None
     """None for a method that matches no keypoints."""
+    reports_loss: bool
 
     def start(self, frame: Frame, prompt: np.ndarray) -> tuple[Follower, Estimate]:
         """Take up the target in a box (4,) or at a point (2,)."""

@@ -32,6 +32,8 @@ class CameraMotion:
         self.new_from_old = np.eye(2, 3)
         self.clock = FrameClock()
         self.turn_px: int | None = None
+        self.is_snowing = False
+        """Set by who sees it. Specks are then no part of the background."""
         self._step = 1
         self._greys: list[np.ndarray] = []
         self._key = np.empty((0, 0), np.uint8)
@@ -60,7 +62,7 @@ class CameraMotion:
     def _take_keyframe(self, targets: np.ndarray) -> None:
         """The strongest corner of each cell, so that no one textured thing outvotes the rest."""
         self._key = self._greys[0]
-        strength = cv2.cornerMinEigenVal(self._key, 5)
+        strength = cv2.cornerMinEigenVal(cv2.medianBlur(self._key, 5) if self.is_snowing else self._key, 5)
         for x, y, width, height in np.rint(targets + np.array([-4, -4, 8, 8])).astype(int).tolist():
             cv2.rectangle(strength, (x, y, width, height), 0, cv2.FILLED)
         cell = max(round(np.sqrt(strength.size / (2 * CORNERS))), 1)
@@ -114,6 +116,10 @@ class CameraMotion:
     def velocity(self, before: np.ndarray, now: np.ndarray) -> np.ndarray:
         """Against the background, of a point that went from `before` to `now` since the last frame."""
         return (now - self.carried(before)) / (self.clock.elapsed_s or np.inf)
+
+    def faded(self, old: np.ndarray, latest: np.ndarray, time_constant_s: float) -> np.ndarray:
+        """One step of exponential smoothing."""
+        return latest + np.exp(-self.clock.elapsed_s / time_constant_s) * (old - latest)
 
     @property
     def has_skipped(self) -> bool:

@@ -14,7 +14,8 @@ class Estimate:
     """One target in one frame. A lost one keeps its last box.
 
     `has_jumped` says that it was found afresh, not followed there. `iterations` counts Meanshift's steps.
-    `mask` is as large as the image.
+    `mask` is as large as the image. A box that `is_carried` comes from a cheap tracker, and the
+    `drift` (4,) of the next measured box is what that had missed by then.
     """
 
     box: np.ndarray
@@ -25,6 +26,8 @@ class Estimate:
     iterations: float = np.nan
     matches: float = np.nan
     mask: np.ndarray | None = None
+    is_carried: bool = False
+    drift: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)

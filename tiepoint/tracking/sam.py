@@ -12,7 +12,8 @@ from tiepoint.runtime.exported import open_exported
 from tiepoint.runtime.hub import hub_model
 
 SIDE = 224  # The backbone's attention windows tile it with no padding.
-PROMPT_SIDE = 672  # Every later mask inherits the first one's faults, so that is made with more care.
+FINE_SIDE = 672  # For a first mask that needs more care, since every later one inherits its faults.
+STRIDE = 16
 MEMORIES = 4
 BOX_CORNERS = (2, 3)
 ONE_POINT = (1, -1)
@@ -42,31 +43,35 @@ class Sam:
     """`model` is a name on the hub or a folder, and `device` is `cpu` or a CUDA device."""
 
     def __init__(self, model: str, device: str) -> None:
-        folder = hub_model(model)
-        sides = {"encode": SIDE, "prompt": PROMPT_SIDE, "propagate": SIDE, "remember": SIDE}
-        open_step = _in_onnxruntime if device == "cpu" else _in_torch
-        self._steps = {name: open_step(name, folder, side, device) for name, side in sides.items()}
+        self._folder = hub_model(model)
+        self._device = device
 
     def encode(self, crop: np.ndarray) -> Features:
-        """`crop` is (SIDE, SIDE, 3) BGR."""
-        planes = self._steps["encode"](image=_rgb(crop))
+        """`crop` is square BGR, of `SIDE`, or of `FINE_SIDE` for a prompt."""
+        planes = self._step("encode", len(crop))(image=_rgb(crop))
         return dict(zip(("fine", "middle", "coarse"), planes, strict=True))
 
-    def prompt(self, crop: np.ndarray, xy: np.ndarray) -> list[Candidate]:
-        """`crop` is `PROMPT_SIDE` wide. `xy` is a box's corners (2, 2) or a point (1, 2), at `SIDE`."""
+    def prompt(self, features: Features, xy: np.ndarray) -> list[Candidate]:
+        """`xy` is a box's corners (2, 2) or a point (1, 2), at `SIDE` whatever the side that was encoded."""
+        side = STRIDE * features["coarse"].shape[-1]
         kinds = np.array(BOX_CORNERS if len(xy) == 2 else ONE_POINT, np.int64)
-        xy = ((xy[[0, -1]] + 0.5) * PROMPT_SIDE / SIDE - 0.5).astype(np.float32)
-        return _candidates(*self._steps["prompt"](image=_rgb(crop), xy=xy, kinds=kinds))
+        xy = ((xy[[0, -1]] + 0.5) * side / SIDE - 0.5).astype(np.float32)
+        return _candidates(*self._step("prompt", side)(**features, xy=xy, kinds=kinds))
 
     def propagate(self, features: Features, memories: Sequence[Memory]) -> list[Candidate]:
         """`MEMORIES` of them: the prompted crop's, and then the newest first."""
         tokens = np.stack([memory.tokens for memory in memories])
         pointers = np.stack([memory.pointer for memory in memories])
-        return _candidates(*self._steps["propagate"](**features, memory=tokens, past=pointers))
+        return _candidates(*self._step("propagate")(**features, memory=tokens, past=pointers))
 
     def remember(self, features: Features, mask: np.ndarray, pointer: np.ndarray) -> Memory:
-        [tokens] = self._steps["remember"](coarse=features["coarse"], mask=mask.astype(np.float32))
+        [tokens] = self._step("remember")(coarse=features["coarse"], mask=mask.astype(np.float32))
         return Memory(tokens, pointer)
+
+    def _step(self, name: str, side: int = SIDE) -> Step:
+        """Each is opened when it is first needed."""
+        open_step = _in_onnxruntime if self._device == "cpu" else _in_torch
+        return open_step(name, self._folder, side, self._device)
 
 
 def _rgb(crop: np.ndarray) -> np.ndarray:
@@ -94,6 +99,7 @@ def _in_onnxruntime(name: str, folder: Path, side: int, device: str) -> Step:
     return lambda **inputs: session.run(None, inputs)
 
 
+@cache
 def _in_torch(name: str, folder: Path, side: int, device: str) -> Step:
     from tiepoint.tracking import sam_graphs
 

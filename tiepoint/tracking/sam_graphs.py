@@ -59,16 +59,13 @@ class Encode(_Step):
         return self.sam.mask_decoder.conv_s0(fine), self.sam.mask_decoder.conv_s1(middle), coarse
 
 
-class EncodePrompt(Encode):
+class Prompt(_Step):
     """Its first mask is the one that SAM was trained to give for a box."""
 
-    outputs = _Step.outputs
-
     def inputs(self) -> dict[str, Tensor]:
-        return super().inputs() | {"xy": torch.zeros(2, 2), "kinds": torch.tensor([2, 3])}
+        return self.features() | {"xy": torch.zeros(2, 2), "kinds": torch.tensor([2, 3])}
 
-    def forward(self, image: Tensor, xy: Tensor, kinds: Tensor) -> Any:  # type: ignore[override]
-        fine, middle, coarse = super().forward(image)
+    def forward(self, fine: Tensor, middle: Tensor, coarse: Tensor, xy: Tensor, kinds: Tensor) -> Any:
         coarse = coarse + self.sam.no_memory_embedding.view(1, -1, 1, 1)
         *single, presence = self.decode(fine, middle, coarse, xy, kinds, several=False)
         *several, _ = self.decode(fine, middle, coarse, xy, kinds)
@@ -122,7 +119,7 @@ class Remember(_Step):
 
 STEPS: dict[str, Any] = {
     "encode": Encode,
-    "prompt": EncodePrompt,
+    "prompt": Prompt,
     "propagate": Propagate,
     "remember": Remember,
 }

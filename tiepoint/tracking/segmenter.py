@@ -10,9 +10,12 @@ from tiepoint.core.pixels import disc
 from tiepoint.tracking.boxes import centre_of, overlaps, to_corners
 from tiepoint.tracking.classifier import Classifier, cell_vectors
 from tiepoint.tracking.crops import Crop
-from tiepoint.tracking.sam import PROMPT_SIDE, SIDE, Candidate, Features, Sam
+from tiepoint.tracking.sam import FINE_SIDE, SIDE, Candidate, Features, Sam
 
 MEMORY_AGES = (1, 6, 18)  # Spread out, so that a few bad frames do not fill the memory.
+# A first mask that overlaps the given box less, or is expected to be worse, is made again more finely.
+GOOD_FIT = 0.85
+GOOD_QUALITY = 0.92
 MOTION_WEIGHT = 0.25  # Of a mask's overlap with the expected box, beside its quality.
 STRAY_SHARE = 0.1  # A separate part under this share of the largest is noise.
 MOST_AREA_CHANGE = 1.4
@@ -70,12 +73,20 @@ class Segmenter:
             fill = (mask & window).sum() / max(window.sum(), 1)
             return overlaps(crop.box_of(mask), box) + (candidate.quality + min(fill, 0.6)) / 2
 
-        readings = sam.prompt(crop.cut(image, PROMPT_SIDE), corners)
-        union = replace(readings[0], logits=np.max([each.logits for each in readings], axis=0))
-        best = max([*readings, replace(union, quality=union.quality - 0.15)], key=merit)
+        def reading(features: Features) -> Candidate:
+            readings = sam.prompt(features, corners)
+            union = replace(readings[0], logits=np.max([each.logits for each in readings], axis=0))
+            return max([*readings, replace(union, quality=union.quality - 0.15)], key=merit)
+
+        features, vectors = self._encode(image, crop)
+        best = reading(features)
+        if (
+            overlaps(crop.box_of(_merged(_parts(best.logits > 0))), box) < GOOD_FIT
+            or best.quality < GOOD_QUALITY
+        ):
+            best = reading(sam.encode(crop.cut(image, FINE_SIDE)))
         parts = _parts((best.logits > 0) & window)
         mask = _merged(parts)
-        features, vectors = self._encode(image, crop)
         self.first = Segment(crop, features, vectors, best, mask, crop.box_of(mask), len(parts))
         self._whole_size = self.first.box[2:]
         self._usual_area = self.first.area
@@ -108,6 +119,10 @@ class Segmenter:
             + MOTION_WEIGHT * overlaps(segment.box, expected)
             + WHOLE_WEIGHT * wholeness
         )
+
+    def grow(self, area_ratio: float) -> None:
+        self._usual_area *= area_ratio
+        self._whole_size = self._whole_size * np.sqrt(area_ratio)
 
     def learn(self, segment: Segment) -> None:
         """A mask that suddenly shrinks is partly hidden, and one that swells holds a neighbour: both wait."""
@@ -150,7 +165,7 @@ class Segmenter:
 def object_at(sam: Sam, image: np.ndarray, point: np.ndarray) -> np.ndarray:
     """The box of what lies at a point. Of the network's likely readings, the whole is preferred to a part."""
     crop = Crop.around(point, np.full(2, 1.25 * min(image.shape[:2])), image)
-    readings = sam.prompt(crop.cut(image, PROMPT_SIDE), crop.inward(point[None]))
+    readings = sam.prompt(sam.encode(crop.cut(image, FINE_SIDE)), crop.inward(point[None]))
     things = [each for each in readings if (each.logits > 0).mean() < 0.4] or readings
     likely = [each for each in things if each.quality > max(other.quality for other in things) - 0.05]
     return crop.box_of(_merged(_parts(max(likely, key=lambda each: (each.logits > 0).sum()).logits > 0)))

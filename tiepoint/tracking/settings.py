@@ -18,8 +18,8 @@ class FindSettings(Settings):
     """For `find`, whatever the method."""
 
     detector: DetectorSettings = DetectorSettings(size=480, score=0.1)
-    start_score: Share = 0.5
-    """The detector's score that starts a track. Lower ones only continue tracks."""
+    start_score: Share | None = None
+    """Lower scores continue tracks, but start none. Unless given, 0.9 for DETR and otherwise 0.5."""
     speck_salience: PositiveFloat = 10.0
     """How many times its surroundings' clutter a small bird must stand out. Lower finds fainter ones."""
 

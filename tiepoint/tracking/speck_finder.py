@@ -1,129 +1,146 @@
-"""Birds too small for a detector: specks that last, and that travel against the background."""
+"""Targets too small for a detector: specks that last, fly against their surroundings, and are no snow."""
 
 from collections import Counter
-from dataclasses import dataclass
 from math import dist
-from typing import Self
 
-import cv2
 import numpy as np
 
 from tiepoint.core.detections import Detections
-from tiepoint.core.keypoints import to_grey
-from tiepoint.core.pixels import inside
-from tiepoint.detectors.association import MISSED, AssociationSettings, Associator
-from tiepoint.tracking.boxes import box_around, from_corners, to_corners
+from tiepoint.core.pixels import size_of
+from tiepoint.core.turn import across_cut
+from tiepoint.detectors.association import MISSED, AssociationSettings, Associator, Identities
+from tiepoint.tracking.boxes import box_around, centre_of, from_corners, moved, to_corners
+from tiepoint.tracking.fields import are_falling
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.settings import FindSettings
-from tiepoint.tracking.specks import FAINTEST, Specks, confidence_of, find_specks
-from tiepoint.tracking.tracklets import Tracklet
+from tiepoint.tracking.specks import Specks, confidence_of
+from tiepoint.tracking.surroundings import Surroundings
+from tiepoint.tracking.tracklets import BIRD, UNKNOWN, Tracklet
+from tiepoint.tracking.wingbeat import Wingbeat
 
-BIRD = "bird"
 LEAST_HITS = 8
+SNOW_HITS = 20  # Among flakes, a track can hop from one to the next for a while.
+COURSE_HITS = 4  # After this many sightings a speck's velocity is known.
 LEAST_TRAVEL_PX = 6.0
 CAMERA_DOUBT = 0.15  # Parallax and the lens move still things by this share of the camera's own shift.
 MOST_CREDIT = 4.0
 SAME_PLACE_PX = 2.0
-PATCH = (49, 49)
-TEXTURE = 2.0  # Grey levels.
-TEXTURED_SHARE = 0.15
+SURE_BEATS = 30.0  # With this much evidence of wingbeat, no more is gathered.
 
 
-@dataclass(eq=False)
 class _Trial:
-    """A speck until it has flown. It was first at `first_xy`, and that background is now at `anchor_xy`."""
+    """A speck and the evidence on it. It began at `first_xy`, and that background is now at `anchor_xy`."""
 
-    tracklet: Tracklet
-    first_xy: np.ndarray
-    anchor_xy: np.ndarray
-    first_patch: np.ndarray
-    salience: float = 0.0
-    has_flown: bool = False
+    def __init__(self, xy: np.ndarray) -> None:
+        self.tracklet = Tracklet()
+        self.xy = self.first_xy = self.anchor_xy = xy
+        self.surroundings: Surroundings | None = None
+        self.wingbeat = Wingbeat()
+        self.hits = 0
+        self.salience = 0.0
+        self.falling = 0
+        """Sightings as part of a falling field, less those as no part of one."""
+        self.has_flown = False
 
-    @classmethod
-    def at(cls, grey: np.ndarray, xy: np.ndarray) -> Self:
-        return cls(Tracklet(votes=Counter([BIRD])), xy, xy, _patch(grey, xy))
+    @property
+    def is_free(self) -> bool:
+        return self.surroundings is not None and self.surroundings.are_left_behind
+
+    def see(self, speck: Specks, grey: np.ndarray, motion: CameraMotion) -> None:
+        if motion.turn_px:
+            step_px = speck.xy[0] - self.xy[0]
+            turns_px = step_px - across_cut(step_px, motion.turn_px)
+            self.first_xy, self.anchor_xy = moved(np.array([self.first_xy, self.anchor_xy]), turns_px)
+        self.xy = speck.xy
+        self.hits += 1
+        self.salience += (float(speck.salience) - self.salience) / min(self.hits, 2 * LEAST_HITS)
+        # Most specks never move, so only those that have get a closer look.
+        if self.surroundings:
+            self.surroundings.step(grey, self.xy, self.xy - self.anchor_xy, speck.sizes.max())
+        elif dist(self.xy, self.anchor_xy) > SAME_PLACE_PX:
+            self.surroundings = Surroundings(grey, self.xy, self.xy - self.anchor_xy)
+        if self.surroundings and not self.surroundings.come_along and self.wingbeat.evidence < SURE_BEATS:
+            self.wingbeat.step(motion.clock.time_s or 0.0, grey, self.xy)
+            evidence = self.wingbeat.evidence
+            self.tracklet.votes = Counter({BIRD if evidence > 0 else UNKNOWN: round(abs(evidence)) + 1})
+
+    def has_travelled(self, length_px: float, least_salience: float) -> bool:
+        """A twig sways about its anchor, and dust on the lens stays put in the image."""
+        needed = max(LEAST_TRAVEL_PX, length_px) + CAMERA_DOUBT * dist(self.anchor_xy, self.first_xy)
+        travel = min(dist(self.xy, self.anchor_xy) / needed, 2 * dist(self.xy, self.first_xy) / length_px)
+        # A long flight makes up for faintness, such as that of a bird among others.
+        evidence = self.salience * np.sqrt(min(travel, self.hits / LEAST_HITS, MOST_CREDIT))
+        return bool(self.is_free and travel > 1 and self.hits >= LEAST_HITS and evidence >= least_salience)
 
 
 class SpeckFinder:
-    def __init__(self, settings: FindSettings) -> None:
+    """`has_seen_snow` says that it has left out specks which fell together."""
+
+    def __init__(self, settings: FindSettings, turn_px: int | None) -> None:
+        self.has_seen_snow = False
         self._salience = settings.speck_salience
-        self._associator = Associator(
-            AssociationSettings(
-                start_score=float(confidence_of(settings.speck_salience / 3)),
-                patience_s=1 / 3,
-                trial_hits=5,
-                box_spread=0.15,
-                speed_spread=18,
-                acceleration_spread=13,
-                turn_spread=0,
-            )
+        association = AssociationSettings(
+            start_score=float(confidence_of(settings.speck_salience / 3)),
+            patience_s=1 / 3,
+            trial_hits=5,
+            box_spread=0.15,
+            speed_spread=18,
+            acceleration_spread=13,
+            turn_spread=0,
         )
+        self._associator = Associator(association, turn_px)
         self._trials: dict[int, _Trial] = {}
 
     def step(
-        self, image: np.ndarray, number: int, motion: CameraMotion, taken: np.ndarray
+        self, time_s: float, grey: np.ndarray, specks: Specks, number: int, motion: CameraMotion
     ) -> list[tuple[Tracklet, np.ndarray]]:
-        """The live tracklets that have flown, each with its box now. Specks in `taken` boxes are left out."""
-        grey = to_grey(image)
-        specks = find_specks(grey, FAINTEST)
-        specks = specks[inside(specks.xy, to_corners(taken)).sum(axis=1) == 0]
+        """The live tracklets that have flown, each with its box now."""
         boxes = box_around(specks.xy, specks.sizes)
-        found = Detections(to_corners(boxes), confidence_of(specks.salience), np.full(len(specks), BIRD))
-        live = self._associator.step(motion.clock.time_s or 0.0, found, motion.new_from_old)
-        for trial in self._trials.values():
-            trial.anchor_xy = motion.carried(trial.anchor_xy)
+        found = Detections(to_corners(boxes), confidence_of(specks.salience), np.full(len(specks), UNKNOWN))
+        live = self._associator.step(time_s, found, motion.new_from_old)
         trials = {}
-        reported = []
-        for key, row, box in zip(
-            live.ids.tolist(), live.rows.tolist(), from_corners(live.boxes), strict=True
-        ):
-            trial = self._trials.get(key) or _Trial.at(grey, specks.xy[row])
+        for key, row in zip(live.ids.tolist(), live.rows.tolist(), strict=True):
+            trial = self._trials.get(key)
+            if trial:
+                trial.anchor_xy = motion.carried(trial.anchor_xy)
+            trials[key] = trial = trial or _Trial(specks.xy[row])
             if row != MISSED:
-                if not trial.has_flown and self._has_travelled(trial, specks[row]):
-                    trial.has_flown = _has_left_its_place(trial, grey, specks, row)
-                    trial = trial if trial.has_flown else _Trial.at(grey, specks.xy[row])
+                trials[key] = trial = self._tried(trial, specks, row, grey, motion)
                 trial.tracklet.add(number, boxes[row], float(found.scores[row]))
-            if trial.has_flown:
-                reported.append((trial.tracklet, box if row == MISSED else boxes[row]))
-            trials[key] = trial
         self._trials = trials
-        return reported
+        self._mark_clutter(live, motion, size_of(grey))
+        return [
+            (trial.tracklet, box if row == MISSED else boxes[row])
+            for trial, row, box in zip(trials.values(), live.rows, from_corners(live.boxes), strict=True)
+            if trial.has_flown and not trial.tracklet.is_clutter
+        ]
 
-    def _has_travelled(self, trial: _Trial, speck: Specks) -> bool:
-        """A twig sways about its anchor, and dust on the lens stays put in the image."""
-        hits = len(trial.tracklet.sightings) + 1
-        trial.salience += (float(speck.salience) - trial.salience) / min(hits, 2 * LEAST_HITS)
-        size = speck.sizes.max()
-        needed = max(LEAST_TRAVEL_PX, size) + CAMERA_DOUBT * dist(trial.anchor_xy, trial.first_xy)
-        travel = min(dist(speck.xy, trial.anchor_xy) / needed, 2 * dist(speck.xy, trial.first_xy) / size)
-        # A long flight makes up for faintness, such as that of a bird among others.
-        evidence = trial.salience * np.sqrt(min(travel, hits / LEAST_HITS, MOST_CREDIT))
-        return bool(travel > 1 and hits >= LEAST_HITS and evidence >= self._salience)
+    def _tried(
+        self, trial: _Trial, specks: Specks, row: int, grey: np.ndarray, motion: CameraMotion
+    ) -> _Trial:
+        """The trial after one more sighting. It starts anew if it only hopped from a speck that stayed."""
+        trial.see(specks[row], grey, motion)
+        is_early = motion.is_snowing and trial.hits < SNOW_HITS
+        if not (trial.has_flown or is_early) and trial.has_travelled(specks.sizes[row].max(), self._salience):
+            if (np.linalg.norm(specks.xy - trial.anchor_xy, axis=1) < SAME_PLACE_PX).any():
+                return _Trial(specks.xy[row])
+            trial.has_flown = True
+        return trial
 
-
-def _has_left_its_place(trial: _Trial, grey: np.ndarray, specks: Specks, row: int) -> bool:
-    """Two checks on the travel, which a track's hop or a wrong estimate of the camera's motion can fake.
-
-    No speck is still where it started, and the texture round it has not come along.
-    """
-    if (np.linalg.norm(specks.xy - trial.anchor_xy, axis=1) < SAME_PLACE_PX).any():
-        return False
-    is_around = cv2.circle(
-        np.ones(PATCH, np.uint8), np.array(PATCH) // 2, int(specks.sizes[row].max()), 0, -1
-    )
-    before, along, left_behind = (
-        is_around * (patch - cv2.blur(patch, (7, 7))).clip(-2 * TEXTURE, 2 * TEXTURE)
-        for patch in np.array(
-            [trial.first_patch, _patch(grey, specks.xy[row]), _patch(grey, trial.anchor_xy)]
-        )
-    )
-    is_textured = (np.abs(before) > TEXTURE).mean() > TEXTURED_SHARE
-    fit_along, fit_behind = (
-        cv2.matchTemplate(each, before, cv2.TM_CCOEFF_NORMED).item() for each in (along, left_behind)
-    )
-    return not (is_textured and fit_along > max(0.4, fit_behind))
-
-
-def _patch(grey: np.ndarray, xy: np.ndarray) -> np.ndarray:
-    return cv2.getRectSubPix(grey, PATCH, xy.tolist(), patchType=cv2.CV_32F)
+    def _mark_clutter(self, live: Identities, motion: CameraMotion, size: tuple[int, int]) -> None:
+        """Snow is told by its motion in the image, since under a plain sky it passes for the background."""
+        trials = list(self._trials.values())
+        xy = centre_of(from_corners(live.boxes))
+        velocities = live.velocities - motion.velocity(xy, xy)
+        is_moving = np.array([dist(each.xy, each.first_xy) > LEAST_TRAVEL_PX for each in trials], bool)
+        rows = np.flatnonzero(is_moving & (live.hits >= COURSE_HITS) & (live.rows != MISSED))
+        is_falling = are_falling(xy[rows], velocities[rows], size)
+        is_flock = sum(trials[row].tracklet.label == BIRD for row in rows[is_falling]) > is_falling.sum() / 2
+        is_falling &= not is_flock
+        motion.is_snowing = bool(is_falling.any())
+        for row, falls in zip(rows, is_falling, strict=True):
+            trials[row].falling += 2 if falls else -1
+            self.has_seen_snow |= trials[row].falling > 2 * LEAST_HITS and trials[row].is_free
+        for trial in trials:
+            if trial.has_flown and trial.surroundings:
+                trial.tracklet.is_clutter = trial.falling > 0 or trial.surroundings.come_along

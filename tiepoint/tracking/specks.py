@@ -61,7 +61,8 @@ def find_specks(grey: np.ndarray, least_salience: float, levels: int = LEVELS) -
         if min(level.shape) <= RING:
             break
         smooth = cv2.GaussianBlur(level, (3, 3), 0)
-        detail = smooth - cv2.blur(smooth, (2 * RING + 1,) * 2)
+        detail = cv2.blur(smooth, (2 * RING + 1,) * 2)
+        np.subtract(smooth, detail, out=detail)
         rows = _spots(smooth, detail, _RING, _SURROUNDINGS, least_salience)
         rows[:, :4] *= 2**number
         found.append(rows)

@@ -13,7 +13,7 @@ from tiepoint.core.perception import AnyDetector, AnyExtractor, Perception
 from tiepoint.core.turn import widened
 from tiepoint.tracking.finder import Finder
 from tiepoint.tracking.given import GivenTargets
-from tiepoint.tracking.history import History, Moment
+from tiepoint.tracking.history import History, Moment, Record
 from tiepoint.tracking.methods import METHODS, TrackingMethod
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.paths import LivePaths, with_hindsight
@@ -57,7 +57,6 @@ class Tracker:
         device: str = "auto",
         masks: bool = False,
         history: bool = True,
-        sparing: bool = False,
     ) -> None:
         settings = settings or TrackSettings()
         following: TrackingMethod = METHODS.make(
@@ -71,11 +70,11 @@ class Tracker:
         self._given = GivenTargets(following)
         self._finder = None
         if detector or classes:
-            self._finder = Finder(detector, classes, settings, self._ids, sparing, history)
+            self._finder = Finder(detector, classes, settings, self._ids, history)
         self._found = tracks_of({})
         self._motion = CameraMotion()
         self._live_paths = LivePaths()
-        self._records: list[tuple[Moment, Tracks]] | None = [] if history else None
+        self._records: list[Record] | None = [] if history else None
         self._last: Frame | None = None
         self._canvas: Frame
         """The last frame as followers see it, which is widened if it wraps."""
@@ -92,7 +91,7 @@ class Tracker:
     @property
     def other_classes(self) -> list[str]:
         """What the detector has seen besides `classes`."""
-        return sorted(self._finder.objects.others) if self._finder else []
+        return self._finder.other_classes if self._finder else []
 
     @property
     def notes(self) -> list[str]:
@@ -139,11 +138,12 @@ class Tracker:
         """
         if self._last is None:
             raise TiepointError("the tracker has seen no frame")
+        no_rows = Paths.of(self._last, tracks_of({}))
         if not self._records:
-            return Paths.of(self._last, tracks_of({}))
+            return no_rows
         history = History(self._records, self._motion.turn_px)
         found = self._finder.finish(history) if self._finder else []
-        return with_hindsight(Paths.joined([history.given_paths(), *found]), history)
+        return with_hindsight(Paths.joined([no_rows, *history.given_paths(), *found]), history)
 
     def _is_last(self, frame: Frame) -> bool:
         last = self._last
@@ -152,14 +152,15 @@ class Tracker:
 
     def _record(self) -> None:
         """Makes the last frame's result, or makes it anew. Until then `finish` knows nothing of the frame."""
-        given = self._given.tracks()
+        given = tracks_of(self._given.estimates)
         tracks = self._live_paths.step(
             Tracks.joined([given, self._found]), self._moment, self._motion.turn_px
         )
         self._tracks = replace(tracks, masks=given.masks)
         if self._records is not None:
+            kept = {target: replace(one, mask=None) for target, one in self._given.estimates.items()}
             is_recorded = bool(self._records) and self._records[-1][0] is self._moment
-            self._records[len(self._records) - is_recorded :] = [(self._moment, given[:])]
+            self._records[len(self._records) - is_recorded :] = [(self._moment, kept)]
 
 
 def _checked(frame: Frame) -> Frame:

@@ -12,6 +12,7 @@ from tiepoint.tracking.boxes import box_around, centre_of
 from tiepoint.tracking.history import History
 from tiepoint.tracking.results import Paths
 
+BIRD = "bird"
 UNKNOWN = "unknown"
 MOST_KEPT = 600  # Sightings of a tracklet that is not kept for hindsight.
 LONGEST_JOIN_S = 2.0
@@ -35,13 +36,14 @@ class Sighting(NamedTuple):
 class Tracklet:
     """`target` is its public id, once it has earned one. `look` sums its detections' unit descriptors.
 
-    `votes` weigh the evidence for each class.
+    `votes` weigh the evidence for each class. One that turns out to be clutter is left out of the result.
     """
 
     target: int | None = None
     sightings: deque[Sighting] = field(default_factory=lambda: deque(maxlen=MOST_KEPT))
     votes: Counter[str] = field(default_factory=Counter)
     look: np.ndarray | None = None
+    is_clutter: bool = False
 
     @property
     def label(self) -> str:
@@ -51,6 +53,10 @@ class Tracklet:
         self.sightings.append(Sighting(frame, box, score))
         if look is not None:
             self.look = look if self.look is None else self.look + look
+
+    def forget_after(self, frame: int) -> None:
+        while len(self.sightings) > 1 and self.sightings[-1].frame > frame:
+            self.sightings.pop()
 
     def keep_all(self) -> None:
         self.sightings = deque(self.sightings)
