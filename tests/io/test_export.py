@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from tiepoint.api import CullSettings, TiepointError, cull, export, odometry, register
+from tiepoint.io.images import write_image
 from tiepoint.io.tables import read_table, stack
 from tiepoint.io.trajectories import read_trajectory
 from tiepoint.lab.demo.scenes import write_warps
+from tiepoint.sources.factory import open_source
 
 
 def ask_colmap(expression):
@@ -74,3 +76,24 @@ def test_colmap_reads_the_matches(tmp_path):
 def test_a_result_that_is_not_there_is_called_missing(tmp_path):
     with pytest.raises(TiepointError, match="typo: no such folder"):
         export(tmp_path / "typo", tmp_path, tmp_path / "out")
+
+
+def test_every_image_sees_landmarks_and_only_the_runs_own_footage_is_taken(room, tmp_path):
+    frames = [frame.image for frame in open_source(room, frames=":8")]
+    odometry(room, tmp_path / "run", frames=":8")
+    for number, image in enumerate(frames):
+        write_image(tmp_path / f"copy/{number}.jpg", image)
+        write_image(tmp_path / f"other/{number}.png", image if number < 4 else image[:, ::-1])
+    export(tmp_path / "run", tmp_path / "copy", tmp_path / "colmap")
+    counts, error_px = ask_colmap(
+        f"model = pycolmap.Reconstruction({str(tmp_path / 'colmap/sparse')!r})\n"
+        "model.update_point_3d_errors()\n"
+        "counts = [each.num_points3D for each in model.images.values()]\n"
+        "print([counts, model.compute_mean_reprojection_error()])"
+    )
+    assert len(counts) == 8 and min(counts) > 30 and error_px < 0.5
+    with pytest.raises(TiepointError, match=r"other: is not the footage that .* was run on: frame 4 differs"):
+        export(tmp_path / "run", tmp_path / "other", tmp_path / "wrong")
+    assert not (tmp_path / "wrong").exists()
+    (tmp_path / "run/metrics.json").write_text('{"scores": {}}')  # As earlier releases wrote it.
+    assert export(tmp_path / "run", room, tmp_path / "old")["scores"]["images"] == 8

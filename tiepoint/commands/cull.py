@@ -26,6 +26,7 @@ from tiepoint.commands.options import (
     Device,
     KeypointCount,
     Output,
+    Rerun,
     Video,
     choice,
     split_detector,
@@ -75,6 +76,7 @@ def cull(
     world: World = "camera",
     device: Device = "auto",
     video: Video = False,
+    rerun: Rerun = None,
     extractor: AnyExtractor | None = None,
     truth: Truth = None,
     **reading: Unpack[SourceOptions],
@@ -96,7 +98,7 @@ def cull(
     saved = read_map(map) if map else None
     camera_height = source.camera_height_m if camera_height is None else camera_height
     writes = [*WRITES, *["annotated.mp4"] * video, *["masks/*.png"] * source.is_live]
-    with running(output, "cull", inputs(source, map), writes, source.is_live) as run:
+    with running(output, "cull", inputs(source, map), writes, source.is_live, rerun) as run:
         own_detector = own_detector or load_detector(settings.detector, device)
         masker = Masker(own_detector, method=method, settings=settings, extractor=extractor)
         slam = Slam(

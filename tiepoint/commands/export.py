@@ -1,12 +1,14 @@
 """`tiepoint export` as a function: results in COLMAP's formats."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
 import cv2
 import numpy as np
 
+from tiepoint.commands.export_tracks import NO_SIGHTINGS, LandmarkFinder, Sightings, is_shown
 from tiepoint.commands.options import (
     CameraOption,
     Output,
@@ -16,23 +18,18 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.options import Flag
-from tiepoint.core.pixels import Size, size_of
-from tiepoint.core.poses import transform
+from tiepoint.core.pixels import size_of
 from tiepoint.core.scores import Scores
 from tiepoint.io.colmap import NO_POINT, MatchedView, ModelImage, write_database, write_model
+from tiepoint.io.fingerprints import Fingerprint, contradicts
 from tiepoint.io.images import decode_image, is_image, write_image
 from tiepoint.io.maps import MAP_FILE, read_map
+from tiepoint.io.outputs import METRICS, read_json
 from tiepoint.io.slam import mask_name
 from tiepoint.io.tables import FrameReader, read_about, read_table, stack
-from tiepoint.slam.map import FARTHEST, NO_FRAME
-from tiepoint.slam.saved import SavedMap
 from tiepoint.sources.addresses import refuse_addresses
 from tiepoint.sources.base import Source, SourceOptions
 from tiepoint.sources.factory import open_source
-
-MOST_ERROR_PX = 1.5
-Seen = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""One image's pixels, their points' rows and their errors, as `ModelImage` holds them."""
 
 
 def export(
@@ -106,66 +103,37 @@ def _export_poses(result: Path, source: Source, folder: Path, keyframes_only: bo
     grid = np.indices(size[::-1])[::-1].reshape(2, -1).T
     raw_xy = camera.project(pinhole.lift(grid, np.ones(len(grid)))).reshape(*size[::-1], 2).astype(np.float32)
     by_row = poses["world_from_camera"].reshape(-1, 4, 4)
-    tracks = _tracks(saved, by_row, pinhole, size) if saved else {}
+    names = {row: f"{frame:06}.png" for frame, row in rows.items()}
+    for frame in _frames(source, list(rows), result):
+        name = names[rows[frame.index]]
+        write_image(folder / "images" / name, cv2.remap(frame.image, raw_xy, None, cv2.INTER_LINEAR))
+        if keypoints and (mask := result / "masks" / mask_name(frame)).is_file():
+            usable = cv2.remap(decode_image(mask, cv2.IMREAD_GRAYSCALE), raw_xy, None, cv2.INTER_NEAREST)
+            write_image(folder / "masks" / f"{name}.png", usable)
+
+    @lru_cache(2)
+    def read_grey(row: int) -> np.ndarray:
+        return decode_image(folder / "images" / names[row], cv2.IMREAD_GRAYSCALE)
+
+    tracks = LandmarkFinder(saved, by_row, pinhole, size).find(list(names), read_grey) if saved else {}
     counts = []
 
     def images() -> Iterator[ModelImage]:
-        for frame in _frames(source, list(rows), result):
-            name = f"{frame.index:06}.png"
-            write_image(folder / "images" / name, cv2.remap(frame.image, raw_xy, None, cv2.INTER_LINEAR))
-            if keypoints and (mask := result / "masks" / mask_name(frame)).is_file():
-                usable = cv2.remap(decode_image(mask, cv2.IMREAD_GRAYSCALE), raw_xy, None, cv2.INTER_NEAREST)
-                write_image(folder / "masks" / f"{name}.png", usable)
-            row = rows[frame.index]
-            parts = [tracks.get(row, _no_points(np.empty((0, 2))))]
+        for frame, row in rows.items():
+            parts = [tracks.get(row, NO_SIGHTINGS)]
             if keypoints:
-                own = keypoints.take(frame.index)
+                own = keypoints.take(frame)
                 xy = camera.undistort(stack(own, "x", "y")[~own["dynamic"]])
-                parts.insert(0, _no_points(xy[_is_shown(xy, size)]))
+                xy = xy[is_shown(xy, size)]
+                parts.insert(0, Sightings(xy, np.full(len(xy), NO_POINT), np.zeros(len(xy))))
             xy, point_rows, errors_px = map(np.concatenate, zip(*parts, strict=True))
             counts.append(len(xy))
-            yield ModelImage(frame.index + 1, name, by_row[row], xy, point_rows, errors_px)
+            yield ModelImage(frame + 1, names[row], by_row[row], xy, point_rows, errors_px)
 
     points, colours = (saved.arrays[name] if saved else np.empty((0, 3)) for name in ("points", "colours"))
     written = write_model(folder / "sparse", pinhole, size, images(), points, colours)
-    return {"images": len(rows), "keypoints": sum(counts), "points": written}
-
-
-def _no_points(xy: np.ndarray) -> Seen:
-    return xy, np.full(len(xy), NO_POINT), np.zeros(len(xy))
-
-
-def _is_shown(xy: np.ndarray, size: Size) -> np.ndarray:
-    return np.minimum(xy, np.subtract(size, 1) - xy).min(axis=1) >= 0
-
-
-def _tracks(saved: SavedMap, world_from_camera: np.ndarray, pinhole: Camera, size: Size) -> dict[int, Seen]:
-    """For each keyframe's row among the poses, the landmarks that a pinhole explains there and in another."""
-    arrays = saved.arrays
-    starts = np.searchsorted(arrays["seen_by"], np.arange(len(arrays["frames"]) + 1))
-    tracks = {}
-    counts = np.zeros(len(arrays["points"]), int)
-    for number in np.flatnonzero(arrays["frames"] != NO_FRAME):
-        row = int(arrays["frames"][number])
-        ids, measured = (
-            arrays[name][starts[number] : starts[number + 1]] for name in ("seen_ids", "measured")
-        )
-        camera_from_world = np.linalg.inv(world_from_camera[row])
-        camera_from_keyframe = (
-            camera_from_world @ arrays["world_from_camera"][number]
-        )  # A pair's is rectified.
-        xy = pinhole.project(
-            saved.camera.lift(measured[:, :2], np.ones(len(ids))) @ camera_from_keyframe[:3, :3].T
-        )
-        errors_px = np.linalg.norm(
-            xy - pinhole.project(transform(camera_from_world, arrays["points"][ids])), axis=1
-        )
-        fits = (errors_px < MOST_ERROR_PX) & _is_shown(xy, size)
-        distances = np.linalg.norm(arrays["points"][ids] - world_from_camera[row, :3, 3], axis=1)
-        fits &= distances < FARTHEST * arrays["depths"][number]
-        tracks[row] = xy[fits], ids[fits], errors_px[fits]
-        counts[ids[fits]] += 1
-    return {row: (xy, np.where(counts[ids] > 1, ids, NO_POINT), px) for row, (xy, ids, px) in tracks.items()}
+    observing = sum(len(each.ids) > 0 for each in tracks.values())
+    return {"images": len(rows), "images_with_points": observing, "keypoints": sum(counts), "points": written}
 
 
 def _export_matches(result: Path, source: Source, folder: Path) -> Scores:
@@ -188,9 +156,21 @@ def _export_matches(result: Path, source: Source, folder: Path) -> Scores:
 def _frames(source: Source, indices: list[int], result: Path) -> Iterator[Frame]:
     if not indices:
         raise TiepointError(f"{result}: has no tracked pose or match to export")
-    last = None
-    for frame in source.frames_at(set(indices)):
-        last = frame.index
-        yield frame
-    if last != indices[-1]:
+    fingerprint = _fingerprint(result)
+    wanted = set(indices)
+    for frame in source.frames_at(wanted | {int(number) for number in fingerprint}):
+        if contradicts(frame, fingerprint):
+            raise TiepointError(
+                f"{source.name}: is not the footage that {result} was run on: frame {frame.index} differs"
+            )
+        if frame.index in wanted:
+            wanted.remove(frame.index)
+            yield frame
+    if wanted:
         raise TiepointError(f"{source.name}: does not have the frames that {result} is of")
+
+
+def _fingerprint(result: Path) -> Fingerprint:
+    """Empty for a live run's result, and for those of earlier releases."""
+    path = result / METRICS
+    return read_json(path).get("fingerprint", {}) if path.is_file() else {}

@@ -10,11 +10,13 @@ from tiepoint.commands.options import (
     Device,
     KeypointCount,
     Output,
+    Rerun,
     Serve,
     Video,
     choice,
     split_detector,
 )
+from tiepoint.commands.rerun_scenes import show_matches
 from tiepoint.commands.runner import running
 from tiepoint.commands.sinks import Observer, Sampler, Sink, TableSink, VideoSink, viewers
 from tiepoint.core.camera import Camera
@@ -49,6 +51,7 @@ def match(
     camera: Annotated[str | Path | Camera | None, Flag("The pair's calibration file.")] = None,
     device: Device = "auto",
     video: Video = False,
+    rerun: Rerun = None,
     serve: Serve = None,
     extractor: AnyExtractor | None = None,
     **reading: Unpack[SourceOptions],
@@ -66,7 +69,7 @@ def match(
     if len(source.view_names) != 2:
         raise TiepointError(f"{source.name}: has one view; give the right one too, or `side_by_side`")
     writes = [*WRITES, *["annotated.mp4"] * video]
-    with running(output, "match", source.paths, writes, source.is_live) as run, ExitStack() as stack:
+    with running(output, "match", source.paths, writes, source.is_live, rerun) as run, ExitStack() as stack:
         watched = viewers(
             stack, serve, source.is_live, match_lines, title="match", state=_state, legend=LEGEND
         )
@@ -90,6 +93,7 @@ def match(
             first,
             Observer(judge),
             *watched,
+            *run.recorded(show_matches),
             *([VideoSink(run.folder / "annotated.mp4", match_lines, source.is_live)] if video else []),
         ]
         run.feed(source, matcher, sinks)

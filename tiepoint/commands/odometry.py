@@ -12,11 +12,13 @@ from tiepoint.commands.options import (
     Device,
     KeypointCount,
     Output,
+    Rerun,
     Video,
     Weights,
     choice,
 )
 from tiepoint.commands.pose_sink import PoseSink
+from tiepoint.commands.rerun_scenes import show_path, show_pose
 from tiepoint.commands.runner import Run, running
 from tiepoint.commands.sinks import Sink, VideoSink
 from tiepoint.core.errors import TiepointError, VoidError
@@ -65,6 +67,7 @@ def odometry(
     weights: Weights = None,
     device: Device = "auto",
     video: Video = False,
+    rerun: Rerun = None,
     truth: Truth = None,
     **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
@@ -101,7 +104,7 @@ def odometry(
         device=device,
     )
     writes = [*PATH_FILES, "preview.png", *["annotated.mp4"] * video]
-    with running(output, "odometry", inputs(source, map), writes, source.is_live) as run:
+    with running(output, "odometry", inputs(source, map), writes, source.is_live, rerun) as run:
         path, estimate = locate_camera(run, source, slam, [], video, map)
         true_path = load_truth(run, source, truth, estimate)
         alignment = alignment_for(path.scale)
@@ -127,13 +130,15 @@ def locate_camera(
     about = slam.about | {"is_timed": source.is_timed}
     live = PoseSink(run, about)
     film = [VideoSink(run.folder / "annotated.mp4", LivePicture(), source.is_live)] if video else []
-    final = run.feed(source, slam, [live, *sinks, *film])
+    final = run.feed(source, slam, [live, *sinks, *film, *run.recorded(show_pose)])
     frames, path = live.kept(final)
     with atomic_directory(run.folder) as refined:
         if len(final.states) == run.count == len(frames):
             write_path(refined, final, frames, about | final.about)
         else:
             write_maps(refined, final)
+    if run.rerun:
+        show_path(run.rerun, path)
     if map and not final.is_anchored:
         run.fail(
             TiepointError(f"{source.name}: no place of the map {map} was recognised, so no pose lies in it")

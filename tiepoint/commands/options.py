@@ -19,6 +19,7 @@ KeypointCount = Annotated[int | None, Flag("The most keypoints to keep in an ima
 Device = Annotated[str, Flag("Where networks run: auto, cpu, cuda or cuda:N.")]
 Video = Annotated[bool, Flag("Also write annotated.mp4.")]
 Serve = Annotated[str | int | None, Flag("Show the annotated frames in a browser.", "[HOST:]PORT")]
+Rerun = Annotated[str | Path | None, Flag("Also record the run for Rerun's viewer.", "FILE.rrd")]
 Weights = Annotated[str | Path | None, Flag("Trained weights, as a safetensors file.")]
 CameraOption = Annotated[str | Path | Camera | None, Flag("A calibration file, or FX,FY,CX,CY.")]
 

@@ -14,12 +14,14 @@ from tiepoint.commands.options import (
 )
 from tiepoint.commands.runner import running
 from tiepoint.core.errors import TiepointError
+from tiepoint.core.frame import Frame
 from tiepoint.core.keypoints import Keypoints
 from tiepoint.core.options import Flag
 from tiepoint.core.perception import Recorded
 from tiepoint.core.pixels import size_of
 from tiepoint.evaluation.oxford import ImagePair, find_homography, images_of
 from tiepoint.evaluation.registration import score_pair
+from tiepoint.io.fingerprints import fingerprint_of
 from tiepoint.io.images import read_image, write_image
 from tiepoint.io.outputs import atomic_directory, write_json
 from tiepoint.io.registrations import write_registration
@@ -58,6 +60,7 @@ def register(
             )
         except library.NoOverlapError as error:
             raise TiepointError(f"{first} and {second}: {error}") from None
+        run.fingerprint = fingerprint_of([Frame(0.0, images)])
         write_registration(run.folder, found, about)
         write_image(run.folder / "preview.jpg", inlier_lines(images, found))
         truth = run.optional(lambda: find_homography(*paths))

@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tiepoint.commands.feed import Feed, deferred_signals
-from tiepoint.commands.sinks import Sink
+from tiepoint.commands.sinks import Observer, Sink, Thinned
 from tiepoint.core.errors import TiepointError, VoidError, describe
 from tiepoint.core.frame import Frame
 from tiepoint.core.job import Job
 from tiepoint.core.scores import Scores
+from tiepoint.io.fingerprints import Fingerprint, fingerprint_of
 from tiepoint.io.folders import OutputFolder
 from tiepoint.io.growing_table import GrowingTable
 from tiepoint.io.outputs import METRICS, write_metrics
+from tiepoint.io.rerun_file import RerunFile
 from tiepoint.io.tables import TableWriter
 from tiepoint.runtime.progress import progress
 from tiepoint.sources.base import Source
@@ -25,6 +27,7 @@ Final = TypeVar("Final")
 Value = TypeVar("Value")
 MOST_FAULTS_NAMED = 3
 FLUSH_EVERY_S = 1.0
+FINGERPRINTED_FRAMES = 4
 
 
 class Run:
@@ -33,6 +36,8 @@ class Run:
     Attributes:
         faults: Those that the work outlived, such as a damaged last frame. They make the run fail at its end.
         count: How many frames' results reached the sinks.
+        fingerprint: Of a recording's frames, by which `export` knows them again.
+        rerun: The file that the option `rerun` names.
     """
 
     def __init__(self, folder: Path, output: Path, is_live: bool, until_written: ExitStack) -> None:
@@ -42,6 +47,8 @@ class Run:
         self.faults: list[BaseException] = []
         self.count = 0
         self.is_cut_short = False
+        self.fingerprint: Fingerprint = {}
+        self.rerun: RerunFile | None = None
         self._until_written = until_written
         self._last_frame = 0
         self._source_notes: Sequence[str] = ()
@@ -51,6 +58,17 @@ class Run:
         """`KIND.parquet`. A live run's can be read while it grows."""
         return (GrowingTable if self.is_live else TableWriter)(self.folder / f"{kind}.parquet", kind, about)
 
+    def recorded(self, show: Callable[[RerunFile, Frame, Step], None]) -> list[Sink[Step]]:
+        """The sink behind `rerun`, if it is given."""
+        if (file := self.rerun) is None:
+            return []
+
+        def record(frame: Frame, result: Step) -> None:
+            file.begin(frame)
+            show(file, frame, result)
+
+        return [Observer(record)]
+
     def feed(self, source: Source, job: Job[Step, Final], sinks: Sequence[Sink[Step]]) -> Final:
         """Step the job through the frames, hand each result to the sinks, and finish it.
 
@@ -58,8 +76,10 @@ class Run:
         taken still reach the sinks, and the job is finished on them.
         """
         feed = Feed(source, job)
+        sampled = Thinned[Frame](FINGERPRINTED_FRAMES)
+        sampling = [] if self.is_live else [Observer[Step](lambda frame, _: sampled.add(frame))]
         try:
-            self._deliver(feed, source, list(sinks))
+            self._deliver(feed, source, [*sinks, *sampling])
         except BaseException:
             self.is_cut_short = True
             raise
@@ -67,6 +87,7 @@ class Run:
             for sink in sinks:
                 self._attempt(sink.close)
             self._source_notes = getattr(source, "notes", ())
+        self.fingerprint = fingerprint_of(sampled.values)
         if not self.count or isinstance(feed.error, VoidError):
             raise feed.error or KeyboardInterrupt
         if feed.error:
@@ -90,7 +111,10 @@ class Run:
     def report(self, scores: Scores, about: Mapping[str, Any], notes: Iterable[str] = ()) -> dict[str, Any]:
         """Write `metrics.json`, and return its content."""
         lines = [*self._source_notes, *notes, *filter(None, [self.ending])]
-        return write_metrics(self.folder, scores, {**about, **({"notes": lines} if lines else {})})
+        extras = {"fingerprint": self.fingerprint, "notes": lines}
+        return write_metrics(
+            self.folder, scores, {**about, **{key: each for key, each in extras.items() if each}}
+        )
 
     @property
     def is_interrupted(self) -> bool:
@@ -141,7 +165,12 @@ class Run:
 
 @contextmanager
 def running(
-    output: str | Path, job: str, inputs: Iterable[Path], writes: Iterable[str], is_live: bool = False
+    output: str | Path,
+    job: str,
+    inputs: Iterable[Path],
+    writes: Iterable[str],
+    is_live: bool = False,
+    rerun: str | Path | None = None,
 ) -> Iterator[Run]:
     """A `Run` into `output`. Its faults are raised as one line, once its files are in place.
 
@@ -150,6 +179,8 @@ def running(
     with ExitStack() as until_written:
         with OutputFolder(Path(output), job, inputs, [*writes, METRICS], is_live) as folder:
             run = Run(folder.work, Path(output), is_live, until_written)
+            if rerun is not None:
+                run.rerun = until_written.enter_context(closing(RerunFile(Path(rerun), job, is_live)))
             try:
                 yield run
                 is_whole = not run.is_cut_short

@@ -10,11 +10,13 @@ from tiepoint.commands.options import (
     Device,
     KeypointCount,
     Output,
+    Rerun,
     Video,
     Weights,
     choice,
 )
 from tiepoint.commands.publisher import Pacer
+from tiepoint.commands.rerun_scenes import show_panorama
 from tiepoint.commands.runner import Run, running
 from tiepoint.commands.sinks import Sampler, Sink, VideoSink
 from tiepoint.commands.stitch_live import RECORDING, Audience, Recorder, panorama_of
@@ -85,6 +87,7 @@ def stitch(
     keypoints: KeypointCount = None,
     device: Device = "auto",
     video: Video = False,
+    rerun: Rerun = None,
     extractor: Recorded[Keypoints] | None = None,
     **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
@@ -152,7 +155,9 @@ def stitch(
         if publish:
             audience.publish(publish)
         stitcher = _with_rig_in_place(calibrated, output, rig) if source.is_live else None
-        with running(output, job, [*source.paths, *filter(None, mask_files)], writes, source.is_live) as run:
+        with running(
+            output, job, [*source.paths, *filter(None, mask_files)], writes, source.is_live, rerun
+        ) as run:
             if stitcher is None:
                 stitcher = calibrated()
                 write_rig(run.folder / RIG, stitcher.rig)
@@ -165,7 +170,7 @@ def stitch(
                 source = audience.awaited(source, needs_all=False) if source.is_live else source
                 source = _synchronised(source, stitcher, offset)
                 sinks = _video_sinks(run, source, sinks, retention, video)
-            return _run(run, source, stitcher, sinks, offset)
+            return _run(run, source, stitcher, [*sinks, *run.recorded(show_panorama)], offset)
 
 
 def _run(

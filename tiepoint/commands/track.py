@@ -12,6 +12,7 @@ from tiepoint.commands.options import (
     Device,
     KeypointCount,
     Output,
+    Rerun,
     Serve,
     Video,
     choice,
@@ -49,6 +50,7 @@ def track(
     rig: Annotated[str | Path | None, Flag("A stitching run's rig.json: track in its panorama.")] = None,
     device: Device = "auto",
     video: Video = False,
+    rerun: Rerun = None,
     serve: Serve = None,
     masks: Annotated[bool, Flag("Also write the given targets' masks.")] = False,
     metres_per_px: Annotated[float | None, Flag("A pixel's size at the targets.")] = None,
@@ -91,9 +93,11 @@ def track(
     inputs = [sequence] if isinstance(sequence, str | Path) else list(sequence)
     is_one_source = rig or (len(inputs) == 1 and has_target)
     if not is_one_source and (clips := find_clips(inputs, Path(output))):
-        if has_target or truth or serve is not None or reading.get("times"):
+        if has_target or truth or serve is not None or rerun or reading.get("times"):
             raise TiepointError(
-                "`box`, `point`, `truth`, `times` and `serve` are for one clip, or with `rig` one panorama"
+                "`box`, `point`, `truth`, `times`, `serve` and `rerun` are for one clip, or for a `rig`"
             )
         return track_season(clips, Path(output), brief, workers)
-    return track_clip(inputs, Path(output), brief, rig=rig, box=box, point=point, truth=truth, serve=serve)
+    return track_clip(
+        inputs, Path(output), brief, rig=rig, box=box, point=point, truth=truth, serve=serve, rerun=rerun
+    )

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tiepoint.commands.rerun_scenes import show_paths, show_tracks
 from tiepoint.commands.runner import Run, running
 from tiepoint.commands.sinks import Sampler, Sink, VideoSink, viewers
 from tiepoint.commands.track_prompts import PromptedTracker, parse_prompts
@@ -105,6 +106,7 @@ def track_clip(
     point: Any = None,
     truth: str | Path | None = None,
     serve: str | int | None = None,
+    rerun: str | Path | None = None,
 ) -> dict[str, Any]:
     view = PanoramaView(inputs, Path(rig), brief.reading) if rig else PlainView(inputs, brief.reading)
     source = view.source
@@ -118,7 +120,7 @@ def track_clip(
     scale = brief.scale.in_metres(view)
     writes = [*FILES, *view.writes, "preview.jpg", FLIGHT_CHART, EDITS, UNEDITED]
     writes += [*["annotated.mp4"] * brief.video, *["masks/*.png"] * brief.masks]
-    with running(output, "track", view.files, writes, source.is_live) as run, ExitStack() as stack:
+    with running(output, "track", view.files, writes, source.is_live, rerun) as run, ExitStack() as stack:
         watched = viewers(stack, serve, source.is_live, _annotate_live, title="track", state=_count_held)
         tracker = brief.tracker(history=not source.is_live)
         job = PromptedTracker(tracker, prompts)
@@ -126,6 +128,7 @@ def track_clip(
         live = PathsSink(run, about, scale, source.is_timed)
         shown = Sampler[Tracks](STRIP_FRAMES)
         sinks: list[Sink[Tracks]] = [live, shown, *watched]
+        sinks += run.recorded(partial(show_tracks, has_masks=brief.masks))
         if brief.masks:
             sinks.append(IdMaskSink(run.folder / "masks"))
         if brief.video and source.is_live:
@@ -139,6 +142,8 @@ def track_clip(
             scores = live.scores
         else:
             about |= _starts(paths)
+            if run.rerun:
+                show_paths(run.rerun, paths)
             with atomic_directory(run.folder) as refined:
                 write_paths(refined, paths, live.frames, about, live.units)
             scores = score_paths(paths, live.frames, _read_truth(run, source, truth), bool(brief.find))

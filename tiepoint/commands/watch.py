@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
-from tiepoint.commands.options import DetectorOption, Device, Output, split_detector
+from tiepoint.commands.options import DetectorOption, Device, Output, Rerun, split_detector
 from tiepoint.commands.publisher import Pacer
+from tiepoint.commands.rerun_scenes import show_site
 from tiepoint.commands.runner import Run, running
 from tiepoint.commands.sinks import Sampler, Sink
 from tiepoint.commands.watch_records import FolderRecords
@@ -65,6 +66,7 @@ def watch(
     keep: Annotated[
         str, Flag("How much of the recording to keep: an age such as 7d, or a size.", "AMOUNT")
     ] = "20GB",
+    rerun: Rerun = None,
 ) -> dict[str, Any]:
     """Watch a site's cameras, into `events.jsonl`, `counts.csv` and `floor.csv`. Returns `metrics.json`.
 
@@ -87,13 +89,13 @@ def watch(
         if (output / MEMORY).exists() and not source.is_live:
             raise TiepointError(f"{output}: holds a live site's records; choose another `output`")
         writes = [PREVIEW] if source.is_live else [PREVIEW, *GROWING]
-        with running(output, "watch", [file.path, *source.paths], writes, source.is_live) as run:
+        with running(output, "watch", [file.path, *source.paths], writes, source.is_live, rerun) as run:
             if source.is_live and not (output / MEMORY).exists():
                 refuse_to_replace(output, GROWING)
             keeper = MemoryKeeper(run.folder, source.is_live)
             journal = Journal(run.folder, file.site, receivers, source.is_live)
             watcher = Watcher(file.site, memory=keeper.recall(file.site, journal.memory), **parts)
-            sinks: list[Sink[Watched]] = [journal, keeper]
+            sinks: list[Sink[Watched]] = [journal, keeper, *run.recorded(show_site)]
             if page or source.is_live:
                 sinks.append(SiteRecorder(run.folder, file.site, retention))
             if page:

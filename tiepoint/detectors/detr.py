@@ -49,6 +49,7 @@ class ExportedDetr(NetworkDetector):
         self.classes = checkpoint.classes
         self.sure_score = checkpoint.sure_score
         self._checkpoint = checkpoint
+        self._settings = settings
         self._score = settings.score
         self._short_side = settings.size or checkpoint.processor["size"]["shortest_edge"]
         self._longest_side = checkpoint.processor["size"]["longest_edge"]
@@ -62,6 +63,10 @@ class ExportedDetr(NetworkDetector):
 
         key = [weights, checkpoint.config, *EXPORTERS]
         self._session = open_exported(f"detr-{weight_type}", key, export)
+
+    def __reduce__(self) -> tuple[type, tuple[Checkpoint, DetectorSettings]]:
+        """A session cannot be pickled, so a copy opens the export again."""
+        return ExportedDetr, (self._checkpoint, self._settings)
 
     def _detect(self, images: list[np.ndarray]) -> list[Detections]:
         return [self._detect_one(image) for image in images]

@@ -1,5 +1,7 @@
 """SIFT, from OpenCV."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -10,13 +12,12 @@ FAINT_CONTRAST = 0.005  # Lets a blurred or dark image fill its budget of keypoi
 
 
 def extractor(count: int, contrast: float = CONTRAST) -> Extractor:
-    sift = _create(count, contrast)
+    return partial(_extract, count=count, contrast=contrast)
 
-    def extract(image: np.ndarray) -> Keypoints:
-        found, descriptors = sift.detectAndCompute(to_grey(image), None)
-        return Keypoints.from_opencv(found, descriptors, count)
 
-    return extract
+def _extract(image: np.ndarray, count: int, contrast: float) -> Keypoints:
+    found, descriptors = _create(count, contrast).detectAndCompute(to_grey(image), None)
+    return Keypoints.from_opencv(found, descriptors, count)
 
 
 def detect(image: np.ndarray, count: int, contrast: float = CONTRAST) -> Keypoints:

@@ -31,19 +31,20 @@ _GRID_WEIGHTS = np.exp(-np.square(np.indices((GRID, GRID)) - (GRID - 1) / 2).sum
 
 
 def extractor(count: int) -> Extractor:
-    def extract(image: np.ndarray) -> Keypoints:
-        integral = integrate(image)
-        xy, size = (values[:count] for values in detect(integral))
+    return partial(_extract, count=count)
 
-        def finish(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            angle_rad = orient(integral, xy[rows], size[rows])
-            return angle_rad, describe(integral, xy[rows], size[rows], angle_rad)
 
-        parts = in_parallel(finish, np.array_split(np.arange(len(xy)), 8))
-        angle_rad, descriptors = map(np.concatenate, zip(*parts, strict=True))
-        return Keypoints(xy, size, (np.degrees(angle_rad) % 360).astype(np.float32), descriptors)
+def _extract(image: np.ndarray, count: int) -> Keypoints:
+    integral = integrate(image)
+    xy, size = (values[:count] for values in detect(integral))
 
-    return extract
+    def finish(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        angle_rad = orient(integral, xy[rows], size[rows])
+        return angle_rad, describe(integral, xy[rows], size[rows], angle_rad)
+
+    parts = in_parallel(finish, np.array_split(np.arange(len(xy)), 8))
+    angle_rad, descriptors = map(np.concatenate, zip(*parts, strict=True))
+    return Keypoints(xy, size, (np.degrees(angle_rad) % 360).astype(np.float32), descriptors)
 
 
 def integrate(image: np.ndarray) -> np.ndarray:
