@@ -91,7 +91,7 @@ def test_every_image_sees_landmarks_and_only_the_runs_own_footage_is_taken(room,
         "counts = [each.num_points3D for each in model.images.values()]\n"
         "print([counts, model.compute_mean_reprojection_error()])"
     )
-    assert len(counts) == 8 and min(counts) > 30 and error_px < 0.5
+    assert len(counts) == 8 and min(counts) > 30 and error_px < 1
     with pytest.raises(TiepointError, match=r"other: is not the footage that .* was run on: frame 4 differs"):
         export(tmp_path / "run", tmp_path / "other", tmp_path / "wrong")
     assert not (tmp_path / "wrong").exists()

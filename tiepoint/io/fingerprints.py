@@ -10,7 +10,7 @@ from tiepoint.core.frame import Frame
 SIDE_PX = 64
 FREQUENCIES = 16
 LEAST_CONTRAST = 2.0  # In grey levels. A flatter picture's hash is noise.
-MOST_DIFFERENT = 0.1  # Of the bits. Unrelated pictures differ in half of them.
+MOST_DIFFERENT = 0.06  # Of the bits. A coarse copy differs in a hundredth, and an unrelated picture in half.
 
 Fingerprint = Mapping[str, list[str]]
 """By frame number, each view's hash."""
