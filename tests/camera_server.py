@@ -44,12 +44,13 @@ class Camera(socketserver.StreamRequestHandler):
             return True
         self.packets = 0
         encoder = self.encoder()
+        begun_s = time.monotonic()
         for number in range(10_000):
             if not self.server.is_on:
                 return False
             self.send_jpeg() if method == "GET" else self.send_h264(encoder, number)
             self.server.sent += 1
-            time.sleep(1 / RATE)
+            time.sleep(max(begun_s + (number + 1) / RATE - time.monotonic(), 0))
 
     def send(self, text):
         self.wfile.write(text.encode())

@@ -5,6 +5,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
+from camera_server import PASSWORD, camera_server
 from rerun.chunk import RrdReader
 
 from tiepoint.api import CullSettings, TiepointError, cull, match, stitch, track
@@ -93,6 +94,16 @@ def test_stitching_records_the_panorama(tmp_path):
         cv2.PSNR(picture(tmp_path / "a.rrd", "panorama", 0), cv2.imread(str(tmp_path / "out/panorama.png")))
         > 30
     )
+
+
+def test_a_live_runs_file_is_never_replaced(tmp_path):
+    options = {"box": "140,80,60,60", "method": "fast", "frames": ":3", "rerun": tmp_path / "a.rrd"}
+    with camera_server("http", CAT[:, :320]) as camera:
+        track(camera.address, tmp_path / "out", **options)
+        with pytest.raises(TiepointError, match="is a live run's"):
+            track(camera.address, tmp_path / "out", **options)
+    assert recorded(tmp_path / "a.rrd", "camera/tracks", "Boxes2D:labels")[2] == ["target 1"]
+    assert PASSWORD.encode() not in (tmp_path / "a.rrd").read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,12 @@ def test_the_delay_after_a_stall_shows_as_age_and_wears_off():
     )
 
 
+def test_a_camera_that_is_a_little_slower_than_its_stamps_does_not_grow_old():
+    own_s = np.arange(3000) / 25
+    stamps, _ = played(own_s, 1.05 * own_s)
+    assert stamps[-1].release_s - stamps[-1].taken_s < 0.01
+
+
 @pytest.mark.parametrize(
     ("clock", "cause"),
     [

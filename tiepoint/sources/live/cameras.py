@@ -15,7 +15,7 @@ from tiepoint.core.times import partner_at
 from tiepoint.sources.addresses import webcam_number, without_secrets
 from tiepoint.sources.base import Source, add_note
 from tiepoint.sources.capture import STEREO, Capture, Captures
-from tiepoint.sources.live.feed import LATENCY_S, TIMEOUT_S, CameraFeed, LivePicture
+from tiepoint.sources.live.feed import LATENCY_S, TIMEOUT_S, CameraFeed, FeedPicture
 from tiepoint.sources.live.playout import Stamp
 from tiepoint.sources.synchronise import GAP_S, STEREO_REACH
 
@@ -24,7 +24,7 @@ POLL_S = 0.01
 MOST_BEHIND = 2  # A reader that has more frames than this before it skips to the newest.
 _LOG = logging.getLogger(__name__)
 
-_Instant = tuple[float, Stamp | None, list[LivePicture | None]]
+_Instant = tuple[float, Stamp | None, list[FeedPicture | None]]
 """When it is due, the stamp of the camera that sets the pace, and each camera's picture."""
 
 

@@ -36,7 +36,7 @@ _OPTIONS = {
 _Stamped = Iterator[tuple[Stamp | None, np.ndarray]]
 
 
-class LivePicture(NamedTuple):
+class FeedPicture(NamedTuple):
     due_s: float
     """When it is shown, on our clock. Cameras are paired by this."""
     stamp: Stamp
@@ -66,7 +66,7 @@ class CameraFeed:
         self.complaint = "no frame arrived"
         self.fault = "connecting"
         """Why it has no picture, whenever it has none."""
-        self.pictures: deque[LivePicture] = deque(maxlen=KEPT_PICTURES[1])
+        self.pictures: deque[FeedPicture] = deque(maxlen=KEPT_PICTURES[1])
         self._stop = stop
         self._arrived = arrived
         self._note = lambda line: notes(f"{name}: {line}")
@@ -98,7 +98,7 @@ class CameraFeed:
             self._stop.wait(REFUSED_RETRY_S if self.fault == "refused" else RETRY_S)
 
     def _keep(self, stamp: Stamp, image: np.ndarray) -> None:
-        self.pictures.append(LivePicture(max(stamp.taken_s, stamp.release_s - LATENCY_S), stamp, image))
+        self.pictures.append(FeedPicture(max(stamp.taken_s, stamp.release_s - LATENCY_S), stamp, image))
         while (
             len(self.pictures) > KEPT_PICTURES[0] and self.pictures[0].due_s < stamp.release_s - 2 * LATENCY_S
         ):

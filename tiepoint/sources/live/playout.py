@@ -1,7 +1,9 @@
 """When each frame of a live stream is handed on: a jitter buffer, which follows the stream's own stamps."""
 
+from collections import deque
 from collections.abc import Callable
 from math import inf
+from statistics import median
 from typing import NamedTuple
 
 CATCH_UP = 1.25  # A burst is played so much faster than it was filmed, so that its delay wears off.
@@ -11,6 +13,8 @@ SETTLE_S = 2.0  # The most time that is spent on what a server had queued before
 JUMP_S = 10.0  # A stamp that gains more than this on our clock in one step was set anew.
 MOST_GAINED_S = 15.0  # A backlog that outlasts so much catching up is a clock that runs fast.
 DRIFT = 5e-4  # More than two crystals differ by.
+SLOWEST_PACE = 1.1  # Cheap cameras send a little slower than their stamps say. Beyond this it is a backlog.
+PACED_FRAMES = 50
 
 
 class Stamp(NamedTuple):
@@ -34,6 +38,7 @@ class Playout:
         self._settle_by_s = inf
         self._is_settled = False
         self._gained_s = 0.0
+        self._paces: deque[float] = deque(maxlen=PACED_FRAMES)
 
     def __call__(self, own_s: float, now_s: float) -> Stamp | None:
         """None for a frame of the queue that a server sends first, which would only delay all later ones."""
@@ -47,7 +52,9 @@ class Playout:
         else:
             step_s = own_s - last.own_s
             self._is_settled |= now_s - last.release_s > step_s / 2
-            taken_s = min(last.taken_s + step_s * (1 + DRIFT), now_s)
+            self._paces.append((now_s - last.release_s) / step_s)
+            pace = min(max(median(self._paces), 1 + DRIFT), SLOWEST_PACE)
+            taken_s = min(last.taken_s + step_s * pace, now_s)
             self._last = Stamp(own_s, last.clock, taken_s, self._release_s(last, step_s, now_s))
         self._is_settled |= now_s > self._settle_by_s
         return self._last if self._is_settled else None
