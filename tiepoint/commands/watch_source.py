@@ -102,10 +102,13 @@ class _Recordings(Source):
         self._sources = sources
 
     def __iter__(self) -> Iterator[Frame]:
-        streams = [map(_timed, source) for source in self._sources]
+        faults: list[str | None] = [None] * len(self._sources)
+
+        def timed(number: int) -> Iterator[tuple[float, np.ndarray]]:
+            yield from ((frame.time_s, frame.image) for frame in self._sources[number])
+            faults[number] = "ended"
+
+        streams = list(map(timed, range(len(self._sources))))
         for index, (time_s, images) in enumerate(synchronise(streams, self.name)):
-            yield Frame(time_s, images, index=index)
-
-
-def _timed(frame: Frame) -> tuple[float, np.ndarray]:
-    return frame.time_s, frame.image
+            own = [fault if image is None else None for image, fault in zip(images, faults, strict=True)]
+            yield Frame(time_s, images, index=index, faults=own)

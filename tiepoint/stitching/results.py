@@ -14,6 +14,7 @@ NEWS = {
     "missing": "sends no frames: its part is striped",
     "refused": "refuses the user name or password: its part is striped",
     "not found": "has no stream at that address: its part is striped",
+    "ended": "has come to its end: its part is striped",
     "resized": "has changed its picture's size, and no longer fits the rig: its part is striped",
     "blank": "shows a blank screen: its part is striped",
     "frozen": "is frozen: its part is striped",
@@ -28,7 +29,7 @@ def why_unused(frame: Frame, number: int) -> str:
     if frame.images[number] is not None:
         return "resized"
     fault = frame.faults[number] if frame.faults else None
-    return fault if fault in ("refused", "not found") else "missing"
+    return fault if fault in ("refused", "not found", "ended") else "missing"
 
 
 @dataclass(frozen=True, eq=False)
