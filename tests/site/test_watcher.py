@@ -12,7 +12,7 @@ from scenery import EAST, WEST, Pole, coats, walking
 import tiepoint as tp
 from tiepoint.geometry.homography import shift
 from tiepoint.site.cameras import OneCamera
-from tiepoint.site.rules import LineWatch, Step, ZoneWatch
+from tiepoint.site.rules import Footing, LineWatch, ZoneWatch
 from tiepoint.site.tiles import detect_in_tiles
 from tiepoint.site.watcher import SiteMemory
 from tiepoint.stitching.rig.rig import Rig
@@ -113,7 +113,7 @@ def test_a_zone_reports_entry_dwell_crowding_and_exit_within_two_seconds():
 
 
 def ruled(rule, xs, y=0.0):
-    steps = (Step(1, "person", number / RATE, np.array([x, y]), 0.3) for number, x in enumerate(xs))
+    steps = (Footing(1, "person", number / RATE, np.array([x, y]), 0.3) for number, x in enumerate(xs))
     return [event for step in steps for event in rule.step(step.time_s, [step])]
 
 

@@ -18,7 +18,8 @@ from tiepoint.sources.derived import Derived
 from tiepoint.sources.factory import open_source
 from tiepoint.sources.synchronise import synchronise
 
-SLEW = 0.02
+SLEW = 0.1
+MOST_AGE_S = 5.0  # Pictures that seem older may come from a camera whose clock is slow.
 CLOCK_JUMP_S = 5.0
 RECORDING_KEYS = ("fps", "frames", "times", "topics")
 
@@ -68,7 +69,7 @@ def _on_the_wall_clock(cameras: Source) -> Iterator[Frame]:
     """The cameras' own intervals are kept, and their drift is taken out slowly. Time never steps back."""
     offset_s = last_s = 0.0
     for frame in cameras:
-        behind_s = (frame.taken_at or time.time()) - frame.time_s - offset_s
+        behind_s = max(frame.taken_at or 0, time.time() - MOST_AGE_S) - frame.time_s - offset_s
         most_s = SLEW * (frame.time_s - last_s)
         offset_s += behind_s if behind_s > CLOCK_JUMP_S else float(np.clip(behind_s, -most_s, most_s))
         last_s = frame.time_s

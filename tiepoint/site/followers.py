@@ -11,8 +11,8 @@ from tiepoint.core.frame import Frame
 from tiepoint.detectors.association import AssociationSettings, Associator
 from tiepoint.site.cameras import Viewed
 from tiepoint.site.floor import Floor
-from tiepoint.site.identities import PLACE, FloorTracker, Sighting
-from tiepoint.site.rules import FORGOTTEN_S, Step
+from tiepoint.site.identities import PLACE, CameraSight, FloorTracker
+from tiepoint.site.rules import FORGOTTEN_S, Footing
 from tiepoint.tracking.boxes import from_corners
 from tiepoint.tracking.looks import describe
 from tiepoint.tracking.settings import TrackSettings
@@ -32,11 +32,11 @@ class Boxed:
     label: str
     corners: np.ndarray
 
-    def step(self, time_s: float) -> Step:
+    def step(self, time_s: float) -> Footing:
         """It stands at the middle of its lower edge."""
         x0, y0, x1, y1 = self.corners.tolist()
         margin_px = max(MARGIN_SHARE * (y1 - y0), LEAST_MARGIN_PX)
-        return Step(self.target, self.label, time_s, np.array([(x0 + x1) / 2, y1]), margin_px)
+        return Footing(self.target, self.label, time_s, np.array([(x0 + x1) / 2, y1]), margin_px)
 
 
 class FloorFollower:
@@ -47,7 +47,7 @@ class FloorFollower:
 
     def step(
         self, time_s: float, views: Mapping[str, tuple[Viewed, Detections]], floor: Floor, interval_s: float
-    ) -> tuple[list[Step], list[Step], dict[str, list[Boxed]]]:
+    ) -> tuple[list[Footing], list[Footing], dict[str, list[Boxed]]]:
         """Who is there, the places that were measured, and each view's boxes."""
         sightings = {}
         shown = {}
@@ -58,13 +58,13 @@ class FloorFollower:
             tracks = self._associators[name].step(time_s, found, looks=looks).of_detections(len(found))
             for camera, rows, boxes in _by_camera(view, found.boxes, floor.site.views[name], floor):
                 own = Detections(boxes, found.scores[rows], found.labels[rows])
-                sightings[camera] = Sighting(floor.placements[camera], own, looks[rows], tracks[rows])
+                sightings[camera] = CameraSight(floor.placements[camera], own, looks[rows], tracks[rows])
                 shown[camera] = name, found.boxes[rows]
         present, measured = [], []
         boxed: dict[str, list[Boxed]] = {name: [] for name in views}
         for target in self._tracker.step(time_s, sightings, interval_s):
-            present.append(Step(target.number, target.label, time_s, target.state[PLACE], MARGIN_M))
-            measured += [Step(target.number, target.label, *place, MARGIN_M) for place in target.places]
+            present.append(Footing(target.number, target.label, time_s, target.state[PLACE], MARGIN_M))
+            measured += [Footing(target.number, target.label, *place, MARGIN_M) for place in target.places]
             target.places.clear()
             for camera, row in target.rows.items():
                 name, corners = shown[camera]

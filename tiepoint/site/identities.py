@@ -52,7 +52,7 @@ TWIN_S = 0.7
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class CameraSight:
     """What one camera saw. `looks` (N, D) are unit vectors, and `tracks` (N,) its own ids, or 0."""
 
     placement: Placement
@@ -93,7 +93,9 @@ class FloorTracker:
         self._together_s: dict[tuple[FloorTarget, FloorTarget], float] = {}
         self._time_s = self._recent_s = 0.0
 
-    def step(self, time_s: float, sightings: Mapping[str, Sighting], interval_s: float) -> list[FloorTarget]:
+    def step(
+        self, time_s: float, sightings: Mapping[str, CameraSight], interval_s: float
+    ) -> list[FloorTarget]:
         """The targets that are sure, and were seen lately. Each camera is looked at every `interval_s`."""
         step_s = max(time_s - self._time_s, 0)
         self._time_s = time_s
@@ -107,7 +109,7 @@ class FloorTracker:
         self._confirm_and_end(interval_s)
         return [each for each in self._targets if each.number and each.seen_s >= self._recent_s]
 
-    def _take(self, name: str, sighting: Sighting, label: str) -> None:
+    def _take(self, name: str, sighting: CameraSight, label: str) -> None:
         """Sure detections choose first. Doubtful ones only continue targets that were just seen."""
         rows = np.flatnonzero(sighting.detections.labels == label)
         is_sure = sighting.detections.scores[rows] >= self._start_score
@@ -143,7 +145,7 @@ class FloorTracker:
         self._targets.append(target)
         return target
 
-    def _note(self, target: FloorTarget, name: str, sighting: Sighting, row: int) -> None:
+    def _note(self, target: FloorTarget, name: str, sighting: CameraSight, row: int) -> None:
         target.seen_s = self._time_s
         box, score = sighting.detections.boxes[row], float(sighting.detections.scores[row])
         target.hits += score >= self._start_score

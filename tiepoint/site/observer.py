@@ -12,7 +12,7 @@ from tiepoint.detectors.coco import coco_name
 from tiepoint.site.cameras import Viewed
 from tiepoint.site.floor import Floor
 from tiepoint.site.followers import Boxed, FloorFollower, ViewFollower
-from tiepoint.site.rules import Event, LineWatch, Step, ZoneWatch
+from tiepoint.site.rules import Event, Footing, LineWatch, ZoneWatch
 from tiepoint.site.settings import Shape, Site, SiteZone
 from tiepoint.site.tiles import detect_in_tiles
 
@@ -36,8 +36,8 @@ class Look:
 
     time_s: float
     events: list[Event] = field(default_factory=list)
-    targets: list[Step] = field(default_factory=list)
-    measured: list[Step] = field(default_factory=list)
+    targets: list[Footing] = field(default_factory=list)
+    measured: list[Footing] = field(default_factory=list)
     boxes: Mapping[str, list[Boxed]] = field(default_factory=dict)
     pictures: Mapping[str, np.ndarray] = field(default_factory=dict)
     occupancy: Mapping[str, int] = field(default_factory=dict)
@@ -115,7 +115,7 @@ class SiteObserver:
         self,
         site: Site,
         time_s: float,
-        measured: list[Step],
+        measured: list[Footing],
         boxes: Mapping[str, list[Boxed]],
         interval_s: float,
     ) -> Iterator[Event]:

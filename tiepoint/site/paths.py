@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from tiepoint.site.rules import Step
+from tiepoint.site.rules import Footing
 
 SMOOTHING_S = 0.25
 
@@ -28,7 +28,7 @@ class FloorHistory:
         self._times_s = array("d")
         self._rows: dict[tuple[int, str], array[float]] = defaultdict(lambda: array("d"))
 
-    def add(self, time_s: float, measured: Iterable[Step]) -> None:
+    def add(self, time_s: float, measured: Iterable[Footing]) -> None:
         self._times_s.append(time_s)
         for step in measured:
             self._rows[step.target, step.label].extend([step.time_s, *step.xy])

@@ -23,7 +23,7 @@ Event = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class Footing:
     """One target at one time, in metres on the floor or in a view's pixels. `margin` is in the same unit."""
 
     target: int
@@ -62,7 +62,7 @@ class LineWatch:
         self._axes = np.array([along / length**2, np.array([-along[1], along[0]]) / length])
         self._approaches: dict[int, _Approach] = {}
 
-    def step(self, time_s: float, steps: Collection[Step], interval_s: float = 0.0) -> Iterator[Event]:
+    def step(self, time_s: float, steps: Collection[Footing], interval_s: float = 0.0) -> Iterator[Event]:
         for step in steps:
             offset = self._axes @ (step.xy - self._start)
             last = self._approaches.setdefault(step.target, _Approach(0, step.time_s, offset))
@@ -89,7 +89,7 @@ class LineWatch:
 @dataclass
 class _Visit:
     entered_s: float
-    last: Step
+    last: Footing
     has_alerted: bool = False
 
 
@@ -118,7 +118,7 @@ class ZoneWatch:
     def is_alerting(self) -> bool:
         return self._is_crowded or any(visit.has_alerted for visit in self._visits.values())
 
-    def step(self, time_s: float, steps: Collection[Step], interval_s: float = 0.0) -> Iterator[Event]:
+    def step(self, time_s: float, steps: Collection[Footing], interval_s: float = 0.0) -> Iterator[Event]:
         for step in steps:
             depth = cv2.pointPolygonTest(self._outline, (step.xy - self._origin).tolist(), True)
             margin = min(step.margin / 2, self._most_margin)

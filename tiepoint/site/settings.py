@@ -89,6 +89,14 @@ class SiteZone(Shape):
 
 
 class Site(_Part):
+    """The content of `site.yaml`. A `Watcher` is handed frames, so its cameras need no `source`.
+
+    Example:
+        >>> site = Site(cameras={"door": {}, "a": {}, "b": {}}, panoramas={"sky": ["a", "b"]})
+        >>> site.views, site.find
+        ({'door': ['door'], 'sky': ['a', 'b']}, ['person'])
+    """
+
     cameras: dict[Name, SiteCamera] = Field(min_length=1, max_length=64)
     panoramas: dict[Name, Annotated[list[Name], Field(min_length=2)]] = Field(default={})
     plan: FloorPlan | None = None

@@ -80,9 +80,9 @@ class Watcher:
 
     Example:
         >>> from tiepoint import Detections
-        >>> marks = [[0, 100, 0, 10], [400, 100, 10, 10], [400, 300, 10, 0], [0, 300, 0, 0]]
+        >>> marks = [[100, 120, 0, 10], [300, 120, 10, 10], [390, 280, 10, 0], [10, 280, 0, 0]]
         >>> site = Site(cameras={"hall": {"floor": marks}}, lines={"door": [[5, 0], [5, 10]]})
-        >>> watcher = Watcher(site, lambda _: [Detections([[x, 140, x + 26, 200]], [0.9], ["person"])])
+        >>> watcher = Watcher(site, lambda _: [Detections([[x, 160, x + 20, 205]], [0.9], ["person"])])
         >>> for step, x in enumerate(range(120, 260, 8)):
         ...     for event in watcher.step(Frame(step / 5, [np.full((300, 400), 99, np.uint8)])).events:
         ...         print(event["event"], event["name"], event["direction"])

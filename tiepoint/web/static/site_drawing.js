@@ -32,6 +32,10 @@ export function dot(pen, at, colour, radius = 6) {
 export function tag(pen, text, [x, y], colour) {
   Object.assign(pen, { font: "600 12px system-ui, sans-serif", textAlign: "center", textBaseline: "middle", fillStyle: "#0e1116dd" });
   const width = pen.measureText(text).width + 10;
+  // Near the canvas's edge it moves inside.
+  const room = pen.canvas.width / pen.getTransform().a;
+  if (x > -10 && x < room + 10) x = Math.min(room - width / 2, Math.max(width / 2, x));
+  if (y > -10) y = Math.max(18, y);
   pen.beginPath();
   pen.roundRect(x - width / 2, y - 18, width, 18, 4);
   pen.fill();
