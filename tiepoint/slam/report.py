@@ -14,7 +14,6 @@ from tiepoint.slam.surfaces import Surfaces
 from tiepoint.slam.trajectory import FramePose, twists
 from tiepoint.slam.uncertainty import pose_covariance
 
-MOST_FOCAL_SIGMA = 0.02
 STILL_RAD = 0.005  # A camera that turns less, and never travels, is at rest whatever its lens.
 
 
@@ -70,7 +69,7 @@ class Reporter:
 
     def final(self, surfaces: Surfaces) -> CameraPath:
         mapper, world, viewer = self._mapper, self._world, self._viewer
-        knows_lens = mapper.calibrator.focal_sigma <= MOST_FOCAL_SIGMA
+        knows_lens = mapper.calibrator.knows_lens
         if not knows_lens and self._has_moved:
             raise TiepointError(
                 "the intrinsics are unknown, and this motion does not tell them; add a camera.yaml or give"
@@ -91,6 +90,12 @@ class Reporter:
         ids = world.well_placed(keyframes)
         points, colours = cloud or (world.points[ids], world.colours[ids])
         notes = [] if knows_lens else ["the camera did not move, so its lens is unknown"]
+        if (zoomed_s := mapper.calibrator.zoomed_s) is not None:
+            notes.append(
+                f"the lens zoomed at {zoomed_s:.2f} s, so its calibration does not hold for later poses"
+            )
+        if self._scale.road and self._scale.road.may_be_wall:
+            notes.append("the road may be a wall; if the camera lies on its side, turn its pictures upright")
         tally = {"gaps": self._gaps, "maps": len({each.map for each in world.keyframes})}
         return CameraPath(
             world_from_camera=poses @ viewer.view_from_left,

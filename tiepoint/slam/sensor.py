@@ -5,7 +5,7 @@ import numpy as np
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.poses import from_vector, transform
-from tiepoint.slam.backend.reprojection import pose_equations, small_motion
+from tiepoint.slam.backend.reprojection import ROBUST_SIGMAS, pose_equations, small_motion
 from tiepoint.slam.settings import MappingSettings
 
 INLIER_SIGMAS = 4.0
@@ -15,6 +15,7 @@ LEAST_NOISE_GAIN = 0.25
 CORRELATION = 3.0  # Landmarks have errors of their own, and share them. A pose's error is so much larger.
 WIDEST_PNP = 0.2  # The cosine of the angle from the axis.
 ITERATIONS = 10
+SETTLED_ZOOM = 5e-4
 # A depth camera measures disparity. This baseline turns its depth errors into comparable pixels.
 DEPTH_BASELINE_M = 0.075
 AT_REST = np.zeros(6)
@@ -87,12 +88,21 @@ class Sensor:
         return rays / np.linalg.norm(rays, axis=1, keepdims=True)
 
     def agree(
-        self, world_from_camera: np.ndarray, twist: np.ndarray, points: np.ndarray, measured: np.ndarray
+        self,
+        world_from_camera: np.ndarray,
+        twist: np.ndarray,
+        points: np.ndarray,
+        measured: np.ndarray,
+        trusted: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Which measurements fit their points. Blur, or a lens not yet known, widens the tolerance."""
+        """Which measurements fit their points. Blur, or a lens not yet known, widens the tolerance.
+
+        That is judged by the errors of the `trusted` ones, which by default are all.
+        """
         pose = np.linalg.inv(world_from_camera)
         errors = pose_equations(pose[None], twist[None], points, measured, self.lens, self.sigmas)[2]
-        gain = np.sort(errors)[len(errors) // 2] / TYPICAL_SIGMAS if len(errors) else 1
+        typical = np.sort(errors if trusted is None else errors[trusted])
+        gain = typical[len(typical) // 2] / TYPICAL_SIGMAS if len(typical) else 1
         return errors <= INLIER_SIGMAS * min(max(gain, 1), MOST_NOISE_GAIN)
 
     def refine(
@@ -103,9 +113,9 @@ class Sensor:
         lens = self.lens
         for _ in range(ITERATIONS if len(points) >= 6 else 0):
             normal, gradient, _ = pose_equations(pose[None], twist[None], points, measured, lens, self.sigmas)
-            step = np.linalg.solve(normal + 1e-6 * np.eye(6), -gradient)
+            step = np.linalg.solve(normal[:6, :6] + 1e-6 * np.eye(6), -gradient[:6])
             pose = small_motion(step) @ pose
-            if -step @ gradient < 0.05:  # Squared standard deviations.
+            if -step @ gradient[:6] < 0.05:  # Squared standard deviations.
                 break
         pose = np.linalg.inv(pose)
         return pose, self.agree(pose, twist, points, measured)
@@ -117,7 +127,26 @@ class Sensor:
         pose = np.linalg.inv(world_from_camera)
         normal, _, errors = pose_equations(pose[None], twist[None], points, measured, self.lens, self.sigmas)
         noise = max(np.sort(errors)[len(errors) // 2] / TYPICAL_SIGMAS, LEAST_NOISE_GAIN)
-        return (CORRELATION * noise) ** 2 * np.linalg.inv(normal + 1e-6 * np.eye(6))
+        return (CORRELATION * noise) ** 2 * np.linalg.inv(normal[:6, :6] + 1e-6 * np.eye(6))
+
+    def zoom(
+        self, world_from_camera: np.ndarray, twist: np.ndarray, points: np.ndarray, measured: np.ndarray
+    ) -> tuple[float, float]:
+        """The logarithm of the zoom that fits best, and the share of the robust cost that it explains."""
+        pose = np.linalg.inv(world_from_camera)
+        lens = self.lens
+        costs = []
+        for _ in range(2 * ITERATIONS):
+            normal, gradient, errors = pose_equations(
+                pose[None], twist[None], points, measured, lens, self.sigmas
+            )
+            costs.append(np.log1p(np.square(errors / ROBUST_SIGMAS)).sum())
+            step = np.linalg.solve(normal + 1e-6 * np.eye(7), -gradient)
+            if abs(step[6]) < SETTLED_ZOOM or abs(step[6]) > 1:
+                break
+            pose = small_motion(step[:6]) @ pose
+            lens[:2] *= np.exp(step[6])
+        return float(np.log(lens[0] / self.camera.fx)), 1 - costs[-1] / (costs[0] + 1e-9)
 
     def search(
         self, twist: np.ndarray, points: np.ndarray, measured: np.ndarray, random: np.random.Generator

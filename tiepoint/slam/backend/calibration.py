@@ -28,6 +28,7 @@ LONGEST_READOUT_S = 0.1
 # Of the cost. Few shutters run upwards, so one that explains less than this stands in for some other flaw.
 LEAST_UPWARD_SHARE = 0.1
 HARMLESS_READOUT_S = 0.001
+MOST_FOCAL_SIGMA = 0.02
 FIRST_AT = 4  # Keyframes. Each later estimate comes when there are half as many again.
 MOST_KEYFRAMES = 60
 ITERATIONS = 6
@@ -63,6 +64,7 @@ class LensEstimator:
 
     def __init__(self, world: Map, sensor: Sensor, frames: FramePoses, aid: Unaided, fits_lens: bool) -> None:
         self.focal_sigma = FOCAL_SPREAD * fits_lens
+        self.zoomed_s: float | None = None
         self._world = world
         self._sensor = sensor
         self._frames = frames
@@ -82,6 +84,15 @@ class LensEstimator:
         elif sensor.is_pair and refines:
             self._spreads[DISPARITY] = DISPARITY_SPREAD_PX
 
+    @property
+    def knows_lens(self) -> bool:
+        return self.focal_sigma <= MOST_FOCAL_SIGMA
+
+    def abandon(self, time_s: float) -> None:
+        """The lens has zoomed, so no one lens fits all the keyframes."""
+        self.zoomed_s = time_s if self.zoomed_s is None else self.zoomed_s
+        self._spreads[:] = 0
+
     def update(self) -> None:
         """Call after each keyframe."""
         own = self._world.keyframes[self._first :]
@@ -93,7 +104,7 @@ class LensEstimator:
         """Adjust the whole map. One camera's scale drifts with its lens's least error, so that is refined."""
         sensor = self._sensor
         is_settled = self._fits_lens or self._first or sensor.has_range or sensor.camera.fisheye
-        if sensor.settings.refines_lens and not is_settled:
+        if sensor.settings.refines_lens and not is_settled and self.zoomed_s is None:
             self._spreads[FOCAL] = GIVEN_FOCAL_SPREAD
             self._spreads[RADIAL] = GIVEN_RADIAL_SPREADS
         self._adjust(list(self._world.keyframes), [], iterations)

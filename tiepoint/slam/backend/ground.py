@@ -16,8 +16,9 @@ LEAST_NCC = 0.3
 LEAST_PATCHES = 6
 LEAST_SHARPNESS = 2.0
 MOST_FIXED_NCC = 0.6
-# The road's right in the camera's frame: upright, and on its head. On its side, a wall would pass for road.
-MOUNTS = np.array([[1, 0, 0], [-1, 0, 0]])
+# The road's right in the camera's frame: upright, on its head, and on either side.
+MOUNTS = np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
+LEVEL_MOUNTS = 2
 
 
 def step_in_heights(

@@ -138,6 +138,14 @@ class Mapper:
         self._loops.forget(anchor.number)
         return is_young
 
+    def abandon_lens(self, time_s: float) -> None:
+        """The lens has zoomed. Nothing that is seen from now on can be tied to what was seen before."""
+        self.world.worker.drain()
+        self.calibrator.abandon(time_s)
+        self.aid.restart()
+        self.frames.tracks = Observations.none()
+        self._loops.forget(0)
+
     def relocalise(self, view: View) -> TrackingResult | None:
         return self._loops.relocalise(view)
 

@@ -134,20 +134,24 @@ def pose_equations(
     lens: np.ndarray,
     sigmas: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For one pose (1, 4, 4): the normal matrix and gradient under a Cauchy loss, and each error's size."""
+    """For one pose (1, 4, 4): the normal matrix and gradient under a Cauchy loss, and each error's size.
+
+    The unknowns are the pose's six, and then the logarithm of the focal length.
+    """
     slopes = np.empty((3, COLUMNS))
-    normal = np.zeros((6, 6))
-    gradient = np.zeros(6)
+    normal = np.zeros((7, 7))
+    gradient = np.zeros(7)
     errors = np.empty(len(points))
     for row in range(len(points)):
         squared = linearise(pose, twist, 0, points, row, measured, row, lens, sigmas, slopes)
         errors[row] = np.sqrt(squared)
         weight = 1 / (1 + squared / ROBUST_SIGMAS**2)
         for part in range(3):
-            for i in range(6):
+            slopes[part, POSE + 6] = slopes[part, LENS + FOCAL]  # In place of the point's, which is held.
+            for i in range(7):
                 weighted = weight * slopes[part, POSE + i]
                 gradient[i] += weighted * slopes[part, ERROR]
-                for j in range(6):
+                for j in range(7):
                     normal[i, j] += weighted * slopes[part, POSE + j]
     return normal, gradient, errors
 

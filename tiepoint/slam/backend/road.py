@@ -3,7 +3,7 @@
 import numpy as np
 
 from tiepoint.core.poses import relative
-from tiepoint.slam.backend.ground import MOUNTS, smooth_scales, step_in_heights
+from tiepoint.slam.backend.ground import LEVEL_MOUNTS, MOUNTS, smooth_scales, step_in_heights
 from tiepoint.slam.backend.pose_graph import rescale
 from tiepoint.slam.map import Keyframe, Map
 from tiepoint.slam.sensor import Sensor
@@ -14,6 +14,10 @@ LEAST_METRIC_STEPS = 3
 AGREEMENT = 0.1  # Measurements of the scale that differ by less confirm each other.
 MOST_DRIFT = 0.003  # Of the scale, from one keyframe to the next.
 MOUNT_STEPS = 8  # So many measurements settle which way up the camera is.
+# How often, for each sight of the road, a plane may be seen beside the camera. A picture that is taller than
+# it is wide often comes from a camera on its side.
+WALL_SHARE = 2.0
+PORTRAIT_WALL_SHARE = 0.25
 PATIENCE = 10  # Keyframes. After so many without a road, it is looked for only that often.
 
 
@@ -22,6 +26,7 @@ class RoadScale:
 
     def __init__(self, world: Map, sensor: Sensor, height_m: float | None, reach: int) -> None:
         self.is_metric = False
+        self.may_be_wall = False
         self.legs: set[int] = set()
         """Those whose unit the road has measured."""
         self._world = world
@@ -101,12 +106,17 @@ class RoadScale:
             for mount, steps in self._steps.items()
         }
         counts = {mount: np.isfinite(np.concatenate(parts)).sum() for mount, parts in by_mount.items()}
-        mount = max(counts, key=counts.__getitem__)
-        if counts[mount] >= MOUNT_STEPS:
+        mount = max((each for each in counts if each < LEVEL_MOUNTS), key=counts.__getitem__)
+        # A plane beside the camera is a wall or, if the camera lies on its side, the road.
+        beside = max((count for each, count in counts.items() if each >= LEVEL_MOUNTS), default=0)
+        is_portrait = self._grey.shape[0] > self._grey.shape[1]
+        self.may_be_wall = bool(beside > counts[mount] * (PORTRAIT_WALL_SHARE if is_portrait else WALL_SHARE))
+        if counts[mount] >= MOUNT_STEPS and not self.may_be_wall:
             self._steps = {mount: self._steps[mount]}
         scales = np.concatenate([self._smooth(part) for part in by_mount[mount]])
         known = np.flatnonzero(np.isfinite(scales))
         is_seen = counts[mount] >= max(LEAST_METRIC_STEPS, LEAST_METRIC_SHARE * (len(keyframes) - 1))
+        is_seen = is_seen and not self.may_be_wall
         self.is_metric = bool(self.height_m and is_seen)
         self.legs = {keyframes[row].leg for row in known} if is_seen else set()
         if not len(known) or not is_seen:

@@ -6,11 +6,12 @@ stood still for a while outrank newcomers, and newcomers that have just been see
 
 import numpy as np
 
-from tiepoint.slam.map import Map, Observations
+from tiepoint.slam.map import UNPLACED, Map, Observations
 from tiepoint.slam.sensor import Sensor
 
 PROOF_S = 0.2  # A landmark that has agreed with the poses for so long is proven.
-DOUBT_S = 1.0
+DOUBT_S = 3.0  # Unless newcomers are seen to stand still before then.
+CLEAR_LEAD = 1.4
 EASY_SHARE = 0.8  # Where so many agree with the refined guess, RANSAC is not needed.
 LEAST_SHARE = 0.3  # A group of which fewer agree contradicts the pose.
 
@@ -23,29 +24,45 @@ class Consensus:
         self._least = sensor.settings.least_inliers
         self._doubts_until_s = -np.inf
 
+    def doubts(self, time_s: float) -> bool:
+        """Whether whatever is new in the view is likely to move."""
+        return time_s < self._doubts_until_s
+
     def find(
         self, guess: np.ndarray, twist: np.ndarray, seen: Observations, last_s: float
     ) -> tuple[np.ndarray, Observations] | None:
         """The pose, and the tracks without outvoted newcomers. `last_s` is when they were last checked."""
-        placed = self._world.placed(seen)
-        is_proven = self._world.born_s[placed.ids] < last_s - PROOF_S
+        world = self._world
+        placed = world.placed(seen)
+        is_proven = world.born_s[placed.ids] < last_s - PROOF_S
         pose, agree = self._fit(guess, twist, placed)
-        if is_proven.sum() >= self._least and agree[is_proven].mean() < LEAST_SHARE:
-            elders_pose, elders_agree = self._fit(guess, twist, placed[is_proven])
-            if elders_agree.sum() >= max(self._least, is_proven.sum() / 2):
+        has_majority = agree.sum() >= max(self._least, LEAST_SHARE * len(placed))
+        if is_proven.sum() >= self._least and agree[is_proven].mean() < EASY_SHARE:
+            own_pose, own_agree = self._fit(guess, twist, placed[is_proven])
+            if own_agree.sum() >= max(self._least, is_proven.sum() / 2, CLEAR_LEAD * agree[is_proven].sum()):
+                pose, has_majority = own_pose, True
+                agree = self._sensor.agree(pose, twist, world.points[placed.ids], placed.measured, is_proven)
+        if self.doubts(last_s) and agree[is_proven].sum() < max(self._least, is_proven.sum() / 2):
+            self._withdraw(last_s, placed.ids[:0])
+            return None
+        if not has_majority:
+            return None
+        if (~is_proven).sum() >= 2 * self._least:
+            if agree[~is_proven].mean() < LEAST_SHARE:
                 self._doubts_until_s = last_s + DOUBT_S
-                return elders_pose, seen[~np.isin(seen.ids, placed.ids[~is_proven])]
-        if agree.sum() < max(self._least, LEAST_SHARE * len(placed)):
-            return None
-        if last_s < self._doubts_until_s and agree[is_proven].sum() < self._least / 2:
-            return None
-        if (~is_proven).sum() >= 2 * self._least and agree[~is_proven].mean() < LEAST_SHARE:
-            self._doubts_until_s = last_s + DOUBT_S
+                self._withdraw(last_s, placed.ids[agree])
+                return pose, seen[~np.isin(seen.ids, placed.ids[~is_proven & ~agree])]
+            self.trust_again()
         return pose, seen
 
     def trust_again(self) -> None:
-        """A new map has only newcomers."""
         self._doubts_until_s = -np.inf
+
+    def _withdraw(self, last_s: float, confirmed: np.ndarray) -> None:
+        """Take the other newcomers' places away, so that no camera is ever found again on a mover."""
+        world = self._world
+        first = np.searchsorted(world.born_s[: world.count], last_s - PROOF_S)
+        world.points[np.setdiff1d(np.arange(first, world.count), confirmed)] = UNPLACED
 
     def _fit(
         self, guess: np.ndarray, twist: np.ndarray, placed: Observations

@@ -12,6 +12,7 @@ from tiepoint.slam.backend.mapper import Mapper
 from tiepoint.slam.frontend.bootstrap import from_two_views
 from tiepoint.slam.frontend.consensus import Consensus
 from tiepoint.slam.frontend.keyframing import KeyframePolicy
+from tiepoint.slam.frontend.lens_check import ZoomCheck
 from tiepoint.slam.frontend.tracks import track_across_jump, track_points
 from tiepoint.slam.frontend.view import View
 from tiepoint.slam.map import Keyframe, Observations
@@ -47,7 +48,8 @@ class FrontEnd:
     def __init__(self, mapper: Mapper, parallax_deg: float, maps: bool = True) -> None:
         self.state = State.STARTING
         self.step = np.eye(4)
-        self.consensus = Consensus(mapper.world, mapper.sensor, mapper.random)
+        self._consensus = Consensus(mapper.world, mapper.sensor, mapper.random)
+        self._zoom = ZoomCheck(mapper.sensor)
         self._mapper = mapper
         self._world = mapper.world
         self._sensor = mapper.sensor
@@ -117,7 +119,11 @@ class FrontEnd:
         if last and len(tracks) and not cv2.norm(view.high_passed, self._image, cv2.NORM_INF):
             return TrackingResult(last.world_from_camera, tracks, self.twist, last.is_located, is_repeat=True)
         seen = self._track(view, guess)
-        if rough := self._from_landmarks(view, guess, seen):
+        found = last and self._consensus.find(guess, self.twist, seen, last.time_s)
+        if found and self._has_zoomed(*found):
+            self._mapper.abandon_lens(view.time_s)
+            return _lost(guess)
+        if rough := found and self._from_landmarks(view, *found):
             return self._from_local_map(view, rough) or rough
         return self._without_landmarks(view, seen) or self._mapper.relocalise(view) or _lost(guess)
 
@@ -145,20 +151,21 @@ class FrontEnd:
         found = np.isfinite(xy[:, 0])
         return view.observe(self._sensor, tracks.ids[found], xy[found])
 
-    def _from_landmarks(self, view: View, guess: np.ndarray, seen: Observations) -> TrackingResult | None:
-        last = self._frames.measured
-        found = last and self.consensus.find(guess, self.twist, seen, last.time_s)
-        if not last or not found:
-            return None
-        pose, seen = found
-        twist = self.twist
-        if view.time_s > last.time_s:
+    def _has_zoomed(self, pose: np.ndarray, seen: Observations) -> bool:
+        if self._sensor.has_range or not self._mapper.calibrator.knows_lens:
+            return False
+        placed = self._world.placed(seen)
+        return self._zoom.has_zoomed(pose, self.twist, self._world.points[placed.ids], placed)
+
+    def _from_landmarks(self, view: View, pose: np.ndarray, seen: Observations) -> TrackingResult | None:
+        last, twist = self._frames.measured, self.twist
+        if last and view.time_s > last.time_s:
             twist = to_vector(relative(last.world_from_camera, pose)) / (view.time_s - last.time_s)
         return self._refined(TrackingResult(pose, seen, twist, is_located=True))
 
     def _without_landmarks(self, view: View, seen: Observations) -> TrackingResult | None:
         last = self._frames.measured
-        if last is None or not self._maps:
+        if last is None or not self._maps or self._consensus.doubts(last.time_s):
             return None
         carried = self._guess if self._aid.is_carrying else None
         found = from_two_views(self._mapper, last, self.twist, view, seen, self._first_parallax_rad, carried)
@@ -252,7 +259,7 @@ class FrontEnd:
             return self._mapper.bridge(view, lost, corners)
         self._has_discarded = self._mapper.discard_newest_map(self._is_young)
         self._map_began_s = view.time_s
-        self.consensus.trust_again()
+        self._consensus.trust_again()
         return self._mapper.start_map(view, lost, corners)
 
     def _record(self, view: View, located: TrackingResult) -> None:

@@ -13,6 +13,7 @@ from tiepoint.features.pair_check import PairCheck
 from tiepoint.geometry.rectification import Rectifier
 from tiepoint.slam.backend.calibration import guess_camera
 from tiepoint.slam.frontend.fixed import has_dots, without_dots
+from tiepoint.slam.frontend.lens_check import shows_full_turn
 from tiepoint.slam.frontend.view import View
 from tiepoint.slam.saved import MOST_FOCAL_CHANGE
 from tiepoint.slam.sensor import Sensor
@@ -35,6 +36,11 @@ class Viewer:
         is_pair = len(first.images) > 1 and first.depth_m is None
         if is_pair and camera is None:
             raise TiepointError("the pair's intrinsics are unknown; add a camera.yaml or give `camera`")
+        if camera is None and (first.wraps or shows_full_turn(to_grey(first.image))):
+            raise TiepointError(
+                "the footage shows a full turn (360°, equirectangular), which no lens does; export a"
+                " perspective view of it, or use one of its fisheyes with a calibration"
+            )
         self._given = camera and camera.fitted(first.size, "the footage")
         self.raw_size = first.size
         # In a larger image, blur and noise spread a corner beyond the windows that track it.

@@ -48,6 +48,9 @@ class Unaided:
         """The camera's result, with what the IMU knows."""
         return located
 
+    def restart(self) -> None:
+        """The pose cannot be carried on from here."""
+
     def attach(self, keyframe: Keyframe) -> None:
         """Give a new keyframe its motion and its link."""
 

@@ -99,6 +99,9 @@ class Inertia(Unaided):
         pose = self._state.world_from_camera
         return replace(located, world_from_camera=pose, covariance=self._state.covariance[:6, :6])
 
+    def restart(self) -> None:
+        self._state = None
+
     def attach(self, keyframe: Keyframe) -> None:
         if self._state:
             keyframe.motion = in_camera(self._state.world_from_camera, self._state.motion)

@@ -17,12 +17,12 @@ SHIFT = 13
 BIAS = 16
 BY_BIAS = 22
 WHITENING = 76
-LINK_SIZE = 157
 # The columns of a link's Jacobian: a pose and a motion at each end, and gravity.
 FIRST = 0
 SECOND = 15
 GRAVITY = 30
 LINK_COLUMNS = 33
+RATE_NOISE = 5e-4  # A gyroscope's errors of scale and axes, as noise for each rad/s, in 1/√Hz.
 
 
 @compiled()
@@ -57,8 +57,9 @@ def preintegrate(
                 carry[6 + i, j] = -tilt[i, j] * span * span / 2
         by_bias = carry @ by_bias
         covariance = carry @ covariance @ carry.T
+        gyro_variance = noises[0] ** 2 + RATE_NOISE**2 * np.square(readings[row, :3] - bias[:3]).sum()
         for i in range(3):
-            covariance[i, i] += noises[0] ** 2 * span
+            covariance[i, i] += gyro_variance * span
             covariance[3 + i, 3 + i] += noises[1] ** 2 * span
             covariance[3 + i, 6 + i] += noises[1] ** 2 * span**2 / 2
             covariance[6 + i, 3 + i] += noises[1] ** 2 * span**2 / 2

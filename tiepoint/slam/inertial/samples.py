@@ -6,9 +6,8 @@ from tiepoint.core.camera import Imu
 from tiepoint.core.poses import adjoint, from_vector, to_vector
 from tiepoint.slam.inertial.preintegration import preintegrate
 
-# Data sheets and Allan variances are of an IMU at rest. Vibration, and errors of scale and axes, add to them.
-NOISE_GAIN = 4.0
-WALK_GAIN = 1.0
+# Data sheets and Allan variances are of an IMU at rest. Vibration swamps the accelerometer's figure.
+VIBRATION_GAIN = 8.0
 LONGEST_GAP_S = 0.06  # Without a sample.
 LONGEST_LINK_S = 10.0
 KEPT_S = 20.0
@@ -22,7 +21,7 @@ class ImuSamples:
         self.camera_from_imu = view_from_left @ from_vector(to_vector(np.array(imu.camera_from_imu)))
         self.by_step = -adjoint(np.linalg.inv(self.camera_from_imu))
         self.noises = np.array([imu.gyro_noise, imu.accel_noise, imu.gyro_walk, imu.accel_walk])
-        self.noises *= [NOISE_GAIN, NOISE_GAIN, WALK_GAIN, WALK_GAIN]
+        self.noises[1] *= VIBRATION_GAIN
         self.offset_s = imu.time_offset_s
         self._history = history
         self._columns = np.empty((7, 0))

@@ -1,0 +1,40 @@
+"""Evidence that the lens is not the one that the map was made with, or no lens that can be modelled."""
+
+import numpy as np
+
+from tiepoint.slam.map import Observations
+from tiepoint.slam.sensor import Sensor
+
+LEAST_LANDMARKS = 80
+LEAST_ZOOM = 0.004  # As a logarithm.
+# Of the cost. Blur and a rolling shutter let a zoom explain up to a sixth of it, by chance and either way.
+SUSPECT_SHARE = 0.22
+CERTAIN_SHARE = 0.6
+NARROWEST_FULL_TURN = 1.9  # The image's width over its height.
+
+
+class ZoomCheck:
+    """A zoom magnifies near and far landmarks alike, which no step of the camera does."""
+
+    def __init__(self, sensor: Sensor) -> None:
+        self._sensor = sensor
+        self._suspected = 0.0
+
+    def has_zoomed(self, pose: np.ndarray, twist: np.ndarray, points: np.ndarray, seen: Observations) -> bool:
+        """Whether a zoom explains most of this view's errors, or much of those of two views in a row."""
+        before, self._suspected = self._suspected, 0
+        if len(seen) < LEAST_LANDMARKS:
+            return False
+        zoom, share = self._sensor.zoom(pose, twist, points, seen.measured)
+        if abs(zoom) < LEAST_ZOOM or share < SUSPECT_SHARE:
+            return False
+        self._suspected = zoom
+        return share > CERTAIN_SHARE or zoom * before > 0
+
+
+def shows_full_turn(grey: np.ndarray) -> bool:
+    """Whether the right edge goes on at the left one, as in a 360-degree camera's picture."""
+    height, width = grey.shape
+    columns = grey[:, [-2, -1, 0, 1, width // 4, width // 2]].astype(float)
+    before, across, after, *far = np.abs(np.diff(columns - columns.mean(axis=0))).mean(axis=0)
+    return bool(width >= NARROWEST_FULL_TURN * height and across < min(before + after, min(far) / 2))
