@@ -66,6 +66,11 @@ def angle_rad(pose: np.ndarray) -> np.ndarray:
     return np.arccos(np.clip((np.trace(pose[..., :3, :3], axis1=-2, axis2=-1) - 1) / 2, -1, 1))
 
 
+def view_change_rad(step: np.ndarray, depth: float | np.ndarray) -> np.ndarray:
+    """By about what angle steps (..., 4, 4) move a scene at that depth through the view."""
+    return angle_rad(step) + np.linalg.norm(step[..., :3, 3], axis=-1) / depth
+
+
 def fit_similarity(source: np.ndarray, goal: np.ndarray, scaled: bool) -> tuple[np.ndarray, float]:
     """Umeyama's least squares: the pose and scale for which `pose(scale * source)` is nearest `goal`."""
     centred_source = source - source.mean(0)

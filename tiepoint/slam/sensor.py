@@ -105,6 +105,15 @@ class Sensor:
         gain = typical[len(typical) // 2] / TYPICAL_SIGMAS if len(typical) else 1
         return errors <= INLIER_SIGMAS * min(max(gain, 1), MOST_NOISE_GAIN)
 
+    def misfit(
+        self, world_from_camera: np.ndarray, twist: np.ndarray, points: np.ndarray, measured: np.ndarray
+    ) -> float:
+        """The median error, in standard deviations."""
+        pose = np.linalg.inv(world_from_camera)
+        return float(
+            np.median(pose_equations(pose[None], twist[None], points, measured, self.lens, self.sigmas)[2])
+        )
+
     def refine(
         self, guess: np.ndarray, twist: np.ndarray, points: np.ndarray, measured: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:

@@ -115,6 +115,15 @@ class Slam:
             weights=weights,
             **METHODS[method].offered(device=device, history=history, realtime=realtime),
         )
+        if realtime and METHODS[method].takes("realtime"):
+            from tiepoint.slam.rehearsal import rehearse
+
+            rehearse(
+                bool(camera and camera.fisheye),
+                bool(camera and camera.right),
+                bool(camera and camera.imu),
+                bool(masker),
+            )
         self._size: Size | None = None
         self._clock = FrameClock()
         if masker and realtime:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.core.poses import from_vector, relative, to_vector
+from tiepoint.core.poses import from_vector, relative, to_vector, view_change_rad
 from tiepoint.slam.map import Keyframe, Map, Observations
 from tiepoint.slam.sensor import Sensor
 
@@ -14,6 +14,7 @@ from tiepoint.slam.sensor import Sensor
 # near each keyframe do, so that memory grows with the ground covered, not with time.
 REFINED_AT_FIRST = 900
 REFINED_PER_KEYFRAME = 20
+JUMP_RATIO = 2.5  # A step that is so much faster than both its neighbours is a cut in the footage.
 RECENT = 150  # Frames that are kept without a history. The lens and the IMU are fitted to them.
 
 
@@ -146,14 +147,20 @@ class FramePoses:
 
 
 def twists(frames: Sequence[FramePose]) -> np.ndarray:
-    """(N, 6): the mean of the steps before and after each frame, of those that were measured."""
+    """(N, 6): the mean of the steps before and after each frame, of those that were measured and no jump."""
     if len(frames) < 2:
         return np.zeros((len(frames), 6))
     poses = np.array([frame.world_from_camera for frame in frames])
     spans_s = np.diff([frame.time_s for frame in frames])
     maps = np.array([frame.keyframe.map if frame.inliers else np.nan for frame in frames])
     counts = np.diff(maps) == 0
-    steps = np.pad(to_vector(relative(poses[:-1], poses[1:])) * counts[:, None], ((1, 1), (0, 0)))
+    steps = relative(poses[:-1], poses[1:])
+    rates = view_change_rad(steps, np.array([frame.keyframe.depth for frame in frames[1:]])) / spans_s.clip(
+        1e-6
+    )
+    around = np.pad(rates, 1, "edge")
+    counts &= rates <= JUMP_RATIO * np.maximum(around[:-2], around[2:])
+    steps = np.pad(to_vector(steps) * counts[:, None], ((1, 1), (0, 0)))
     spans_s = np.pad(spans_s * counts, 1)
     totals_s = spans_s[:-1] + spans_s[1:]
     return (steps[:-1] + steps[1:]) / np.where(totals_s > 0, totals_s, np.inf)[:, None]

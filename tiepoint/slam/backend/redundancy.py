@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tiepoint.core.poses import angle_rad, relative
+from tiepoint.core.poses import relative, view_change_rad
 from tiepoint.slam.map import NO_FRAME, Keyframe, Map
 
 MOST_AT_ONE_PLACE = 6
@@ -36,4 +36,4 @@ def is_one_place(keyframes: Sequence[Keyframe]) -> bool:
 def _spread_rad(keyframes: Sequence[Keyframe]) -> float:
     """By how much their views differ from the first one's, through turns and parallax."""
     steps = relative(keyframes[0].world_from_camera, np.array([each.world_from_camera for each in keyframes]))
-    return float((angle_rad(steps) + np.linalg.norm(steps[:, :3, 3], axis=1) / keyframes[0].depth).max())
+    return float(view_change_rad(steps, keyframes[0].depth).max())

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from tiepoint.core.pixels import size_of
-from tiepoint.core.poses import angle_rad, relative
+from tiepoint.core.poses import relative, view_change_rad
 from tiepoint.slam.map import Keyframe
 
 BLOCK_PX = 16
@@ -32,7 +32,7 @@ class FixedParts:
     def add(self, keyframe: Keyframe, grey: np.ndarray) -> None:
         if self._keyframe and not keyframe.is_anchor:
             step = relative(self._keyframe.world_from_camera, keyframe.world_from_camera)
-            if angle_rad(step) + np.linalg.norm(step[:3, 3]) / keyframe.depth < LEAST_MOTION_RAD:
+            if view_change_rad(step, keyframe.depth) < LEAST_MOTION_RAD:
                 return
         detail = cv2.subtract(grey, cv2.blur(grey, (5, 5)), dtype=cv2.CV_16S).astype(np.float32)
         if self._keyframe:

@@ -9,7 +9,7 @@ LEAST_LANDMARKS = 80
 LEAST_ZOOM = 0.004  # As a logarithm.
 # Of the cost. Blur and a rolling shutter let a zoom explain up to a sixth of it, by chance and either way.
 SUSPECT_SHARE = 0.22
-CERTAIN_SHARE = 0.6
+CERTAIN_SHARE = 0.65  # Summed over views in a row.
 NARROWEST_FULL_TURN = 1.9  # The image's width over its height.
 
 
@@ -18,18 +18,18 @@ class ZoomCheck:
 
     def __init__(self, sensor: Sensor) -> None:
         self._sensor = sensor
-        self._suspected = 0.0
+        self._evidence = 0.0  # Negative for a zoom outwards.
 
     def has_zoomed(self, pose: np.ndarray, twist: np.ndarray, points: np.ndarray, seen: Observations) -> bool:
-        """Whether a zoom explains most of this view's errors, or much of those of two views in a row."""
-        before, self._suspected = self._suspected, 0
+        """Whether a zoom explains most of this view's errors, or much of those of several views in a row."""
+        before, self._evidence = self._evidence, 0
         if len(seen) < LEAST_LANDMARKS:
             return False
         zoom, share = self._sensor.zoom(pose, twist, points, seen.measured)
         if abs(zoom) < LEAST_ZOOM or share < SUSPECT_SHARE:
             return False
-        self._suspected = zoom
-        return share > CERTAIN_SHARE or zoom * before > 0
+        self._evidence = np.copysign(share, zoom) + (before if zoom * before > 0 else 0)
+        return abs(self._evidence) > CERTAIN_SHARE
 
 
 def shows_full_turn(grey: np.ndarray) -> bool:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from tiepoint.core.pixels import sample
-from tiepoint.core.poses import from_vector, relative, to_vector, transform
+from tiepoint.core.poses import from_vector, relative, to_vector, transform, view_change_rad
 from tiepoint.slam.backend.mapper import Mapper
 from tiepoint.slam.frontend.bootstrap import from_two_views
 from tiepoint.slam.frontend.consensus import Consensus
@@ -23,6 +23,7 @@ from tiepoint.slam.uncertainty import unseen
 RETRY_S = 0.25  # For this long, a lost camera looks for its old tracks before it starts a new map.
 YOUNG_MAP_S = 0.13  # A map that is lost sooner is not worth waiting for.
 JUMP_SHARE = 0.4  # Where KLT keeps fewer of the tracks, the camera may have jumped.
+JUMP_RAD = 0.04  # So it may where the view is this far from the guess.
 FIRST_PARALLAX = 1 / 3  # Of `keyframe_parallax_deg`: one camera starts its map at this parallax.
 # Shares of the view that a masker hides: where there are movers, and where they may block the camera.
 MOVERS_SHARE = 0.02
@@ -94,6 +95,7 @@ class FrontEnd:
         self.step = self._step_to(located)
         if self._maps and (keyframe := self._make_keyframe(view, located)):
             self.state = State.TRACKING
+            self.step[:3, 3] *= keyframe.unit  # A loop may have just changed the unit.
             self._policy.note(view.time_s, keyframe.observations)
             located = replace(
                 located,
@@ -161,7 +163,22 @@ class FrontEnd:
         last, twist = self._frames.measured, self.twist
         if last and view.time_s > last.time_s:
             twist = to_vector(relative(last.world_from_camera, pose)) / (view.time_s - last.time_s)
-        return self._refined(TrackingResult(pose, seen, twist, is_located=True))
+        located = self._refined(TrackingResult(pose, seen, twist, is_located=True))
+        # After a jump, the step is not the velocity at which a rolling shutter skewed the picture.
+        if (
+            last
+            and self._sensor.readout_s
+            and view_change_rad(relative(self._guess, pose), last.keyframe.depth) > JUMP_RAD
+        ):
+            at_rest = self._refined(TrackingResult(pose, seen, AT_REST, is_located=True))
+            return min(filter(None, [located, at_rest]), key=self._misfit, default=None)
+        return located
+
+    def _misfit(self, located: TrackingResult) -> float:
+        seen = self._world.placed(located.observations)
+        return self._sensor.misfit(
+            located.world_from_camera, located.twist, self._world.points[seen.ids], seen.measured
+        )
 
     def _without_landmarks(self, view: View, seen: Observations) -> TrackingResult | None:
         last = self._frames.measured

@@ -24,11 +24,13 @@ from tiepoint.slam.sensor import Sensor
 from tiepoint.slam.trajectory import RECENT, FramePose, FramePoses
 
 RETRY_S = 0.4  # Between attempts at an alignment.
+FAULTY_RETRY_S = 2.0
 SPACING_S = 0.09  # Between the frames of an alignment.
 LEAST_SCALE_SPAN_S = 1.5
 MOST_SCALE_SIGMA = 0.05
 MOST_GRAVITY_SIGMA = 0.04
-MOST_MISFIT = 4.0
+MOST_MISFIT = 2.0
+NOISE_GAINS = (1, 4, 16)  # An IMU may be noisier than its calibration says, or a little out of line.
 MOST_SURPRISE = 30.0  # Standard deviations. The filter starts anew after a larger one.
 LONGEST_CARRY_S = 3.0  # Without landmarks.
 CHAIN = 10  # Keyframes whose motions a local adjustment moves.
@@ -66,8 +68,11 @@ class Inertia(Unaided):
     def notes(self) -> list[str]:
         if self._aligned_s is not None:
             return []
-        cause = "the frames hold no samples of it" if not len(self._samples) else self._fault
-        return [f"the IMU was not used: {cause or 'the motion was too short, or too steady, to align it'}"]
+        if not len(self._samples):
+            return ["the IMU was not used: the frames hold no samples of it"]
+        if self._fault:
+            return [f"the IMU was not used: {self._fault}"]
+        return ["the IMU could not be aligned, since the motion was too short or too steady"]
 
     @property
     def about(self) -> dict[str, object] | None:
@@ -159,21 +164,22 @@ class Inertia(Unaided):
         return fit
 
     def begin_finish(self) -> None:
-        """With all frames at hand, the clock is measured best, and a leg that was not aligned yet may be."""
+        """With all frames at hand, the clock and the noise are measured best, and a leg may yet be aligned."""
         for frames in self._stretches():
             if frames[0].keyframe.motion is None:
                 self._frames.refine(frames)
                 self._align(_spaced(frames))
             elif (turns := compare_turns(self._samples, frames)) and not turns.fault:
                 self._samples.offset_s += turns.lag_s
+                self._fit(_spaced(frames), self._bias, fits_scale=not self._sensor.has_range)
 
     def finish(self) -> dict[int, np.ndarray]:
         velocities = {}
         for frames in self._stretches():
             if self._aligned_s is None or not self._is_metric(frames[0].keyframe):
                 continue
-            fit = smooth(self._samples, frames, self._bias, fits_scale=False)
-            if fit is None or fit.misfit > MOST_MISFIT:
+            fit = self._fit(frames, self._bias, fits_scale=False)
+            if fit is None:
                 continue
             self._world.gravity[frames[0].keyframe.map] = fit.gravity
             self._bias = fit.motions[-1, 3:]
@@ -210,7 +216,7 @@ class Inertia(Unaided):
         frames = _spaced([each for each in recent if each.inliers and each.keyframe.leg == leg])
         self._frames.refine(frames)
         aligned = self._align(frames)
-        self._due_s = recent[-1].time_s + RETRY_S
+        self._due_s = recent[-1].time_s + (FAULTY_RETRY_S if self._fault else RETRY_S)
         if aligned:
             self._filter = InertialFilter(self._samples, *aligned)
             self._review()
@@ -230,26 +236,29 @@ class Inertia(Unaided):
         has_way = len(located) > 1 and located[-1].time_s - located[0].time_s >= LEAST_SCALE_SPAN_S * (
             not is_metric
         )
-        frames = located if has_way else frames
+        if located and not has_way:
+            return None
+        frames = located or frames
         version = world.version
         with world.worker.released():
-            fit = smooth(
-                self._samples, frames, np.append(turns.bias, self._bias[3:]), has_way and not is_metric
-            )
-        if fit and fit.misfit > MOST_MISFIT and has_way:
+            fit = self._fit(frames, np.append(turns.bias, self._bias[3:]), has_way and not is_metric)
+        if not fit and has_way and is_metric:
             self._fault = "its accelerometer does not feel the camera's motion; check `camera_from_imu`"
-        if (
-            not fit
-            or fit.misfit > MOST_MISFIT
-            or fit.gravity_sigma > MOST_GRAVITY_SIGMA
-            or version != world.version
-        ):
+        if not fit or fit.gravity_sigma > MOST_GRAVITY_SIGMA or version != world.version:
             return None
         if has_way and fit.scale_sigma <= MOST_SCALE_SIGMA:
             self._adopt(fit, keyframe, frames[0].time_s)
             return frames[-1], in_camera(fit.world_from_camera[-1], fit.motions[-1])
-        if has_way or not located:
-            world.gravity[keyframe.map] = fit.gravity
+        world.gravity[keyframe.map] = fit.gravity
+        return None
+
+    def _fit(self, frames: list[FramePose], bias: np.ndarray, fits_scale: bool) -> InertialFit | None:
+        """Under the least noise that explains the residuals. None if none does."""
+        for gain in NOISE_GAINS:
+            self._samples.loosen(gain)
+            fit = smooth(self._samples, frames, bias, fits_scale)
+            if fit is None or fit.misfit <= MOST_MISFIT:
+                return fit
         return None
 
     def _adopt(self, fit: InertialFit, near: Keyframe, time_s: float) -> None:

@@ -22,6 +22,7 @@ class ImuSamples:
         self.by_step = -adjoint(np.linalg.inv(self.camera_from_imu))
         self.noises = np.array([imu.gyro_noise, imu.accel_noise, imu.gyro_walk, imu.accel_walk])
         self.noises[1] *= VIBRATION_GAIN
+        self._stated = self.noises.copy()
         self.offset_s = imu.time_offset_s
         self._history = history
         self._columns = np.empty((7, 0))
@@ -29,6 +30,10 @@ class ImuSamples:
 
     def __len__(self) -> int:
         return self._count
+
+    def loosen(self, gain: float) -> None:
+        """Take the noise for `gain` times what was stated."""
+        self.noises = self._stated * [gain, gain, 1, 1]
 
     def add(self, samples: np.ndarray) -> None:
         """Rows that are not finite, or not later than all before them, are left out."""
