@@ -164,7 +164,7 @@ class Inertia(Unaided):
         return fit
 
     def begin_finish(self) -> None:
-        """With all frames at hand, the clock and the noise are measured best, and a leg may yet be aligned."""
+        """With all frames at hand, clock and noise are measured best, and a leg may yet be aligned."""
         for frames in self._stretches():
             if frames[0].keyframe.motion is None:
                 self._frames.refine(frames)
