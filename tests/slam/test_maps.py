@@ -1,5 +1,7 @@
 """Revisits, losses and saved maps, in a rendered room."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -171,3 +173,97 @@ def test_the_command_localises_in_an_earlier_run_and_refuses_other_files(samples
     assert second["world_from_camera"] == pytest.approx(first["world_from_camera"][10:], abs=0.03)
     with pytest.raises(TiepointError, match="not a map"):
         odometry(source, tmp_path / "third", map=tmp_path / "first/map.ply")
+
+
+def test_odometry_stays_continuous_where_the_world_pose_jumps(circuit):
+    steps, _ = film(circuit, [*range(12), *[None] * 6, *range(60, 96)])
+    world, odom = (
+        np.array([getattr(s, name) for s in steps]) for name in ("world_from_camera", "odom_from_camera")
+    )
+    assert np.linalg.norm(np.diff(world[:, :3, 3], axis=0), axis=1).max() > 1
+    assert np.linalg.norm(np.diff(odom[:, :3, 3], axis=0), axis=1).max() < 0.1
+
+
+def test_a_loop_whose_optimisation_fails_is_undone(circuit, monkeypatch):
+    monkeypatch.setattr("tiepoint.slam.backend.pose_graph.solve_sparse", lambda *_: None)
+    _, path = film(circuit, [*range(6), *[None] * 6, *range(70, 96)])
+    assert (path.loops, path.states[-1]) == (0, "detached")
+
+
+@pytest.fixture(scope="module")
+def third(circuit):
+    """The path over a third of the circuit."""
+    return film(circuit, range(30))[1]
+
+
+def test_a_saved_map_is_extended_without_being_bent(circuit, third):
+    _, path = film(circuit, range(25, 98), map=third.map)
+    old = third.map.arrays["world_from_camera"]
+    assert path.loops == 1
+    assert path.map.arrays["world_from_camera"][: len(old)] == pytest.approx(old, abs=1e-9)
+    assert {*map(tuple, third.points.astype(np.float32))} <= {*map(tuple, path.points.astype(np.float32))}
+
+
+def test_localising_adds_nothing_and_is_lost_outside_the_map(circuit, third):
+    _, path = film(circuit, range(20, 50), map=third.map, localise=True)
+    assert (path.states[0], path.states[-1]) == ("tracked", "lost")
+    assert np.array_equal(path.map.arrays["points"], third.map.arrays["points"])
+
+
+def test_a_damaged_map_is_refused_in_one_line(third, tmp_path):
+    write_map(file := tmp_path / "map.safetensors", third.map)
+    whole, random = file.read_bytes(), np.random.default_rng(0)
+    for at in [*random.integers(0, 1500, 60), *random.integers(2500, len(whole), 20)]:
+        file.write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
+        try:
+            saved = read_map(file)
+        except TiepointError as error:
+            assert "\n" not in str(error)
+        else:  # The byte was padding, or a word of `scale`.
+            assert all(
+                np.array_equal(saved.arrays[k], v, equal_nan=True) for k, v in third.map.arrays.items()
+            )
+    write_map(file, replace(third.map, arrays=third.map.arrays | {"hosts": third.map.arrays["hosts"] + 99}))
+    with pytest.raises(TiepointError, match="damaged map: hosts"):
+        read_map(file)
+
+
+@pytest.mark.parametrize(
+    ("run", "footage", "within_m"),
+    [
+        ("odometry", "tum/rgbd_dataset_freiburg1_rpy", 0.03),
+        ("cull", "tum/rgbd_bonn_crowd", 0.03),
+        ("odometry-mono", "kitti-odometry/sequences/09", 0.3),
+    ],
+)
+def test_a_camera_is_found_in_a_map_that_an_earlier_release_stored(samples, run, footage, within_m):
+    folder = samples / "released-2" / run
+    source = open_source(samples / footage, frames="3:6")
+    slam = Slam(source.camera, map=folder)
+    steps = [slam.step(frame) for frame in source]
+    stored = np.loadtxt(folder / "poses.txt")[3:6, 3::4]
+    assert [(step.state, step.is_metric) for step in steps] == [("tracked", True)] * 3
+    assert slam.finish().world_from_camera[:, :3, 3] == pytest.approx(stored, abs=within_m)
+
+
+def test_a_run_that_never_recognises_its_map_fails_and_keeps_its_poses(samples, tmp_path):
+    with pytest.raises(TiepointError, match="no place of the map"):
+        odometry(samples / "tum/rgbd_bonn_crowd", tmp_path, frames=":4", map=samples / "released-2/odometry")
+    assert set(read_table(tmp_path / "poses.parquet", "poses")["state"]) == {"detached"}
+
+
+def test_a_camera_height_gives_a_saved_map_metres(samples):
+    source = open_source(samples / "kitti-odometry/sequences/09", frames="100:118")
+    frames, first = list(source), Slam(source.camera)
+    for frame in frames[:8]:
+        first.step(frame)
+    saved = first.finish().map
+    second = Slam(source.camera, camera_height=1.65, map=saved)
+    for frame in frames[4:]:
+        second.step(frame)
+    path = second.finish()
+    truth = np.loadtxt(samples / "kitti-odometry/poses/09.txt")[[100, 117], 3::4]
+    assert (saved.scale, path.scale[:6]) == ("arbitrary", "metres")
+    assert np.linalg.norm(path.world_from_camera[-1, :3, 3]) == pytest.approx(
+        np.linalg.norm(truth[1] - truth[0]), rel=0.06
+    )

@@ -1,5 +1,7 @@
 """What a camera measures of a point, and the pose that best explains its measurements."""
 
+from collections import deque
+
 import cv2
 import numpy as np
 
@@ -18,6 +20,7 @@ ITERATIONS = 10
 SETTLED_ZOOM = 5e-4
 # A depth camera measures disparity. This baseline turns its depth errors into comparable pixels.
 DEPTH_BASELINE_M = 0.075
+DEPTH_KEYFRAMES = 9
 AT_REST = np.zeros(6)
 
 
@@ -48,6 +51,7 @@ class Sensor:
         self.disparity_offset_px = 0.0
         """What a pair's disparities lack, because one camera has turned a little since its calibration."""
         self.sigmas = np.array([settings.pixel_noise, settings.pixel_noise, settings.disparity_noise])
+        self._depth_misses: deque[float] = deque(maxlen=DEPTH_KEYFRAMES)
         if settings.depth_noise_m and not self.is_pair:
             self.sigmas[2] = settings.depth_noise_m * self.disparity_at_1m
 
@@ -113,6 +117,20 @@ class Sensor:
         return float(
             np.median(pose_equations(pose[None], twist[None], points, measured, self.lens, self.sigmas)[2])
         )
+
+    def learn_depth_noise(
+        self, world_from_camera: np.ndarray, points: np.ndarray, measured: np.ndarray
+    ) -> None:
+        """From how far a keyframe's depths miss its landmarks. It never falls below `disparity_noise`."""
+        depths = transform(np.linalg.inv(world_from_camera), points)[:, 2]
+        misses = np.abs(self.disparity_at_1m / depths - measured[:, 2])[np.isfinite(measured[:, 2])]
+        if (
+            not self.is_pair
+            and not self.settings.depth_noise_m
+            and len(misses) >= self.settings.least_inliers
+        ):
+            self._depth_misses.append(float(np.median(misses)))
+            self.sigmas[2] = max(self.settings.disparity_noise, float(np.median(self._depth_misses)))
 
     def refine(
         self, guess: np.ndarray, twist: np.ndarray, points: np.ndarray, measured: np.ndarray

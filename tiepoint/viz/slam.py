@@ -3,6 +3,7 @@
 import numpy as np
 
 from tiepoint.core.frame import Frame
+from tiepoint.slam.level import level_from_world
 from tiepoint.slam.results import PoseEstimate
 from tiepoint.viz.cull import annotate
 from tiepoint.viz.drawing import GREEN, ORANGE, SKY, WHITE, draw_path, draw_points, titled
@@ -21,8 +22,8 @@ class LivePicture:
     def __call__(self, frame: Frame, result: PoseEstimate) -> np.ndarray:
         image = annotate(frame, result.culled) if result.culled else frame.image.copy()
         draw_points(image, result.landmarks_xy, GREEN)
-        position = _from_above(result.world_from_camera[None, :3, 3])
-        seen = _from_above(result.landmarks_xyz[np.isfinite(result.landmarks_xyz[:, 0])])
+        position = _from_above(result.world_from_camera[None, :3, 3], result.gravity)
+        seen = _from_above(result.landmarks_xyz[np.isfinite(result.landmarks_xyz[:, 0])], result.gravity)
         self._path = _grown(self._path, position)
         self._points = _grown(self._points, seen[:: len(seen) // POINTS_PER_FRAME + 1])
         side = min(image.shape[:2]) // 2
@@ -44,8 +45,12 @@ class LivePicture:
         return canvas
 
 
-def _from_above(points: np.ndarray) -> np.ndarray:
-    return points[:, [0, 2]] * [1, -1]
+def _from_above(points: np.ndarray, gravity: np.ndarray | None) -> np.ndarray:
+    """Without gravity, the first camera is taken to be upright."""
+    if gravity is None:
+        return points[:, [0, 2]] * [1, -1]
+    ahead, left = level_from_world(gravity)[:2, :3] @ points.T
+    return -np.column_stack([left, ahead])
 
 
 def _grown(points: np.ndarray, more: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from tiepoint.core.poses import angle_rad, relative
 from tiepoint.features.matching import match_nearest
 from tiepoint.geometry.corners import cell_side_px, one_per_cell
+from tiepoint.slam.backend.look_alike import is_contradicted
 from tiepoint.slam.backend.places import PlaceIndex, describe
 from tiepoint.slam.backend.pose_graph import close_loop
 from tiepoint.slam.frontend.local_map import LocalMap
@@ -142,9 +143,13 @@ class LoopCloser:
         ):
             return False
         scale = 1 if is_rigid else scale
-        if not close_loop(
-            world, keyframe, place, found.world_from_camera * [scale, scale, scale, 1], is_rigid
+        similarity = found.world_from_camera * [scale, scale, scale, 1]
+        correction = similarity @ np.linalg.inv(keyframe.world_from_camera)
+        if keyframe.map != place.map and is_contradicted(
+            world, self._sensor, keyframe.map, place.map, correction
         ):
+            return False
+        if not close_loop(world, keyframe, place, similarity, is_rigid):
             return False
         self._fuse(keyframe, old, nearest, gaps_px < SAME_CORNER_PX)
         world.connect(keyframe, [*keyframe.covisible, place.number, *place.covisible])

@@ -278,6 +278,7 @@ class Mapper:
         is_older = self.world.born_s[seen.ids] < keyframe.time_s  # Its own new landmarks fit by construction.
         rows = np.flatnonzero(self.world.is_placed(seen.ids) & is_older)
         points = self.world.points[seen.ids[rows]]
+        self.sensor.learn_depth_noise(keyframe.world_from_camera, points, seen.measured[rows])
         agree = self.sensor.agree(keyframe.world_from_camera, keyframe.twist, points, seen.measured[rows])
         keyframe.observations = seen[np.delete(np.arange(len(seen)), rows[~agree])]
 

@@ -13,6 +13,7 @@ from tiepoint.slam.trajectory import FramePose
 RECENT = 4  # Keyframes. The oldest of them that saw enough of the tracks has the most parallax.
 LEAST_SHARED = 0.3
 FADING_SHARE = 0.6
+LEAST_SURVIVING = 0.15  # Of the last frame's tracks. Across a cut, nearly so many match by chance.
 STILL_PX = 0.5
 MOST_WAIT = 4  # Times the least parallax. A plane alone stays ambiguous however long one waits.
 
@@ -34,7 +35,7 @@ def from_two_views(
     sensor = mapper.sensor
     least = sensor.settings.least_inliers
     recent = [each for each in world.keyframes[-RECENT:] if each.frame != NO_FRAME]
-    if not recent:
+    if not recent or len(seen) < LEAST_SURVIVING * len(mapper.frames.tracks):
         return None
     sharing = (each for each in recent if np.isin(seen.ids, each.observations.ids).mean() > LEAST_SHARED)
     keyframe = next(sharing, recent[-1]) if len(seen) else recent[-1]

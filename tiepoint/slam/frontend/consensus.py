@@ -12,6 +12,8 @@ from tiepoint.slam.sensor import Sensor
 PROOF_S = 0.2  # A landmark that has agreed with the poses for so long is proven.
 DOUBT_S = 3.0  # Unless newcomers are seen to stand still before then.
 CLEAR_LEAD = 1.4
+CLEAR_RATIO = 2.5
+LEAST_MISFIT = 0.7  # Standard deviations.
 EASY_SHARE = 0.8  # Where so many agree with the refined guess, RANSAC is not needed.
 LEAST_SHARE = 0.3  # A group of which fewer agree contradicts the pose.
 
@@ -37,9 +39,9 @@ class Consensus:
         is_proven = world.born_s[placed.ids] < last_s - PROOF_S
         pose, agree = self._fit(guess, twist, placed)
         has_majority = agree.sum() >= max(self._least, LEAST_SHARE * len(placed))
-        if is_proven.sum() >= self._least and agree[is_proven].mean() < EASY_SHARE:
-            own_pose, own_agree = self._fit(guess, twist, placed[is_proven])
-            if own_agree.sum() >= max(self._least, is_proven.sum() / 2, CLEAR_LEAD * agree[is_proven].sum()):
+        if min(is_proven.sum(), (~is_proven).sum()) >= self._least:
+            own_pose = self._overruled(guess, twist, placed[is_proven], pose, agree[is_proven])
+            if own_pose is not None:
                 pose, has_majority = own_pose, True
                 agree = self._sensor.agree(pose, twist, world.points[placed.ids], placed.measured, is_proven)
         if self.doubts(last_s) and agree[is_proven].sum() < max(self._least, is_proven.sum() / 2):
@@ -57,6 +59,24 @@ class Consensus:
 
     def trust_again(self) -> None:
         self._doubts_until_s = -np.inf
+
+    def _overruled(
+        self, guess: np.ndarray, twist: np.ndarray, proven: Observations, joint: np.ndarray, agree: np.ndarray
+    ) -> np.ndarray | None:
+        """The proven landmarks' own pose, if clearly more of them fit it, or they fit it far better.
+
+        A turn and a step sideways can nearly fit both a far wall and a near mover.
+        """
+        points = self._world.points[proven.ids]
+        joint_misfit = self._sensor.misfit(joint, twist, points, proven.measured)
+        if agree.mean() >= EASY_SHARE and joint_misfit < LEAST_MISFIT:
+            return None
+        pose, own_agree = self._fit(guess, twist, proven)
+        is_closer = joint_misfit > max(
+            CLEAR_RATIO * self._sensor.misfit(pose, twist, points, proven.measured), LEAST_MISFIT
+        )
+        has_lead = is_closer or own_agree.sum() >= CLEAR_LEAD * agree.sum()
+        return pose if has_lead and own_agree.sum() >= max(self._least, len(proven) / 2) else None
 
     def _withdraw(self, last_s: float, confirmed: np.ndarray) -> None:
         """Take the other newcomers' places away, so that no camera is ever found again on a mover."""

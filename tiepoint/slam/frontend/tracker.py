@@ -24,6 +24,7 @@ RETRY_S = 0.25  # For this long, a lost camera looks for its old tracks before i
 YOUNG_MAP_S = 0.13  # A map that is lost sooner is not worth waiting for.
 JUMP_SHARE = 0.4  # Where KLT keeps fewer of the tracks, the camera may have jumped.
 JUMP_RAD = 0.04  # So it may where the view is this far from the guess.
+CHANCE_MISFIT = 4.0  # Standard deviations. Tracks that matched by chance after a jump fit no better.
 FIRST_PARALLAX = 1 / 3  # Of `keyframe_parallax_deg`: one camera starts its map at this parallax.
 # Shares of the view that a masker hides: where there are movers, and where they may block the camera.
 MOVERS_SHARE = 0.02
@@ -164,6 +165,12 @@ class FrontEnd:
         if last and view.time_s > last.time_s:
             twist = to_vector(relative(last.world_from_camera, pose)) / (view.time_s - last.time_s)
         located = self._refined(TrackingResult(pose, seen, twist, is_located=True))
+        if (
+            located
+            and len(seen) < JUMP_SHARE * len(self._frames.tracks)
+            and self._misfit(located) > CHANCE_MISFIT
+        ):
+            return None
         # After a jump, the step is not the velocity at which a rolling shutter skewed the picture.
         if (
             last
