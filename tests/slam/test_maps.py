@@ -229,16 +229,16 @@ def test_a_damaged_map_is_refused_in_one_line(third, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("run", "footage", "within_m"),
+    ("run", "footage", "frames", "within_m"),
     [
-        ("odometry", "tum/rgbd_dataset_freiburg1_rpy", 0.03),
-        ("cull", "tum/rgbd_bonn_crowd", 0.03),
-        ("odometry-mono", "kitti-odometry/sequences/09", 0.3),
+        ("odometry", "tum/rgbd_dataset_freiburg1_rpy", "3:6", 0.03),
+        ("cull", "tum/rgbd_bonn_crowd", "123:126", 0.03),
+        ("odometry-mono", "kitti-odometry/sequences/09", "3:6", 0.3),
     ],
 )
-def test_a_camera_is_found_in_a_map_that_an_earlier_release_stored(samples, run, footage, within_m):
+def test_a_camera_is_found_in_a_map_that_an_earlier_release_stored(samples, run, footage, frames, within_m):
     folder = samples / "released-2" / run
-    source = open_source(samples / footage, frames="3:6")
+    source = open_source(samples / footage, frames=frames)
     slam = Slam(source.camera, map=folder)
     steps = [slam.step(frame) for frame in source]
     stored = np.loadtxt(folder / "poses.txt")[3:6, 3::4]

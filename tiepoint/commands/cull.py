@@ -27,6 +27,7 @@ from tiepoint.commands.options import (
     KeypointCount,
     Output,
     Rerun,
+    Serve,
     Video,
     choice,
     split_detector,
@@ -77,6 +78,7 @@ def cull(
     device: Device = "auto",
     video: Video = False,
     rerun: Rerun = None,
+    serve: Serve = None,
     extractor: AnyExtractor | None = None,
     truth: Truth = None,
     **reading: Unpack[SourceOptions],
@@ -123,7 +125,7 @@ def cull(
             judged,
             shown,
         ]
-        path, estimate = locate_camera(run, source, slam, sinks, video, map)
+        path, estimate = locate_camera(run, source, slam, sinks, video, map, serve)
         frame, result = shown.samples[typical([_culled(each).dynamic.sum() for _, each in shown.samples])]
         write_image(run.folder / "preview.jpg", panels(before_and_after(frame, _culled(result)), 1920))
         alignment = alignment_for(path.scale, "rigid")

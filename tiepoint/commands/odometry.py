@@ -1,6 +1,8 @@
 """`tiepoint odometry` as a function, and what `cull` shares with it."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
@@ -13,6 +15,7 @@ from tiepoint.commands.options import (
     KeypointCount,
     Output,
     Rerun,
+    Serve,
     Video,
     Weights,
     choice,
@@ -20,7 +23,7 @@ from tiepoint.commands.options import (
 from tiepoint.commands.pose_sink import PoseSink
 from tiepoint.commands.rerun_scenes import show_path, show_pose
 from tiepoint.commands.runner import Run, running
-from tiepoint.commands.sinks import Sink, VideoSink
+from tiepoint.commands.sinks import Sink, VideoSink, viewers
 from tiepoint.core.errors import TiepointError, VoidError
 from tiepoint.core.options import Flag
 from tiepoint.core.poses import Trajectory
@@ -68,6 +71,7 @@ def odometry(
     device: Device = "auto",
     video: Video = False,
     rerun: Rerun = None,
+    serve: Serve = None,
     truth: Truth = None,
     **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
@@ -105,7 +109,7 @@ def odometry(
     )
     writes = [*PATH_FILES, "preview.png", *["annotated.mp4"] * video]
     with running(output, "odometry", inputs(source, map), writes, source.is_live, rerun) as run:
-        path, estimate = locate_camera(run, source, slam, [], video, map)
+        path, estimate = locate_camera(run, source, slam, [], video, map, serve)
         true_path = load_truth(run, source, truth, estimate)
         alignment = alignment_for(path.scale)
         alignment = compare(estimate, true_path).possible(alignment) if true_path else alignment
@@ -125,12 +129,17 @@ def locate_camera(
     sinks: Sequence[Sink[PoseEstimate]],
     video: bool,
     map: str | Path | None,
+    serve: str | int | None,
 ) -> tuple[CameraPath, Trajectory]:
     """Feed the source to `slam`, and write its poses and its map."""
     about = slam.about | {"is_timed": source.is_timed}
     live = PoseSink(run, about)
     film = [VideoSink(run.folder / "annotated.mp4", LivePicture(), source.is_live)] if video else []
-    final = run.feed(source, slam, [live, *sinks, *film, *run.recorded(show_pose)])
+    with ExitStack() as stack:
+        watched = viewers(
+            stack, serve, source.is_live, LivePicture(), title="camera", state=attrgetter("state")
+        )
+        final = run.feed(source, slam, [live, *sinks, *film, *watched, *run.recorded(show_pose)])
     frames, path = live.kept(final)
     with atomic_directory(run.folder) as refined:
         if len(final.states) == run.count == len(frames):

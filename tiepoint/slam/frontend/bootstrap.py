@@ -33,9 +33,9 @@ def from_two_views(
     """
     world = mapper.world
     sensor = mapper.sensor
-    least = sensor.settings.least_inliers
+    least = max(sensor.settings.least_inliers, int(LEAST_SURVIVING * len(mapper.frames.tracks)))
     recent = [each for each in world.keyframes[-RECENT:] if each.frame != NO_FRAME]
-    if not recent or len(seen) < LEAST_SURVIVING * len(mapper.frames.tracks):
+    if not recent:
         return None
     sharing = (each for each in recent if np.isin(seen.ids, each.observations.ids).mean() > LEAST_SHARED)
     keyframe = next(sharing, recent[-1]) if len(seen) else recent[-1]

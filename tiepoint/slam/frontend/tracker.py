@@ -165,11 +165,8 @@ class FrontEnd:
         if last and view.time_s > last.time_s:
             twist = to_vector(relative(last.world_from_camera, pose)) / (view.time_s - last.time_s)
         located = self._refined(TrackingResult(pose, seen, twist, is_located=True))
-        if (
-            located
-            and len(seen) < JUMP_SHARE * len(self._frames.tracks)
-            and self._misfit(located) > CHANCE_MISFIT
-        ):
+        is_thin = located and len(located.observations) < JUMP_SHARE * len(self._frames.tracks)
+        if not located or (is_thin and self._misfit(located) > CHANCE_MISFIT):
             return None
         # After a jump, the step is not the velocity at which a rolling shutter skewed the picture.
         if (
