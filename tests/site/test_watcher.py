@@ -71,6 +71,17 @@ def test_identities_outlive_a_camera_and_a_gap_before_the_other_takes_over():
     assert sorted(event["direction"] for event in events[1:]) == [-1, 1]
 
 
+@pytest.mark.parametrize(("coat", "count"), [("red", 1), ("green", 2)])
+def test_one_who_was_hidden_for_long_is_known_by_colour_and_the_gap_is_not_made_up(coat, count):
+    def film(time_s):
+        people = {} if 2 < time_s < 10 else {"red" if time_s <= 2 else coat: np.array([3 + time_s / 4, 4])}
+        return [WEST.film(people), None]
+
+    _, paths = watched(film, 12)
+    assert len(set(paths.targets)) == count
+    assert not ((paths.times_s > 2.1) & (paths.times_s < 9.9)).any()
+
+
 @pytest.mark.parametrize("hidden_from_s", [0, 3])
 def test_one_behind_a_counter_is_placed_by_the_head(hidden_from_s):
     walks = {"red": WALKS["red"]}

@@ -11,8 +11,9 @@ from tiepoint.core.frame import Frame
 from tiepoint.detectors.association import AssociationSettings, Associator
 from tiepoint.site.cameras import Viewed
 from tiepoint.site.floor import Floor
-from tiepoint.site.identities import PLACE, CameraSight, FloorTracker
+from tiepoint.site.identities import CameraSight, FloorTracker
 from tiepoint.site.rules import FORGOTTEN_S, Footing
+from tiepoint.site.target import PLACE
 from tiepoint.tracking.boxes import from_corners
 from tiepoint.tracking.looks import describe
 from tiepoint.tracking.settings import TrackSettings

@@ -1,13 +1,11 @@
 """One identity and one position for each target, whichever cameras see it.
 
-Each camera's associator follows boxes in its own pixels. On the floor, each target is an extended Kalman
-filter on its place, height and velocity, which every camera's boxes correct. A box goes to the target that
-its geometry, its colours and its own camera's track speak for.
+Each camera's associator follows boxes in its own pixels. A box then goes to the target on the floor that its
+geometry, its colours and its own camera's track speak for. One who was hidden for long is known by colours.
 """
 
-from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -15,38 +13,30 @@ import numpy as np
 from tiepoint.core.detections import Detections
 from tiepoint.detectors.association import cheapest_pairs
 from tiepoint.site.bodies import (
-    BOTTOM,
-    HIDDEN_FEET_COST,
-    TOP,
     Outlines,
     build_of,
-    expected_outlines,
     first_body,
 )
 from tiepoint.site.placement import Placement
+from tiepoint.site.target import BODY, MISPLACED_M, PLACE, VELOCITY, FloorTarget, OutlineFit
 
-BODY = np.s_[:3]
-PLACE = np.s_[:2]
-VELOCITY = np.s_[3:]
 # Costs are twice a negative log likelihood.
-GATE = 18.5  # The squared Mahalanobis distance that holds 99.9% of true pairs, in four dimensions.
 NEW_TARGET_COST = 18.0
 LOOK_WEIGHT = 45.0
 OTHER_VIEW_LOOK_WEIGHT = 15.0  # Another camera sees other colours, and the other side of a coat.
 USUAL_UNLIKENESS = 0.25
 SAME_TRACK_BONUS = 4.0
 LOOK_MEMORY = 20  # Looks.
-MISPLACED_M = 0.15  # How far two cameras' floors and clocks may put one person apart.
-UNEVEN_M = 0.06  # How far the ground may be over or under the marks' plane.
-STOOPING_M = 0.01  # How much a height may change in a second.
-TURNING = 0.3  # How much a velocity may change in a second, as a share of the class's usual speed.
 TRIAL_HITS = 3
 TRIAL_S = 0.25
-PLACES_KEPT = 30
 STILL_SURENESS = 0.4  # Of the way from the start score to 1, for one who never moved: a bollard scores less.
 MOVED_SHARE = 0.25  # Of its box's height.
 SHOWN_S = 0.6
 KEPT_S = 5.0
+RECALLED_S = 30.0  # How long one who vanished on the site may still be known again by their colours.
+RECALL_UNLIKENESS = 0.15
+HEADING_S = 4.0
+HURRY = 1.5  # Times the usual speed.
 TWIN_M = 1.0
 TWIN_S = 0.7
 
@@ -61,35 +51,14 @@ class CameraSight:
     tracks: np.ndarray
 
 
-@dataclass(eq=False)
-class FloorTarget:
-    """`state` is x, y, height and the velocity, in metres. `number` is 0 while it is on trial."""
-
-    label: str
-    state: np.ndarray
-    covariance: np.ndarray
-    born_s: float
-    seen_s: float
-    number: int = 0
-    hits: int = 0
-    has_moved: bool = False
-    first_boxes: dict[str, np.ndarray] = field(default_factory=dict)
-    scores: dict[str, float] = field(default_factory=dict)
-    """A running mean of its detections' scores in each camera."""
-    looks: dict[str, np.ndarray] = field(default_factory=dict)
-    tracks: dict[str, int] = field(default_factory=dict)
-    rows: dict[str, int] = field(default_factory=dict)
-    """Its detection in each camera that saw it in the last step."""
-    places: deque[tuple[float, np.ndarray]] = field(default_factory=lambda: deque(maxlen=PLACES_KEPT))
-    """Its latest times and places, from before it had a number too. The caller takes them."""
-
-
 class FloorTracker:
     def __init__(self, numbers: Iterator[int], start_score: float) -> None:
         self._numbers = numbers
         self._start_score = start_score
         self._still_score = start_score + STILL_SURENESS * (1 - start_score)
         self._targets: list[FloorTarget] = []
+        self._placements: dict[str, Placement] = {}
+        self._lost: list[FloorTarget] = []
         self._together_s: dict[tuple[FloorTarget, FloorTarget], float] = {}
         self._time_s = self._recent_s = 0.0
 
@@ -101,8 +70,9 @@ class FloorTracker:
         self._time_s = time_s
         self._recent_s = time_s - max(SHOWN_S, 1.5 * interval_s)
         for target in self._targets:
-            _predict(target, step_s)
+            target.predict(step_s)
         for name, sighting in sightings.items():
+            self._placements[name] = sighting.placement
             for label in dict.fromkeys(sighting.detections.labels):
                 self._take(name, sighting, label)
         self._join_twins(step_s, interval_s)
@@ -117,7 +87,7 @@ class FloorTracker:
         targets = [each for each in self._targets if each.label == label]
         is_free = np.ones(len(rows), bool)
         if targets:
-            fit = _Fit(targets, outlines, sighting.placement)
+            fit = OutlineFit(targets, outlines, sighting.placement)
             costs = fit.costs + _identity_costs(targets, name, sighting.looks[rows], sighting.tracks[rows])
             is_recent = np.array([each.seen_s >= self._recent_s for each in targets])
             is_sound = np.array([each.number > 0 for each in targets])
@@ -141,7 +111,8 @@ class FloorTracker:
             return None
         covariance = np.diag([MISPLACED_M, MISPLACED_M, 0, build.speed_m_s, build.speed_m_s]) ** 2
         covariance[BODY, BODY] += found[1]
-        target = FloorTarget(label, np.append(found[0], [0, 0]), covariance, self._time_s, self._time_s)
+        state = np.append(found[0], [0, 0])
+        target = FloorTarget(label, state, covariance, self._time_s, self._time_s, state[PLACE])
         self._targets.append(target)
         return target
 
@@ -180,68 +151,41 @@ class FloorTracker:
                 self._targets.remove(newer)
 
     def _confirm_and_end(self, interval_s: float) -> None:
-        for target in self._targets:
+        for target in list(self._targets):
             if target.rows:
+                target.seen_at = target.state[PLACE]
                 target.places.append((self._time_s, target.state[PLACE]))
             if not target.number:
                 is_real = target.has_moved or max(target.scores.values()) >= self._still_score
                 if is_real and target.hits >= TRIAL_HITS and self._time_s - target.born_s >= TRIAL_S:
-                    target.number = next(self._numbers)
-        self._targets = [
-            each
-            for each in self._targets
-            if self._time_s - each.seen_s <= max(KEPT_S if each.number else TRIAL_S, 2.5 * interval_s)
+                    target.number = self._recalled(target) or next(self._numbers)
+        for target in list(self._targets):
+            if self._time_s - target.seen_s > max(KEPT_S if target.number else TRIAL_S, 2.5 * interval_s):
+                self._targets.remove(target)
+                self._lost += [target] if target.number else []
+        self._lost = [each for each in self._lost if self._time_s - each.seen_s < RECALLED_S]
+
+    def _is_on_site(self, target: FloorTarget) -> bool:
+        """Whether it was heading for ground that a camera covers, and so is hidden and has not left."""
+        ahead = (target.seen_at + HEADING_S * target.state[VELOCITY])[None]
+        return any(placement.seen(ahead)[1][0] for placement in self._placements.values())
+
+    def _recalled(self, new: FloorTarget) -> int:
+        """The number of one who vanished on the site, within reach, and looks the same; or else 0."""
+        speed_m_s = HURRY * build_of(new.label).speed_m_s
+        candidates = [
+            old
+            for old in (*self._lost, *self._targets)
+            if old.number and old.label == new.label and old.seen_s < new.born_s
+            if np.hypot(*(old.seen_at - new.places[0][1])) < TWIN_M + speed_m_s * (new.born_s - old.seen_s)
+            if old.unlikeness(new) < RECALL_UNLIKENESS and self._is_on_site(old)
         ]
-
-
-class _Fit:
-    """Every target against every outline, with its feet and without. `costs` is (T, N)."""
-
-    def __init__(self, targets: list[FloorTarget], outlines: Outlines, placement: Placement) -> None:
-        self._targets = targets
-        bodies = np.array([each.state[BODY] for each in targets])
-        expected, self._jacobians = expected_outlines(bodies, placement, build_of(targets[0].label))
-        self._residuals = outlines.values - expected[:, None]
-        misplaced = np.diag([MISPLACED_M, MISPLACED_M, 0.05]) ** 2
-        spreads = np.array([each.covariance[BODY, BODY] for each in targets]) + misplaced
-        # Far outside the picture a lens's model means nothing, and its numbers overflow.
-        is_near = (np.abs(expected) < 3 * max(placement.size)).all(axis=1)
-        self._jacobians[~is_near] = 0
-        predicted = self._jacobians @ spreads @ self._jacobians.transpose(0, 2, 1)
-        # Uneven ground lifts head and feet alike. A box's height still tells its distance.
-        lift = UNEVEN_M * self._jacobians[:, [TOP], 2] * np.isin(range(4), (TOP, BOTTOM))
-        predicted += lift[:, :, None] * lift[:, None]
-        variances = np.array([outlines.variances, outlines.without_feet().variances])
-        innovations = predicted[:, None] + variances[:, None, :, :, None] * np.eye(4)
-        inverses = np.linalg.inv(innovations)
-        distances = np.einsum("tni,htnij,tnj->htn", self._residuals, inverses, self._residuals)
-        distances[1] += np.where(self._residuals[..., BOTTOM] < 0, HIDDEN_FEET_COST, np.inf)
-        self._inverses = np.where((distances[1] < distances[0])[..., None, None], inverses[1], inverses[0])
-        distance = distances.min(axis=0)
-        vagueness = np.log(np.linalg.det(spreads[:, PLACE, PLACE]) / MISPLACED_M**4)
-        self.costs = np.where((distance < GATE) & is_near[:, None], distance + vagueness[:, None], np.inf)
-
-    def correct(self, row: int, column: int) -> None:
-        target = self._targets[row]
-        shared = target.covariance[:, BODY] @ self._jacobians[row].T
-        gain = shared @ self._inverses[row, column]
-        target.state = target.state + gain @ self._residuals[row, column]
-        covariance = target.covariance - gain @ shared.T
-        target.covariance = (covariance + covariance.T) / 2  # Rounding's asymmetry would grow.
-
-
-def _predict(target: FloorTarget, step_s: float) -> None:
-    motion = np.eye(5)
-    motion[PLACE, VELOCITY] = step_s * np.eye(2)
-    noise = np.zeros((5, 5))
-    turning = (TURNING * build_of(target.label).speed_m_s) ** 2 * np.eye(2)
-    noise[PLACE, PLACE] = turning * step_s**3 / 3
-    noise[PLACE, VELOCITY] = noise[VELOCITY, PLACE] = turning * step_s**2 / 2
-    noise[VELOCITY, VELOCITY] = turning * step_s
-    noise[2, 2] = STOOPING_M**2 * step_s
-    target.state = motion @ target.state
-    target.covariance = motion @ target.covariance @ motion.T + noise
-    target.rows = {}
+        if not candidates:
+            return 0
+        old = min(candidates, key=new.unlikeness)
+        (self._lost if old in self._lost else self._targets).remove(old)
+        new.looks = old.looks | {name: look + old.looks.get(name, 0) for name, look in new.looks.items()}
+        return old.number
 
 
 def _identity_costs(

@@ -90,7 +90,9 @@ def _film(pose: np.ndarray, seconds: float) -> Iterator[tuple[float, np.ndarray]
     station = [
         Panel(_tiles(), (0, 0, 0), (length, 0, 0), (0, width, 0)),
         Panel(photo("gravel") // 2, (-20, -10, 0.6), (56, 0, 0), (0, 40, 0), repeats=12),
-        Panel(np.uint8(photo("brick") * [0.8, 1, 1.2]), (-4, 0, -4), (24, 0, 0), (0, 0, 4.6), repeats=2),
+        Panel(
+            cv2.multiply(photo("brick"), (0.8, 1, 1.2, 0)), (-4, 0, -4), (24, 0, 0), (0, 0, 4.6), repeats=2
+        ),
     ]
     empty = cv2.GaussianBlur(render(station, LENS, pose, SIZE)[0], (3, 3), 0)
     figures = [_traveller(number) for number in range(len(WALKS))]
