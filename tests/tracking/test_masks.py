@@ -50,6 +50,18 @@ def test_a_bird_that_vanishes_is_lost_and_is_found_again_on_its_course():
     assert overlaps(steps[-1].boxes[0], np.array([220, 100, 80, 56])) > 0.7
 
 
+def test_the_network_sees_few_frames_of_a_steady_target(monkeypatch):
+    encode, seen = sam.Sam.encode, []
+    monkeypatch.setattr(sam.Sam, "encode", lambda *given: seen.append(1) or encode(*given))
+    tracker = Tracker(device="cpu")
+    images = [paste(SKY, BIRD, 100 + 6 * n, 100 + n) for n in range(50)]
+    tracker.add(Frame(0.0, images[:1]), (100, 100, 80, 56))
+    run(tracker, images)
+    truth = np.array([(100 + 6 * n, 100 + n, 80, 56) for n in range(50)])
+    assert len(seen) < 15
+    assert overlaps(tracker.finish().boxes, truth).min() > 0.7
+
+
 def test_the_gpus_path_agrees_with_the_exported_one(weights):
     image = cv2.resize(paste(SKY, BIRD, 70, 70)[:224, :224], (sam.SIDE,) * 2)
     exported = sam.Sam(str(weights), "cpu").encode(image)["coarse"]

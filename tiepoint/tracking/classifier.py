@@ -44,7 +44,7 @@ class Classifier:
         self._first = self._recent = _normal_equations(vectors, mask, ~mask)
         self._count = 0
         self._solutions: deque[np.ndarray] = deque(maxlen=KEPT_SOLUTIONS)
-        self._solve()
+        self.solve()
 
     @_on_one_thread
     def scores(self, vectors: np.ndarray, earlier: bool = False) -> np.ndarray:
@@ -61,10 +61,10 @@ class Classifier:
         rate = max(RATE, 1 / (self._count + 3))
         self._recent = (1 - rate) * self._recent + rate * _normal_equations(vectors, mask, background)
         if self._count % SOLVE_EVERY == 0:
-            self._solve()
+            self.solve()
 
     @_on_one_thread
-    def _solve(self) -> None:
+    def solve(self) -> None:
         system = self._recent + FIRST_WEIGHT * self._first
         matrix = system[:, :-1] + RIDGE * np.eye(len(system), dtype=np.float32)
         self._solutions.append(cv2.solve(matrix, system[:, -1:].copy(), flags=cv2.DECOMP_CHOLESKY)[1])

@@ -15,7 +15,7 @@ from tiepoint.core.pixels import inside
 from tiepoint.core.turn import to_middle
 from tiepoint.detectors.base import NetworkDetector
 from tiepoint.detectors.coco import coco_name
-from tiepoint.tracking.boxes import to_corners, with_copies
+from tiepoint.tracking.boxes import box_around, centre_of, to_corners, with_copies
 from tiepoint.tracking.fields import shows_dense_flock
 from tiepoint.tracking.history import History
 from tiepoint.tracking.motion import CameraMotion
@@ -24,12 +24,21 @@ from tiepoint.tracking.results import Estimate, Paths, Tracks, tracks_of
 from tiepoint.tracking.settings import FindSettings
 from tiepoint.tracking.speck_finder import SpeckFinder
 from tiepoint.tracking.specks import FAINTEST, Specks, find_specks
-from tiepoint.tracking.tracklets import BIRD, Fragment, Tracklet, filled_rows, is_fixture, join_fragments
+from tiepoint.tracking.tracklets import (
+    BIRD,
+    Fragment,
+    Tracklet,
+    filled_rows,
+    is_doubtful,
+    is_fixture,
+    join_fragments,
+)
 
 LARGE_PX = 40  # Under this length, a detector cannot tell a bird in the sky from an aircraft.
 # The time between a detector's looks for birds: in doubt, while one is followed or something large moves,
 # and otherwise.
 UNSURE_S, BUSY_S, QUIET_S = 0.15, 0.45, 4.0
+CLAIMED = 1.3  # Of a detected object's size. A speck within it is a head or a wing's tip.
 FLOCK_EVERY_S = 0.5
 
 
@@ -100,7 +109,10 @@ class Finder:
         if found is not None and not self.detects_always:
             found = self._without_specks(found, specks)
         live = self._objects.step(frame, found, number, motion, taken)
-        claimed = with_copies(np.vstack([taken, *(box for _, box in live)]), motion.turn_px)
+        claimed = with_copies(
+            np.vstack([taken, *(box_around(centre_of(box), CLAIMED * box[2:]) for _, box in live)]),
+            motion.turn_px,
+        )
         specks = specks[inside(specks.xy, to_corners(claimed)).sum(axis=1) == 0]
         return self._tracks(live + self._specks.step(frame.time_s, grey, specks, number, motion), number)
 
@@ -109,6 +121,8 @@ class Finder:
         kept = [tracklet for tracklet in self._confirmed or [] if not tracklet.is_clutter]
         fragments = [Fragment.of(tracklet, history.frames[-1]) for tracklet in kept]
         targets = join_fragments([each for each in fragments if each], history)
+        if self.detects_always:
+            targets = [each for each in targets if not is_doubtful(each, self._start_score)]
         sure_score = self._start_score + (1 - self._start_score) / 4
         return [filled_rows(each, history) for each in targets if not is_fixture(each, history, sure_score)]
 

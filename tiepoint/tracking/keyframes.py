@@ -11,8 +11,8 @@ from tiepoint.tracking.mask_tracker import MaskTracker
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.results import Estimate
 
-WAITS_S = (0.09, 0.6)  # The shortest and the longest time between keyframes, while a cheap tracker is sure.
-ALLOWED_DRIFT = 0.2  # The overlap that may be lost between two keyframes.
+WAITS_S = (0.06, 0.5)  # The shortest and the longest time between keyframes, while a cheap tracker is sure.
+ALLOWED_DRIFT = 0.13  # The overlap that may be lost between two keyframes.
 MOST_GROWTH = 3.0
 LEAST_SURVIVAL = 0.4
 FILTER_SURE = 0.6
@@ -73,7 +73,7 @@ class KeyframeTracker:
 
     def _adapt(self, drift: float) -> None:
         fitting_s = self._waited_s * min(ALLOWED_DRIFT / max(drift, 1e-3), MOST_GROWTH)
-        self._wait_s = float(np.clip(np.sqrt(fitting_s * self._wait_s), *WAITS_S))
+        self._wait_s = float(np.clip(min(fitting_s, np.sqrt(fitting_s * self._wait_s)), *WAITS_S))
 
     def _take_keyframe(self, image: np.ndarray, estimate: Estimate) -> None:
         self._key = estimate

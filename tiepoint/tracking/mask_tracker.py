@@ -95,7 +95,12 @@ class MaskTracker:
             return self._coast(expected, second, image, motion)
         segment = (self._search if self._is_lost else self._look)(image, expected, second)
         self._is_filter_unbroken &= not (second.lost or second.has_jumped)
-        if self._is_filter_unbroken and self._is_overruled(segment, second, image):
+        # A mask that swells while both cheap trackers hold the target has taken in a newcomer.
+        is_held = carried is not None and overlaps(second.box, carried) > AGREES_ABOVE
+        has_merged = is_held and not second.lost and self.segmenter.has_swollen(segment)
+        if has_merged:
+            self.segmenter.disown(segment, expected)
+        if has_merged or (self._is_filter_unbroken and self._is_overruled(segment, second, image)):
             self._follow(second.box, expected, motion)
             self.reported = second.box
             return second

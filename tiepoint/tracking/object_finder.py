@@ -7,6 +7,7 @@ import numpy as np
 
 from tiepoint.core.detections import Detections
 from tiepoint.core.frame import Frame
+from tiepoint.core.pixels import inside
 from tiepoint.core.turn import to_middle
 from tiepoint.detectors.association import MISSED, AssociationSettings, Associator
 from tiepoint.detectors.coco import coco_name
@@ -30,9 +31,9 @@ SAME_OBJECT = 0.5  # The overlap at which a detection is a target that was given
 WITHIN = 0.8  # The share of a box that lies in another, if it is a part of that.
 MOST_UNSEEN_LOOKS = 1
 LEAST_SURVIVAL = 0.5
-STEADY = AssociationSettings(patience_s=1.0)
+STEADY = AssociationSettings(acceleration_spread=1.5)
 # A rare look finds a bird with its wings in another position, so its box may be half or twice as high.
-RARE = AssociationSettings(patience_s=1.0, box_spread=0.2, trial_hits=1)
+RARE = AssociationSettings(box_spread=0.2, trial_hits=1)
 
 
 @dataclass(eq=False)
@@ -126,10 +127,12 @@ class ObjectFinder:
             overlaps(boxes[:, None], known).max(axis=1, initial=0) > SAME_OBJECT
             for known in (followed, taken)
         )
-        scores = np.where(is_wanted, found.scores, found.scores * self._start_score / 2)
         is_kept = (is_wanted | is_followed) & ~is_given & (boxes[:, 2:] > 0).all(axis=1)
-        objects = Detections(to_corners(boxes), scores, found.labels)[is_kept]
+        objects = self._doubted(replace(found, boxes=to_corners(boxes)), ~is_wanted)[is_kept]
         objects = self._without_parts(objects.distinct(by_label=True, groups=False).distinct())
+        if self._are_rare:  # A box round two birds that are followed already is no third.
+            is_group = inside(centre_of(followed), objects.boxes).sum(axis=0) > 1
+            objects = self._doubted(objects, is_group)
         return replace(objects, labels=np.full(len(objects), UNKNOWN))
 
     def _without_parts(self, objects: Detections) -> Detections:
@@ -139,8 +142,11 @@ class ObjectFinder:
         areas = (objects.boxes[:, 2:] - objects.boxes[:, :2]).prod(axis=1)
         lies_in = (high - low).clip(0).prod(axis=2) > WITHIN * areas[:, None]
         is_part = np.tril(lies_in & (objects.labels == objects.labels[:, None]), -1).any(axis=1)
-        scores = np.where(is_part, objects.scores * self._start_score / 2, objects.scores)
-        return replace(objects, scores=scores)
+        return self._doubted(objects, is_part)
+
+    def _doubted(self, found: Detections, which: np.ndarray) -> Detections:
+        """With scores that can continue a track, but not start one."""
+        return replace(found, scores=np.where(which, found.scores * self._start_score / 2, found.scores))
 
     def _count(
         self, each: _Object, own: Detections, found: Detections, image: np.ndarray, turn_px: int | None
@@ -151,10 +157,10 @@ class ObjectFinder:
         voters = found[overlaps(moved(boxes, to_middle(centre_of(boxes)[:, 0], turn_px)), box) > SAME_OBJECT]
         for label in dict.fromkeys(voters.labels):
             each.tracklet.votes[label] += round(100 * voters.scores[voters.labels == label].max())
-        each.tracklet.is_clutter = not self._is_wanted(each.tracklet.label)
         each.size = box[2:]
         each.score = float(own.scores[0])
         each.detections += each.score >= self._start_score
+        each.tracklet.is_clutter = not self._is_wanted(each.tracklet.label)
         least = LEAST_RARE_DETECTIONS if self._are_rare else LEAST_DETECTIONS
         each.is_confirmed |= self._is_first_frame or each.detections >= least
         if self._are_rare:

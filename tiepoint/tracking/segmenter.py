@@ -19,6 +19,7 @@ GOOD_QUALITY = 0.92
 MOTION_WEIGHT = 0.25  # Of a mask's overlap with the expected box, beside its quality.
 STRAY_SHARE = 0.1  # A separate part under this share of the largest is noise.
 MOST_AREA_CHANGE = 1.4
+SWOLLEN = 1.8
 AREA_RATE = 0.08
 CLEAR_QUALITY = 0.93  # A mask this good that grows is a target that comes nearer.
 WHOLE_WEIGHT = 0.4  # Of the share of its usual area that it has.
@@ -63,9 +64,7 @@ class Segmenter:
         self._sam = sam
         self.course = np.zeros(2)
         corners = crop.inward(to_corners(box).reshape(2, 2))
-        (left, top), (right, bottom) = np.rint(corners + 0.5).astype(int).clip(0)
-        window = np.zeros((SIDE, SIDE), bool)
-        window[top:bottom, left:right] = True
+        window = _window(crop, box)
 
         def merit(candidate: Candidate) -> float:
             """A user who draws a box means all that fills it, and not one part."""
@@ -124,6 +123,15 @@ class Segmenter:
         self._usual_area *= area_ratio
         self._whole_size = self._whole_size * np.sqrt(area_ratio)
 
+    def has_swollen(self, segment: Segment) -> bool:
+        return segment.area > SWOLLEN * self._usual_area
+
+    def disown(self, segment: Segment, box: np.ndarray) -> None:
+        """Learn that what the mask holds outside `box` is a neighbour."""
+        window = _window(segment.crop, box)
+        self._classifier.learn(segment.vectors, segment.mask & window, ~window)
+        self._classifier.solve()
+
     def learn(self, segment: Segment) -> None:
         """A mask that suddenly shrinks is partly hidden, and one that swells holds a neighbour: both wait."""
         change = segment.area / self._usual_area
@@ -169,6 +177,16 @@ def object_at(sam: Sam, image: np.ndarray, point: np.ndarray) -> np.ndarray:
     things = [each for each in readings if (each.logits > 0).mean() < 0.4] or readings
     likely = [each for each in things if each.quality > max(other.quality for other in things) - 0.05]
     return crop.box_of(_merged(_parts(max(likely, key=lambda each: (each.logits > 0).sum()).logits > 0)))
+
+
+def _window(crop: Crop, box: np.ndarray) -> np.ndarray:
+    """A box of the image, as a mask of the crop."""
+    (left, top), (right, bottom) = (
+        np.rint(crop.inward(to_corners(box).reshape(2, 2)) + 0.5).astype(int).clip(0)
+    )
+    window = np.zeros((SIDE, SIDE), bool)
+    window[top:bottom, left:right] = True
+    return window
 
 
 def _without_foreign(proposed: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -135,8 +135,10 @@ class SpeckFinder:
         is_moving = np.array([dist(each.xy, each.first_xy) > LEAST_TRAVEL_PX for each in trials], bool)
         rows = np.flatnonzero(is_moving & (live.hits >= COURSE_HITS) & (live.rows != MISSED))
         is_falling = are_falling(xy[rows], velocities[rows], size)
-        is_flock = sum(trials[row].tracklet.label == BIRD for row in rows[is_falling]) > is_falling.sum() / 2
-        is_falling &= not is_flock
+        beating = sum(trials[row].tracklet.label == BIRD for row in rows[is_falling])
+        across, down = np.abs(velocities[rows[is_falling]].sum(axis=0))
+        if beating > is_falling.sum() / 2 and down < across:  # A flock that fills the view and descends.
+            is_falling[:] = False
         motion.is_snowing = bool(is_falling.any())
         for row, falls in zip(rows, is_falling, strict=True):
             trials[row].falling += 2 if falls else -1

@@ -7,7 +7,7 @@ import numpy as np
 from tiepoint.core.frame import Frame
 from tiepoint.core.keypoints import to_grey
 from tiepoint.core.pixels import inside
-from tiepoint.tracking.boxes import box_around, centre_of, moved, to_corners
+from tiepoint.tracking.boxes import box_around, centre_of, moved, to_corners, visible_part
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.results import Estimate
 from tiepoint.tracking.specks import FAINTEST, Specks, confidence_of, find_specks
@@ -16,6 +16,7 @@ LARGEST_PX = 20  # A larger spot has a shape to follow.
 LARGEST_BOX_PX = 64
 # By the box's length: in a tiny one any spot is the target, but in a large one it must stand alone.
 LEAST_SALIENCE = ((16, 40), (FAINTEST, 8.0))
+PLAIN = 0.4  # A box whose pixels vary by less than this share of a speck's contrast holds nothing else.
 MARGIN_PX = 32  # Round the search, for measuring clutter.
 LEVELS = 3
 GATE = 14.0
@@ -53,7 +54,11 @@ class SpeckTracker:
         off_centre = np.square((specks.xy - centre_of(box)) / box[2:]).sum(axis=1)
         speck = specks[int(np.argmax(specks.salience * np.exp(-6 * off_centre)))]
         is_alone = speck.salience >= np.interp(box[2:].max(), *LEAST_SALIENCE)
-        return cls(speck, box[2:]) if is_alone and speck.sizes.max() <= LARGEST_PX else None
+        x, y, width, height = np.rint(visible_part(box, image)).astype(int)
+        is_all_there_is = to_grey(image[y : y + height, x : x + width]).std() < PLAIN * abs(speck.contrast)
+        return (
+            cls(speck, box[2:]) if (is_alone or is_all_there_is) and speck.sizes.max() <= LARGEST_PX else None
+        )
 
     def step(self, frame: Frame, motion: CameraMotion, taken: np.ndarray) -> Estimate:
         """The likeliest speck near the predicted place. The search widens while there is none."""

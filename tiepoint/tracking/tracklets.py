@@ -15,6 +15,7 @@ from tiepoint.tracking.results import Paths
 BIRD = "bird"
 UNKNOWN = "unknown"
 MOST_KEPT = 600  # Sightings of a tracklet that is not kept for hindsight.
+LEAST_SURE_SHARE = 0.4
 LONGEST_JOIN_S = 2.0
 LONGEST_FILL_S = 1.0
 LEAST_FILL = 3  # Frames that are filled however slow the footage.
@@ -93,7 +94,7 @@ class Fragment:
             np.vstack([each.boxes for each in chain]),
             np.concatenate([each.scores for each in chain]),
             sum((each.votes for each in chain), Counter()),
-            None,
+            chain[0].look,
         )
 
 
@@ -181,6 +182,11 @@ def _clear_choices(
             following[earlier] = later
             taken.add(later)
     return following
+
+
+def is_doubtful(fragment: Fragment, start_score: float) -> bool:
+    """An object of which the detector is seldom sure is a reflection, or a part of another."""
+    return fragment.look is not None and bool((fragment.scores >= start_score).mean() < LEAST_SURE_SHARE)
 
 
 def is_fixture(fragment: Fragment, history: History, sure_score: float) -> bool:

@@ -28,9 +28,10 @@ def target_colours(ids: np.ndarray) -> np.ndarray:
 def draw_tracks(
     image: np.ndarray, tracks: Tracks, scale: float = 1.0, colour: Colour | None = None
 ) -> np.ndarray:
-    """Each target that is not lost, with its id; or all in one `colour`, with no label."""
+    """Each target that is not lost, with its id and class; or all in one `colour`, with no label."""
     seen = tracks[~tracks.lost]
-    labels = map(str, seen.ids) if len(seen) <= MOST_LABELS and not colour else ()
+    names = [f"{target} {label or ''}".strip() for target, label in zip(seen.ids, seen.labels, strict=True)]
+    labels = names if len(seen) <= MOST_LABELS and not colour else ()
     corners = scale * to_corners(seen.boxes) + np.array([-1, -1, 1, 1]) * MARGIN_PX
     draw_boxes(image, corners, colour or target_colours(seen.ids), labels)
     return image
@@ -52,7 +53,10 @@ def annotate(
         for target, own_colour in zip(now.ids[~now.lost], target_colours(now.ids[~now.lost]), strict=True):
             rows = np.flatnonzero(recent.ids == target)
             unbroken = rows[max(np.flatnonzero(recent.has_jumped[rows]), default=0) :]
-            draw_path(image, scale * centre_of(recent.boxes[unbroken]), colour or own_colour.tolist())
+            trail = centre_of(recent.boxes[unbroken])
+            if frame.wraps:  # Drawn back from the target, and not across the whole picture.
+                trail[::-1, 0] = np.unwrap(trail[::-1, 0], period=frame.size[0])
+            draw_path(image, scale * trail, colour or own_colour.tolist())
         draw_tracks(image, now, scale, colour)
     return image
 
