@@ -1,6 +1,7 @@
 """`tiepoint match` as a function."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
@@ -28,8 +29,9 @@ from tiepoint.core.settings import check_name
 from tiepoint.detectors.registry import load_detector
 from tiepoint.evaluation.stereo import PairTally, find_disparity, judge_pair
 from tiepoint.io.images import write_image
-from tiepoint.io.stereo import match_rows, object_rows
+from tiepoint.io.stereo import match_rows, object_rows, write_dense
 from tiepoint.sources.base import SourceOptions
+from tiepoint.sources.derived import until_damaged
 from tiepoint.sources.factory import open_source
 from tiepoint.stereo.matcher import METHODS, StereoMatcher
 from tiepoint.stereo.results import StereoMatches
@@ -49,6 +51,7 @@ def match(
     detector: DetectorOption = None,
     keypoints: KeypointCount = None,
     camera: Annotated[str | Path | Camera | None, Flag("The pair's calibration file.")] = None,
+    dense: Annotated[bool, Flag("Also write each pixel's disparity, and its depth if calibrated.")] = False,
     device: Device = "auto",
     video: Video = False,
     rerun: Rerun = None,
@@ -68,7 +71,7 @@ def match(
     source = open_source(left, right, camera=camera, reads_depth=False, reads_imu=False, **reading)
     if len(source.view_names) != 2:
         raise TiepointError(f"{source.name}: has one view; give the right one too, or `side_by_side`")
-    writes = [*WRITES, *["annotated.mp4"] * video]
+    writes = [*WRITES, *["annotated.mp4"] * video, *["disparity/*.png", "depth/*.png"] * dense]
     with running(output, "match", source.paths, writes, source.is_live, rerun) as run, ExitStack() as stack:
         watched = viewers(
             stack, serve, source.is_live, match_lines, title="match", state=_state, legend=LEGEND
@@ -80,7 +83,11 @@ def match(
             settings=settings,
             extractor=extractor,
             is_timed=source.is_timed,
+            dense=dense,
         )
+        if not source.is_live and source.count != 1:
+            with closing(until_damaged(source)) as frames:
+                matcher.look_ahead(frames)
         first = Sampler[StereoMatches](1)
         tally = PairTally()
 
@@ -92,6 +99,7 @@ def match(
             TableSink(run.table("objects", matcher.about), object_rows),
             first,
             Observer(judge),
+            Observer(partial(write_dense, run.folder)),
             *watched,
             *run.recorded(show_matches),
             *([VideoSink(run.folder / "annotated.mp4", match_lines, source.is_live)] if video else []),
@@ -106,8 +114,16 @@ def _state(found: StereoMatches) -> str:
 
 
 def _notes(tally: PairTally) -> list[str]:
+    notes = []
+    if offset_px := tally.offset_px:
+        notes.append(
+            f"distances are corrected for {offset_px:+.1f} px of disparity; calibrate the pair again"
+        )
     if tally.refused:
-        return [f"{tally.refused} pairs, from frame {tally.first_refused}, do not line up and have no rows"]
+        return [
+            *notes,
+            f"{tally.refused} pairs, from frame {tally.first_refused}, do not line up and have no rows",
+        ]
     if not tally.counts["matches"]:
         return ["no matches: the views share no texture, or the method needs an object in both"]
-    return []
+    return notes

@@ -29,6 +29,7 @@ class JudgedPair:
     correct: np.ndarray
     ranged: list[bool]
     is_refused: bool
+    offset_px: float
 
 
 def find_disparity(source: Source, frame: Frame) -> np.ndarray | None:
@@ -52,7 +53,14 @@ def judge_pair(frame: Frame, found: StereoMatches, disparity: np.ndarray | None)
         ranged = list(_judge_vehicles(found.objects, disparity))
     objects = Detections(found.objects.boxes, found.objects.scores, found.objects.labels).distinct()
     return JudgedPair(
-        frame.index, len(objects), len(found.owners), errors_px, correct, ranged, found.refusal is not None
+        frame.index,
+        len(objects),
+        len(found.owners),
+        errors_px,
+        correct,
+        ranged,
+        found.refusal is not None,
+        found.offset_px,
     )
 
 
@@ -62,6 +70,7 @@ class PairTally:
     def __init__(self) -> None:
         self.counts = {"pairs": 0, "objects": 0, "matches": 0}
         self.refused = 0
+        self.offset_px = 0.0
         self.first_refused: int | None = None
         self._judged: list[JudgedPair] = []
 
@@ -69,6 +78,7 @@ class PairTally:
         self.counts["pairs"] += 1
         self.counts["objects"] += pair.objects
         self.counts["matches"] += pair.matches
+        self.offset_px = pair.offset_px or self.offset_px
         self.refused += pair.is_refused
         if pair.is_refused and self.first_refused is None:
             self.first_refused = pair.frame

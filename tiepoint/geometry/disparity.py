@@ -29,16 +29,14 @@ class RowMatcher:
         ]
         self._padded.append(cv2.flip(self._padded[1], 1))
 
-    def disparities(self, xy: np.ndarray, least: float, most: float, strict: bool = True) -> np.ndarray:
+    def disparities(self, xy: np.ndarray, least: float, most: float) -> np.ndarray:
         """`x_left - x_right` at the pixels nearest to points (N, 2), or NaN.
 
-        A match must be the clear best in both directions. A `strict` one is not on an edge in depth.
+        A match must be the clear best in both directions, and not on an edge in depth.
         """
         pixels = np.ascontiguousarray(np.rint(xy), np.int64)
         own, other, mirrored = self._padded
-        return _search(
-            *self.greys, own, other, mirrored, pixels, int(least) - BEHIND_PX, int(most) + 1, strict
-        )
+        return _search(*self.greys, own, other, mirrored, pixels, int(least) - BEHIND_PX, int(most) + 1)
 
 
 def equally_exposed(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +65,6 @@ def _search(
     pixels: np.ndarray,
     least: int,
     most: int,
-    strict: bool,
 ) -> np.ndarray:
     """The right view is searched mirrored, so that disparities lie in rising order in memory."""
     height, width = left.shape
@@ -89,9 +86,7 @@ def _search(
             costs = _costs(right_slopes, left_slopes, there, y, there + least, 1, shear, scratch, back)
             if abs(_best(costs) - best) > 1:
                 continue
-            if not strict or _surface_goes_on(
-                left_slopes, mirrored, x, y, width - 1 - x + whole, shear, scratch
-            ):
+            if _surface_goes_on(left_slopes, mirrored, x, y, width - 1 - x + whole, shear, scratch):
                 found[number] = _refine(left, right, x, y, whole, shear)
                 break
     return found

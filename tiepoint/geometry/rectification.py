@@ -1,5 +1,7 @@
 """A calibrated stereo pair, and its rectification."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -58,6 +60,19 @@ class Rectifier:
         if self.is_rectified:
             return xy
         return self.camera.project(self._raw[view].bearings(xy) @ self._raw_from_rectified[view])
+
+    def unrectify(self, values: np.ndarray) -> np.ndarray:
+        """A map over the rectified left view, at the raw one's pixels. It is 0 where that sees more."""
+        return (
+            values if self.is_rectified else cv2.remap(values, self._from_raw_left, None, cv2.INTER_NEAREST)
+        )
+
+    @cached_property
+    def _from_raw_left(self) -> np.ndarray:
+        shape = self._maps[0].shape
+        return (
+            self.from_raw(np.indices(shape[:2])[::-1].reshape(2, -1).T, 0).reshape(shape).astype(np.float32)
+        )
 
     def depths_m(self, disparities: np.ndarray) -> np.ndarray:
         """NaN where there is no disparity, or the point lies at or past infinity."""

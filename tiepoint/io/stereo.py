@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.core.frame import Frame
+from tiepoint.io.images import write_image
 from tiepoint.io.tables import Columns, FrameReader, stack, unstack
 from tiepoint.stereo.results import BACKGROUND, StereoMatches, StereoObjects
 
@@ -37,6 +38,15 @@ def object_rows(found: StereoMatches) -> Columns:
         **unstack(objects.position_m, *_POSITION),
         **{name: getattr(objects, name) for name in (*_PLAIN, "distance_m")},
     }
+
+
+def write_dense(folder: Path, frame: Frame, found: StereoMatches) -> None:
+    """As KITTI does: 16 bits, 256 to the pixel or the metre, and 0 where it is unknown or does not fit."""
+    name = f"{Path(frame.name).stem if frame.name else f'{frame.index:06}'}.png"
+    for kind, values in ("disparity", found.disparity), ("depth", found.depth_m):
+        if values is not None:
+            steps = np.rint(values * 256)
+            write_image(folder / kind / name, np.where(steps < 2**16, steps, 0).astype(np.uint16))
 
 
 def read_stereo(run: Path, frames: Iterable[Frame]) -> Iterator[tuple[Frame, StereoMatches]]:

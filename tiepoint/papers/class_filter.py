@@ -1,5 +1,6 @@
 """The stereo paper's method (Zhang and Niu): match descriptors, and keep those within boxes of one class."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +24,9 @@ class PlainMatcher:
     ) -> None:
         self._label_score = settings.label_score
         self.extractor = extractor or load_extractor(settings.features.type, settings.features.count)
+
+    def look_ahead(self, frames: Iterable[Frame]) -> None:
+        """It gives no distances, so it has no use for that."""
 
     def step(self, frame: Frame) -> StereoMatches:
         assert frame.keypoints and frame.detections

@@ -1,18 +1,21 @@
 """The default method: search along the epipolar lines, and range each object."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache, partial
 
 import cv2
 import numpy as np
 
+from tiepoint.core.camera import Camera
 from tiepoint.core.frame import Frame
 from tiepoint.core.keypoints import to_grey
 from tiepoint.core.perception import AnyExtractor
-from tiepoint.core.pixels import Size, inside
+from tiepoint.core.pixels import Size, inside, sample
 from tiepoint.features.pair_check import MisalignedPairError, SynchronyCheck, check_alignment
+from tiepoint.geometry.dense_stereo import dense_disparity
 from tiepoint.geometry.disparity import REACH, RowMatcher
+from tiepoint.geometry.pair_drift import PairDrift
 from tiepoint.geometry.rectification import Rectifier
 from tiepoint.stereo.identities import ObjectTracks
 from tiepoint.stereo.objects import range_objects
@@ -23,6 +26,7 @@ from tiepoint.stereo.surface import is_near
 CELLS_PER_KEYPOINT = 1.2
 LEAST_TEXTURE = 3
 OBJECT_DEPTH = 0.25
+AGREEMENT_PX = 2.0
 
 _rectifier_for = lru_cache(4)(Rectifier)  # Outside the matcher, which can then be pickled.
 
@@ -31,27 +35,37 @@ class EpipolarMatcher:
     extractor: AnyExtractor | None = None
     views: int | None = 1
 
-    def __init__(self, settings: EpipolarSettings, is_timed: bool) -> None:
+    def __init__(self, settings: EpipolarSettings, is_timed: bool, dense: bool = False) -> None:
         self._tracks = ObjectTracks(is_timed)
         self._settings = settings
+        self._is_dense = dense
         self._synchrony = SynchronyCheck()
+        self._drift: tuple[Camera, PairDrift] | None = None
+
+    def look_ahead(self, frames: Iterable[Frame]) -> None:
+        drift = None
+        for frame in frames:
+            rectifier, rows = self._rectified(frame)
+            if drift := self._drift_of(rectifier):
+                drift.step(rows.greys[0], *_found(*self._search(rows)))
+        if drift:
+            drift.restart()
 
     def step(self, frame: Frame) -> StereoMatches:
         assert frame.detections
-        rectifier = _rectifier_for(frame.camera, frame.size, "the pair") if frame.camera else None
-        greys = [to_grey(image) for image in frame.views]
-        left = self._tracks.carry(greys[0], frame.detections[0].distinct())
-        boxes = left.boxes
-        if rectifier:
-            greys = [rectifier.rectify(grey, view) for view, grey in enumerate(greys)]
-            boxes = _bounds(boxes, partial(rectifier.from_raw, view=0))
-        if self._synchrony.step(*greys):
+        rectifier, rows = self._rectified(frame)
+        left = self._tracks.carry(to_grey(frame.image), frame.detections[0].distinct())
+        boxes = _bounds(left.boxes, partial(rectifier.from_raw, view=0)) if rectifier else left.boxes
+        if self._synchrony.step(*rows.greys):
             raise MisalignedPairError("the views are out of step")
-        rows = RowMatcher(*greys)
-        most_px = round(self._settings.nearest_share * frame.size[0])
+        xy, disparities = self._search(rows)
+        check_alignment(list(rows.greys), xy, disparities)
+        dense = dense_disparity(*rows.greys, self._most_px(rows))
+        xy, disparities = _found(xy, np.where(_agrees(disparities, sample(dense, xy)), disparities, np.nan))
+        if drift := self._drift_of(rectifier):
+            drift.step(rows.greys[0], xy, disparities)
 
-        xy, disparities = self._match_points(rows, most_px)
-        ranged = range_objects(rows, boxes, left.labels, most_px)
+        ranged = range_objects(rows.greys, dense, boxes, left.labels)
         objects = replace(
             StereoObjects.unmeasured(left),
             support=np.array([each.support for each in ranged], int),
@@ -60,23 +74,65 @@ class EpipolarMatcher:
         )
         owners = _owners(xy, disparities, boxes, objects.disparity)
         ends = [xy, xy - disparities[:, None] * [1, 0]]
-        if rectifier:
+        if rectifier and drift:
             ends = [rectifier.to_raw(own, view) for view, own in enumerate(ends)]
-            objects = _with_positions(objects, boxes, rectifier)
+            objects = _with_positions(objects, boxes, rectifier, drift)
         objects = replace(objects, right_boxes=_right_boxes(boxes, objects.disparity, rectifier, frame.size))
         whole_image = np.array([[0, 0, *np.subtract(frame.size, 1)]])
         seen = (inside(ends[0], whole_image) & inside(ends[1], whole_image))[:, 0]
-        return StereoMatches(
-            ends[0][seen], ends[1][seen], owners[seen], self._tracks.identify(frame.time_s, objects)
+        found = StereoMatches(
+            ends[0][seen],
+            ends[1][seen],
+            owners[seen],
+            self._tracks.identify(frame.time_s, objects),
+            offset_px=drift.offset_px if drift else 0.0,
         )
+        if self._is_dense and rectifier and drift:
+            depth_m = _depths_m(dense, rectifier, drift)
+            return replace(found, disparity=rectifier.unrectify(dense), depth_m=rectifier.unrectify(depth_m))
+        return replace(found, disparity=dense) if self._is_dense else found
 
-    def _match_points(self, rows: RowMatcher, most_px: int) -> tuple[np.ndarray, np.ndarray]:
-        """Points (M, 2) of the rectified left view, and their disparities."""
+    def _rectified(self, frame: Frame) -> tuple[Rectifier | None, RowMatcher]:
+        rectifier = _rectifier_for(frame.camera, frame.size, "the pair") if frame.camera else None
+        greys = [to_grey(image) for image in frame.views]
+        if rectifier:
+            greys = [rectifier.rectify(grey, view) for view, grey in enumerate(greys)]
+        return rectifier, RowMatcher(*greys)
+
+    def _search(self, rows: RowMatcher) -> tuple[np.ndarray, np.ndarray]:
+        """Points (M, 2) of the rectified left view, and their disparities or NaN."""
         xy = _textured_points(rows.left_slopes, self._settings.features.count)
-        disparities = rows.disparities(xy, 0, most_px)
-        check_alignment(list(rows.greys), xy, disparities)
-        is_found = np.isfinite(disparities)
-        return xy[is_found], disparities[is_found]
+        return xy, rows.disparities(xy, 0, self._most_px(rows))
+
+    def _most_px(self, rows: RowMatcher) -> int:
+        return round(self._settings.nearest_share * rows.greys[0].shape[1])
+
+    def _drift_of(self, rectifier: Rectifier | None) -> PairDrift | None:
+        """It starts anew with each calibration."""
+        if rectifier is None:
+            return None
+        if self._drift is None or self._drift[0] != rectifier.camera:
+            self._drift = rectifier.camera, PairDrift(rectifier.camera, rectifier.offset_px)
+        return self._drift[1]
+
+
+def _found(xy: np.ndarray, disparities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return xy[np.isfinite(disparities)], disparities[np.isfinite(disparities)]
+
+
+def _agrees(sparse: np.ndarray, dense: np.ndarray) -> np.ndarray:
+    """A window alone cannot tell one railing from the next, but its neighbours together can."""
+    return np.abs(sparse - dense) < AGREEMENT_PX
+
+
+def _depths_m(dense: np.ndarray, rectifier: Rectifier, drift: PairDrift) -> np.ndarray:
+    """Along the raw left camera's axis, and 0 where unknown."""
+    rows, columns = np.indices(dense.shape, np.float32, sparse=True)
+    camera = rectifier.camera
+    across, down, ahead = rectifier.left_from_rectified[2]
+    slant = across * (columns - camera.cx) / camera.fx + down * (rows - camera.cy) / camera.fy + ahead
+    depths_m = rectifier.depths_m(drift.corrected(columns, dense)) * slant
+    return np.where((dense > 0) & (depths_m > 0), depths_m, 0).astype(np.float32)
 
 
 def _textured_points(slopes: np.ndarray, count: int) -> np.ndarray:
@@ -118,10 +174,19 @@ def _owners(xy: np.ndarray, disparities: np.ndarray, boxes: np.ndarray, own: np.
     return np.column_stack([np.full(len(xy), 1e9), misfits]).argmin(axis=1) - 1
 
 
-def _with_positions(objects: StereoObjects, boxes: np.ndarray, rectifier: Rectifier) -> StereoObjects:
-    """Of the surface seen at each rectified box's centre. Depth errs by z² / fB a pixel."""
-    depths_m = rectifier.depths_m(objects.disparity)
+def _with_positions(
+    objects: StereoObjects, boxes: np.ndarray, rectifier: Rectifier, drift: PairDrift
+) -> StereoObjects:
+    """Of the surface seen at each rectified box's centre. Depth errs more on the far side, so its sigma is
+    half of the way to where two sigmas of disparity would put it.
+    """
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    depths_m = rectifier.depths_m(drift.corrected(centres[:, 0], objects.disparity))
     points = rectifier.camera.lift(centres, depths_m) @ rectifier.left_from_rectified.T
-    share = depths_m * objects.disparity_sigma / (rectifier.camera.fx * rectifier.baseline_m)
+    share = (
+        depths_m
+        * np.hypot(objects.disparity_sigma, drift.sigma_px)
+        / (rectifier.camera.fx * rectifier.baseline_m)
+    )
+    share = share / np.maximum(1 - 2 * share, 0.1)
     return replace(objects, position_m=points, distance_sigma_m=np.linalg.norm(points, axis=1) * share)

@@ -1,6 +1,8 @@
 """Match stereo pairs, and range the objects in them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 from typing import Any, Protocol
 
 from tiepoint.core.camera import Camera
@@ -13,6 +15,8 @@ from tiepoint.features.pair_check import MisalignedPairError
 from tiepoint.stereo.results import StereoMatches
 from tiepoint.stereo.settings import ClassFilterSettings, EpipolarSettings, StereoSettings
 
+LOOK_AHEAD = 6
+
 
 class StereoMethod(Protocol):
     extractor: AnyExtractor | None
@@ -20,13 +24,16 @@ class StereoMethod(Protocol):
     views: int | None
     """How many views it needs the objects of, or None for both."""
 
+    def look_ahead(self, frames: Iterable[Frame]) -> None:
+        """Learn what the first frames show of the calibration."""
+
     def step(self, frame: Frame) -> StereoMatches:
         """The frame has two images, their detections, and its calibration if there is one."""
 
 
 METHODS = MethodTable(
     {
-        "default": Method("tiepoint.stereo.epipolar:EpipolarMatcher", EpipolarSettings),
+        "default": Method("tiepoint.stereo.epipolar:EpipolarMatcher", EpipolarSettings, ("dense",)),
         "paper": Method("tiepoint.papers.class_filter:ClassFilter", ClassFilterSettings, ("extractor",)),
         "plain": Method("tiepoint.papers.class_filter:PlainMatcher", ClassFilterSettings, ("extractor",)),
     }
@@ -44,6 +51,7 @@ class StereoMatcher:
         method: `default`, `paper` or `plain`.
         extractor: Replaces ORB, in the methods that match descriptors.
         is_timed: False where the frames' times are made up. Objects then get no speed.
+        dense: Whether results carry every pixel's `disparity`, and with a calibration its `depth_m`.
 
     A first pair that is swapped or not rectified raises `TiepointError`. A later one, such as under a
     wiper, gives an empty result with a `refusal`.
@@ -65,12 +73,15 @@ class StereoMatcher:
         settings: StereoSettings | None = None,
         extractor: AnyExtractor | None = None,
         is_timed: bool = True,
+        dense: bool = False,
     ) -> None:
         if camera and not camera.right:
             raise TiepointError("the calibration is for one camera, but distances need both")
         settings = settings or StereoSettings()
         self._camera = camera
-        self._method: StereoMethod = METHODS.make(method, settings, is_timed, extractor=extractor)
+        self._method: StereoMethod = METHODS.make(
+            method, settings, is_timed, extractor=extractor, dense=dense or None
+        )
         self._has_begun = False
         self.perception = Perception(
             detector, self._method.extractor, batch=settings.detector.batch, views=self._method.views
@@ -81,6 +92,13 @@ class StereoMatcher:
             **({"camera": camera.model_dump()} if camera else {}),
             "settings": settings.model_dump(exclude={"detector": {"model"}}),
         }
+
+    def look_ahead(self, frames: Iterable[Frame]) -> None:
+        """Read a recording's first frames, so that a camera that has turned is corrected from the first."""
+        if self._camera:
+            self._method.look_ahead(
+                replace(frame, camera=self._camera) for frame in islice(frames, LOOK_AHEAD)
+            )
 
     def step(self, frame: Frame) -> StereoMatches:
         """`frame.images` are the left view and the right one."""

@@ -73,6 +73,9 @@ class StereoMatches:
         left_xy, right_xy: Both ends (M, 2) of the matches, in the original images.
         owners: (M,), each match's row in `objects`, or -1 on the background.
         refusal: Why a pair in the middle of a sequence has no result, if it has none.
+        disparity: With `dense`, (H, W) float32 at the left image's pixels, and 0 where it is unknown.
+        depth_m: The same in metres along the left camera's axis, where the pair is calibrated.
+        offset_px: What the rig's motion shows its disparities to lack. Distances are corrected by it.
     """
 
     left_xy: np.ndarray
@@ -80,6 +83,9 @@ class StereoMatches:
     owners: np.ndarray
     objects: StereoObjects
     refusal: str | None = None
+    disparity: np.ndarray | None = None
+    depth_m: np.ndarray | None = None
+    offset_px: float = 0.0
 
     @classmethod
     def none(cls, refusal: str) -> Self:

@@ -35,8 +35,11 @@ def is_near(disparities: np.ndarray, own: np.ndarray | float, share: float = SAM
     return np.abs(disparities - own) <= np.maximum(share * own, 1)
 
 
-def dense_disparities(greys: tuple[np.ndarray, np.ndarray], box: np.ndarray, most: int) -> np.ndarray:
-    """Semi-global disparities on a grid over the box, 0 where unknown. A large box is reduced first."""
+def box_disparities(greys: tuple[np.ndarray, np.ndarray], box: np.ndarray, most: int) -> np.ndarray:
+    """Semi-global disparities on a grid over the box, 0 where unknown. A large box is reduced first.
+
+    Matched by itself, a far object keeps the detail that the whole view's reduced map lacks.
+    """
     x0, y0 = np.rint(box[:2]).astype(int)
     size = np.rint(box[2:] - box[:2]).astype(int).clip(8)
     step = int(size.prod() ** 0.5 // DENSE_SIDE_PX + 1)
@@ -61,6 +64,11 @@ def dense_disparities(greys: tuple[np.ndarray, np.ndarray], box: np.ndarray, mos
     return cv2.medianBlur(np.where(grid >= 0, grid * step / 16, 0).astype(np.float32), 3)
 
 
+def goes_on(around: np.ndarray, disparity: float, share: float = BACKGROUND_SHARE) -> bool:
+    """Whether a surface also fills this share of what is known around a box."""
+    return bool(is_near(around, disparity).sum() > share * max((around > 0).sum(), 4))
+
+
 def measure_surface(grid: np.ndarray, around: np.ndarray) -> Surface:
     """From a box's grid and the disparities found around the box.
 
@@ -72,22 +80,19 @@ def measure_surface(grid: np.ndarray, around: np.ndarray) -> Surface:
     if len(values) < LEAST_SUPPORT:
         return UNSEEN
 
-    def is_background(disparity: float) -> bool:
-        return bool(is_near(around, disparity).sum() > BACKGROUND_SHARE * max((around > 0).sum(), 4))
-
     def support(disparity: float) -> int:
         return int(is_near(values, disparity, 2 * SAME_SURFACE).sum())
 
     disparity = _level(grid, HALF)
     nearer = grid * (grid > disparity / BEHIND)
     farther = grid * (grid < BEHIND * disparity)
-    if is_background(disparity) and _spanned(nearer > 0) >= LEAST_FOREGROUND:
+    if goes_on(around, disparity) and _spanned(nearer > 0) >= LEAST_FOREGROUND:
         grid = nearer
         disparity = _level(nearer, HALF)
     elif farther[MIDDLE].any():
         # A hull around a sign or a neighbour's wing can span more than either fills.
         hidden = _level(farther, HALF)
-        if support(hidden) > BETTER_SUPPORT * support(disparity) and not is_background(hidden):
+        if support(hidden) > BETTER_SUPPORT * support(disparity) and not goes_on(around, hidden):
             disparity = hidden
     # Paint mirrors the street, which pulls samples of the body itself away, so its nearer third is used.
     if (body := grid * is_near(grid, disparity))[MIDDLE].any():

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 
 from tiepoint.core.frame import Frame
 from tiepoint.stereo.results import BACKGROUND, StereoMatches, StereoObjects
-from tiepoint.viz.drawing import GREEN, SKY, VERMILION, YELLOW, draw_boxes, draw_matches
+from tiepoint.viz.drawing import GREEN, SKY, VERMILION, YELLOW, below, draw_boxes, draw_matches
 
 MOST_LINES = 120
 OFF_ROW_PX = 3
@@ -25,7 +26,14 @@ def match_lines(frame: Frame, found: StereoMatches, labelled: bool = True) -> np
     colours[np.abs(starts[:, 1] - ends[:, 1]) > OFF_ROW_PX] = VERMILION
     picture = draw_matches([left, right], starts, ends, colours)
     draw_boxes(picture, found.objects.boxes, YELLOW, captions(found.objects) if labelled else ())
-    return picture
+    return picture if found.disparity is None else below([picture, disparity_picture(found.disparity)])
+
+
+def disparity_picture(disparity: np.ndarray) -> np.ndarray:
+    """Near is red, far is blue, and unknown is black."""
+    known = disparity[::4, ::4][disparity[::4, ::4] > 0]
+    levels = cv2.convertScaleAbs(disparity, alpha=255 / np.quantile(known, 0.99) if len(known) else 0)
+    return cv2.applyColorMap(levels, cv2.COLORMAP_TURBO) * (disparity > 0)[..., None]
 
 
 def captions(objects: StereoObjects) -> Iterator[str]:

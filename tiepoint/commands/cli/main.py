@@ -107,6 +107,8 @@ def _sum_up(line: CommandLine, result: Any, given: dict[str, Any]) -> None:
         print(Camera(**{key: value for key, value in used.items() if key in Camera.model_fields}).describe())
     for note in result.get("notes", ()):
         print(line.with_flags(note))
+    if summary := result.get("summary"):
+        print(summary)
     if "alignment" in result and "ate_m" in result["scores"]:
         print(f"alignment: {result['alignment']}")
     if "output" in given:
