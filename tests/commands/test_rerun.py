@@ -9,12 +9,15 @@ from camera_server import PASSWORD, camera_server
 from rerun.chunk import RrdReader
 
 from tiepoint.api import CullSettings, TiepointError, cull, match, stitch, track
+from tiepoint.commands.runner import running
 from tiepoint.core.camera import Camera
 from tiepoint.core.detections import Detections
 from tiepoint.io.images import write_image
+from tiepoint.io.meshes import write_mesh
 from tiepoint.io.tables import read_table
 from tiepoint.io.trajectories import read_trajectory
 from tiepoint.lab.demo.render import photo
+from tiepoint.slam.dense.results import Mesh
 
 CAT = photo("cat")[:240]
 
@@ -94,6 +97,15 @@ def test_stitching_records_the_panorama(tmp_path):
         cv2.PSNR(picture(tmp_path / "a.rrd", "panorama", 0), cv2.imread(str(tmp_path / "out/panorama.png")))
         > 30
     )
+
+
+def test_a_runs_mesh_is_recorded_with_its_colours(tmp_path):
+    red = np.tile(np.uint8([0, 0, 200]), (3, 1))
+    with running(tmp_path / "out", "fuse", [], ["mesh.ply"], rerun=tmp_path / "a.rrd") as run:
+        run.rerun.at(0, 0.0)
+        write_mesh(run.folder / "mesh.ply", Mesh(2 * np.eye(3), np.eye(3), red, np.array([[0, 1, 2]])))
+    assert recorded(tmp_path / "a.rrd", "world/mesh", "Mesh3D:vertex_positions")[None][1] == [0, 2, 0]
+    assert recorded(tmp_path / "a.rrd", "world/mesh", "Mesh3D:vertex_colors")[None] == [0xC80000FF] * 3
 
 
 def test_a_live_runs_file_is_never_replaced(tmp_path):

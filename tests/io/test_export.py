@@ -7,9 +7,11 @@ import pytest
 
 from tiepoint.api import CullSettings, TiepointError, cull, export, odometry, register
 from tiepoint.io.images import write_image
+from tiepoint.io.meshes import write_mesh
 from tiepoint.io.tables import read_table, stack
 from tiepoint.io.trajectories import read_trajectory
 from tiepoint.lab.demo.scenes import write_warps
+from tiepoint.slam.dense.results import Mesh
 from tiepoint.sources.factory import open_source
 
 
@@ -97,3 +99,18 @@ def test_every_image_sees_landmarks_and_only_the_runs_own_footage_is_taken(room,
     assert not (tmp_path / "wrong").exists()
     (tmp_path / "run/metrics.json").write_text('{"scores": {}}')  # As earlier releases wrote it.
     assert export(tmp_path / "run", room, tmp_path / "old")["scores"]["images"] == 8
+
+
+def test_a_mesh_seeds_the_points(room, tmp_path):
+    odometry(room, tmp_path / "run", frames=":3")
+    with pytest.raises(TiepointError, match=r"has no mesh\.ply"):
+        export(tmp_path / "run", room, tmp_path / "colmap", dense=True)
+    corners = np.diag([1.0, 2, 3])
+    blue = np.tile(np.uint8([200, 0, 0]), (3, 1))
+    write_mesh(tmp_path / "run/mesh.ply", Mesh(corners, np.eye(3), blue, np.array([[0, 1, 2]])))
+    export(tmp_path / "run", room, tmp_path / "colmap", dense=True)
+    seeds = ask_colmap(
+        f"points = pycolmap.Reconstruction({str(tmp_path / 'colmap/sparse')!r}).points3D.values()\n"
+        "print([[*each.xyz.tolist(), *each.color.tolist()] for each in points if not each.track.length()])"
+    )
+    assert sorted(seeds, reverse=True) == [[*corner, 0, 0, 200] for corner in corners.tolist()]

@@ -24,12 +24,15 @@ from tiepoint.io.colmap import NO_POINT, MatchedView, ModelImage, write_database
 from tiepoint.io.fingerprints import Fingerprint, contradicts
 from tiepoint.io.images import decode_image, is_image, write_image
 from tiepoint.io.maps import MAP_FILE, read_map
+from tiepoint.io.meshes import MESH_FILE, read_mesh
 from tiepoint.io.outputs import METRICS, read_json
 from tiepoint.io.slam import mask_name
 from tiepoint.io.tables import FrameReader, read_about, read_table, stack
 from tiepoint.sources.addresses import refuse_addresses
 from tiepoint.sources.base import Source, SourceOptions
 from tiepoint.sources.factory import open_source
+
+MOST_SEEDS = 300_000
 
 
 def export(
@@ -42,6 +45,7 @@ def export(
     ] = None,
     camera: CameraOption = None,
     keyframes: Annotated[bool, Flag("Only the keyframes, not every tracked frame.")] = False,
+    dense: Annotated[bool, Flag("Also seed the points from the result's mesh.ply.")] = False,
     **reading: Unpack[SourceOptions],
 ) -> dict[str, Any]:
     """Write a result's poses and map as a text model, or its matches as `database.db`, with their `images`.
@@ -61,6 +65,8 @@ def export(
     has_poses, has_matches = ((result / f"{name}.parquet").exists() for name in ("poses", "matches"))
     if has_poses and has_matches:
         raise TiepointError(f"{result}: holds both poses and matches; give each job a folder of its own")
+    if dense and not (result / MESH_FILE).is_file():
+        raise TiepointError(f"{result}: has no {MESH_FILE}; run odometry or cull with `dense`")
     if right and not camera and is_image(Path(right)):
         source = open_source(
             [sequence, right]
@@ -74,14 +80,15 @@ def export(
     )
     with running(output, "export", [result, *source.paths], writes) as run:
         if has_poses:
-            scores = _export_poses(result, source, run.folder, keyframes)
+            scores = _export_poses(result, source, run.folder, keyframes, dense)
         else:
             scores = _export_matches(result, source, run.folder)
         return run.report(scores, {"format": "COLMAP"})
 
 
-def _export_poses(result: Path, source: Source, folder: Path, keyframes_only: bool) -> Scores:
+def _export_poses(result: Path, source: Source, folder: Path, keyframes_only: bool, dense: bool) -> Scores:
     """A pose that is not `tracked` is a guess, so it is left out."""
+    seeds, seed_colours = _seeds(result) if dense else (np.empty((0, 3)), np.empty((0, 3), np.uint8))
     poses = read_table(result / "poses.parquet", "poses")
     about = read_about(result / "poses.parquet", "poses")
     # Another job may have put its poses among an earlier one's files.
@@ -131,9 +138,17 @@ def _export_poses(result: Path, source: Source, folder: Path, keyframes_only: bo
             yield ModelImage(frame + 1, names[row], by_row[row], xy, point_rows, errors_px)
 
     points, colours = (saved.arrays[name] if saved else np.empty((0, 3)) for name in ("points", "colours"))
-    written = write_model(folder / "sparse", pinhole, size, images(), points, colours)
+    points, colours = np.vstack([points, seeds]), np.vstack([colours, seed_colours]).astype(np.uint8)
+    written = write_model(folder / "sparse", pinhole, size, images(), points, colours, len(seeds))
     observing = sum(len(each.ids) > 0 for each in tracks.values())
     return {"images": len(rows), "images_with_points": observing, "keypoints": sum(counts), "points": written}
+
+
+def _seeds(result: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices and their colours, drawn at random: a stride would leave stripes."""
+    mesh = read_mesh(result / MESH_FILE)
+    rows = np.sort(np.random.default_rng(0).permutation(len(mesh.vertices))[:MOST_SEEDS])
+    return mesh.vertices[rows], mesh.colours[rows]
 
 
 def _export_matches(result: Path, source: Source, folder: Path) -> Scores:

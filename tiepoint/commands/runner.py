@@ -16,6 +16,7 @@ from tiepoint.core.scores import Scores
 from tiepoint.io.fingerprints import Fingerprint, fingerprint_of
 from tiepoint.io.folders import OutputFolder
 from tiepoint.io.growing_table import GrowingTable
+from tiepoint.io.meshes import MESH_FILE, read_mesh
 from tiepoint.io.outputs import METRICS, write_metrics
 from tiepoint.io.rerun_file import RerunFile
 from tiepoint.io.tables import TableWriter
@@ -168,7 +169,7 @@ def running(
     output: str | Path,
     job: str,
     inputs: Iterable[Path],
-    writes: Iterable[str],
+    writes: Sequence[str],
     is_live: bool = False,
     rerun: str | Path | None = None,
 ) -> Iterator[Run]:
@@ -183,6 +184,8 @@ def running(
                 run.rerun = until_written.enter_context(closing(RerunFile(Path(rerun), job, is_live)))
             try:
                 yield run
+                if run.rerun and MESH_FILE in writes and (run.folder / MESH_FILE).is_file():
+                    run.rerun.mesh("world/mesh", read_mesh(run.folder / MESH_FILE))
                 is_whole = not run.is_cut_short
             except BaseException as error:
                 if not run.count or not folder.has_work or isinstance(error, VoidError):

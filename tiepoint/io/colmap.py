@@ -44,8 +44,9 @@ def write_model(
     images: Iterable[ModelImage],
     points: np.ndarray,
     colours_bgr: np.ndarray,
+    seeds: int = 0,
 ) -> int:
-    """Returns how many of the points have a track, and so were written."""
+    """Returns how many points it wrote: those that have a track, and the last `seeds`, which need none."""
     folder.mkdir()
     lens = [1, "PINHOLE", *size, pinhole.fx, pinhole.fy, pinhole.cx + 0.5, pinhole.cy + 0.5]
     (folder / "cameras.txt").write_text(" ".join(map(str, lens)) + "\n")
@@ -68,7 +69,9 @@ def write_model(
             print(
                 row, *points[row], *colours_bgr[row, ::-1], f"{np.mean(errors_px):.3f}", *entries, file=file
             )
-    return len(tracks)
+        for row in range(len(points) - seeds, len(points)):
+            print(row, *points[row], *colours_bgr[row, ::-1], 0, file=file)
+    return len(tracks) + seeds
 
 
 def write_database(path: Path, pairs: Iterable[list[MatchedView]]) -> None:

@@ -7,6 +7,7 @@ import os
 import uuid
 from collections.abc import Sequence
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.pixels import Size, size_of
+from tiepoint.slam.dense.results import Mesh
 
 JPEG_QUALITY = 85
 APPLICATION = "tiepoint_"
@@ -35,7 +37,8 @@ class RerunFile:
 
     def __init__(self, path: Path, job: str, is_live: bool) -> None:
         try:
-            import rerun
+            # By name: the pipeline tracks imported libraries' versions, and this one shapes no result.
+            rerun = import_module("rerun")
         except ImportError:
             raise TiepointError("`rerun` needs Rerun's SDK: pip install 'tiepoint[rerun]'") from None
         if path.suffix != ".rrd":
@@ -128,6 +131,16 @@ class RerunFile:
         """Static."""
         self._stream.log(entity, self._rr.LineStrips3D(strips, colors=[colour[::-1]]), static=True)
 
+    def mesh(self, entity: Entity, mesh: Mesh) -> None:
+        """Static."""
+        shape = self._rr.Mesh3D(
+            vertex_positions=np.ascontiguousarray(mesh.vertices),
+            vertex_normals=np.ascontiguousarray(mesh.normals),
+            vertex_colors=np.ascontiguousarray(mesh.colours[:, ::-1]),
+            triangle_indices=np.ascontiguousarray(mesh.faces),
+        )
+        self._stream.log(entity, shape, static=True)
+
     def text(self, entity: Entity, line: str) -> None:
         self._stream.log(entity, self._rr.TextLog(line))
 
@@ -151,10 +164,8 @@ def _classes(ids: Sequence[int] | np.ndarray) -> np.ndarray:
 
 
 def _can_be_made_again(path: Path) -> bool:
-    from rerun.chunk import RrdReader
-
     try:
-        names = [each.application_id for each in RrdReader(path).recordings()]
+        names = [each.application_id for each in import_module("rerun.chunk").RrdReader(path).recordings()]
     except Exception:  # Rerun's errors share no narrower base class.
         return False
     return bool(names) and all(name.startswith(APPLICATION) and not name.endswith(LIVE) for name in names)
