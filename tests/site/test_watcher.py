@@ -60,6 +60,16 @@ def test_two_who_pass_each_other_keep_one_identity_each_and_cross_in_their_direc
     assert [event["time_s"] for event in events] == pytest.approx([4, 4.27], abs=0.25)
 
 
+def test_a_caller_may_fill_the_same_buffer_for_every_frame():
+    buffer = WEST.ground.copy()
+
+    def film(time_s):
+        buffer[:] = WEST.film({"red": people_at(time_s)["red"]})
+        return [buffer, None]
+
+    assert summary(watched(film, lines=GATE)[0][1:], "direction") == [("cross", 1)]
+
+
 def test_identities_outlive_a_camera_and_a_gap_before_the_other_takes_over():
     def film(time_s):
         people = people_at(time_s)

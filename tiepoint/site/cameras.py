@@ -51,14 +51,17 @@ class OneCamera:
         self._freeze = FreezeWatch(was_frozen)
         self._bumps = BumpWatch()
         self._given: np.ndarray | None = None
+        self._copy = np.empty(0)
         self._viewed = Viewed(None, False, {}, {})
 
     def step(self, time_s: float, images: Sequence[np.ndarray | None], faults: Sequence[str]) -> Viewed:
+        """A slower camera's picture stands in several frames, and is judged and looked at once."""
         [image] = images
         if image is None:
             self._viewed = Viewed(None, False, {}, {self._name: faults[0]})
-        elif image is not self._given:
-            self._viewed = self._judge(time_s, eight_bit(image))
+        elif image is not self._given or not np.array_equal(image, self._copy):
+            self._copy = image.copy()  # The caller may reuse its buffer.
+            self._viewed = self._judge(time_s, eight_bit(self._copy))
         self._given = image
         return self._viewed
 
@@ -119,7 +122,7 @@ class Panorama:
         shown = [image for image in images if image is not None and (self._making or not is_blank(image))]
         if self._making is None and time_s >= self._retry_s and (self._rig or len(shown) == len(images)):
             worker = ThreadPoolExecutor(1)
-            self._making = worker.submit(self._make, shown)
+            self._making = worker.submit(self._make, [image.copy() for image in shown])
             worker.shutdown(wait=not self._is_patient)
         return self._making.result() if self._making and self._making.done() else None
 
