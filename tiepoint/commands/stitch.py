@@ -31,7 +31,7 @@ from tiepoint.evaluation.stitch_scores import WalkerJudge, rig_error
 from tiepoint.io.calibration import read_calibration
 from tiepoint.io.folders import is_foreign, own_names, refuse_to_replace
 from tiepoint.io.images import list_images, write_image
-from tiepoint.io.panoramas import panorama_name, read_mask
+from tiepoint.io.panoramas import panorama_name, read_mask, stated_focal_px
 from tiepoint.io.rigs import read_rig, write_rig
 from tiepoint.io.segments import LEDGER, Retention
 from tiepoint.sources.base import Source, SourceOptions
@@ -142,9 +142,12 @@ def stitch(
                 refuse_to_replace(output, [RIG], [Path(rig)])
             return stitcher
         cameras = _cameras(_listed(camera), source)
+        focals_px = [stated_focal_px(photo) for photo in source.paths] if source.is_still else []
         calibration = audience.awaited(opened(), needs_all=True) if source.is_live else source
         with closing(calibration), closing(until_damaged(calibration)) as frames:
-            return Stitcher.calibrate(frames, camera=cameras, weights=weights, extractor=extractor, **options)
+            return Stitcher.calibrate(
+                frames, camera=cameras, focals_px=focals_px, weights=weights, extractor=extractor, **options
+            )
 
     name = panorama_name(file_format, transparent) if source.is_still else VIDEO
     writes = [*WRITES, *(BLEND_FILES if source.is_live else [name, RIG]), *["annotated.mp4"] * video]

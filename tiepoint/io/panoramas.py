@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from tiepoint.core.bit_depth import eight_bit, spare_bits
 from tiepoint.core.errors import TiepointError
@@ -14,8 +14,8 @@ from tiepoint.stitching.rig.rig import Rig
 
 SUFFIXES = {"png": ".png", "jpg": ".jpg", "jpeg": ".jpg", "tif": ".tif", "tiff": ".tif"}
 JPEG_QUALITY = 95
+FILM_DIAGONAL_MM = 43.27
 MOST_EXIF_BYTES = 65_000  # One JPEG segment.
-JPEG_XMP = b"http://ns.adobe.com/xap/1.0/\0"  # OpenCV leaves the segment's name to its caller.
 _TAG = ExifTags.Base
 _TEXTS = (_TAG.ImageDescription, _TAG.Make, _TAG.Model, _TAG.DateTime, _TAG.Artist, _TAG.Copyright)
 # These describe one photo's pixels, or hold offsets into its file.
@@ -48,16 +48,20 @@ def write_panorama(path: Path, panorama: np.ndarray, alpha: np.ndarray | None, r
     if path.suffix == ".tif":
         _write_tiff(path, panorama, profile, exif, xmp)
         return
-    packed = exif.tobytes().removeprefix(b"Exif\0\0") if len(exif) else b""
+    packed = exif.tobytes() if len(exif) else b""
+    packed = packed if len(packed) <= MOST_EXIF_BYTES else b""
+    if path.suffix == ".jpg":  # OpenCV cannot split a large profile over several segments.
+        picture = Image.fromarray(cv2.cvtColor(panorama, cv2.COLOR_BGR2RGB))
+        picture.save(path, quality=JPEG_QUALITY, icc_profile=profile, exif=packed, xmp=xmp)
+        return
     blocks = {
-        cv2.IMAGE_METADATA_EXIF: packed if len(packed) <= MOST_EXIF_BYTES else b"",
-        cv2.IMAGE_METADATA_XMP: JPEG_XMP + xmp if xmp and path.suffix == ".jpg" else xmp,
+        cv2.IMAGE_METADATA_EXIF: packed.removeprefix(b"Exif\0\0"),
+        cv2.IMAGE_METADATA_XMP: xmp,
         cv2.IMAGE_METADATA_ICCP: profile,
     }
     kinds = [kind for kind, block in blocks.items() if block]
-    options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if path.suffix == ".jpg" else []
     metadata = [np.frombuffer(blocks[kind], np.uint8) for kind in kinds]
-    path.write_bytes(cv2.imencodeWithMetadata(path.suffix, panorama, kinds, metadata, options)[1].data)
+    path.write_bytes(cv2.imencodeWithMetadata(path.suffix, panorama, kinds, metadata)[1].data)
 
 
 def photo_sphere(rig: Rig) -> bytes:
@@ -96,11 +100,28 @@ def read_mask(path: Path) -> np.ndarray:
     return (image > image.max() / 2).view(np.uint8)
 
 
+def stated_focal_px(photo: Path) -> float | None:
+    """From EXIF's focal length for 35 mm film, which is stated for the image's diagonal."""
+    with suppress(Exception), _opened(photo) as image:  # Pillow's faults have no common class.
+        focal_mm = float(image.getexif().get_ifd(ExifTags.IFD.Exif)[_TAG.FocalLengthIn35mmFilm])
+        return focal_mm / FILM_DIAGONAL_MM * float(np.hypot(*image.size)) if 5 < focal_mm < 3000 else None
+    return None
+
+
+def _opened(photo: Path) -> Image.Image:
+    try:
+        return Image.open(photo)
+    except UnidentifiedImageError:
+        import pillow_heif
+
+        return pillow_heif.HeifImageFile(photo)
+
+
 def _read_metadata(photo: Path) -> tuple[bytes, Image.Exif]:
     """Its RGB profile, and the EXIF that stays true of a panorama. What is damaged is left out."""
     profile = b""
     kept = Image.Exif()
-    with suppress(Exception), Image.open(photo) as image:  # Pillow's faults have no common class.
+    with suppress(Exception), _opened(photo) as image:
         own = image.info.get("icc_profile") or b""
         profile = own if own[16:20] == b"RGB " else b""
         exif = image.getexif()

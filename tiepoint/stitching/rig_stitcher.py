@@ -18,7 +18,6 @@ from tiepoint.stitching.compositing.agreement import fits
 from tiepoint.stitching.compositing.compositor import Compositor
 from tiepoint.stitching.compositing.crop import cropped
 from tiepoint.stitching.compositing.layout import Layout
-from tiepoint.stitching.compositing.painter import Painter, Paints
 from tiepoint.stitching.results import Stitched
 from tiepoint.stitching.rig.backgrounds import backgrounds
 from tiepoint.stitching.rig.bumps import BumpWatch
@@ -45,12 +44,16 @@ class RigStitcher:
         mask: Sequence[np.ndarray | None] = (),
         weights: str | Path | None = None,
         extractor: Recorded[Keypoints] | None = None,
+        focals_px: Sequence[float | None] = (),
     ) -> None:
         masks = _for_each(mask, names, "`mask`")
         self._checks_fit = rig is not None
         if rig is None:
             cameras = _for_each(camera, names, "`camera`")
-            rig = _calibrated(frames, names, masks, cameras, settings, still, weights, device, extractor)
+            focals = _for_each(focals_px, names, "`focals_px`")
+            rig = _calibrated(
+                frames, names, masks, cameras, focals, settings, still, weights, device, extractor
+            )
         elif settings.projection not in (None, rig.projection):
             raise TiepointError(f"the rig is a {rig.projection}; calibrate again for another `projection`")
         elif settings.scale:
@@ -63,7 +66,7 @@ class RigStitcher:
         self.layout = Layout(cropped(Layout(rig, kept)) if settings.crop else rig, kept)
         self.measures_offsets = not still
         self._still = still
-        self._compositor = Compositor(self.layout, _painter(self.layout, still, device), blends_bands=still)
+        self._compositor = _compositor(self.layout, settings, still, device)
         self._bumps = [BumpWatch() for _ in rig.views]
         self._health = HealthWatch(self.layout)
         self._has_begun = False
@@ -97,6 +100,7 @@ def _calibrated(
     names: Sequence[str],
     masks: Sequence[np.ndarray | None],
     cameras: Sequence[Camera | None],
+    focals_px: Sequence[float | None],
     settings: RigSettings,
     still: bool,
     weights: str | Path | None,
@@ -111,7 +115,7 @@ def _calibrated(
     sizes = [size_of(image) for image in images]
     known = [own.fitted(size, name) for own, size, name in zip(cameras, sizes, names, strict=True) if own]
     masks = list(map(_checked, masks, sizes, names))
-    rig = calibrate_rig(names, images, masks, known or None, registrar, settings, still, extractor)
+    rig = calibrate_rig(names, images, masks, known or None, registrar, settings, still, extractor, focals_px)
     return (
         rig
         if still
@@ -138,9 +142,13 @@ def _checked(mask: np.ndarray | None, size: Size, name: str) -> np.ndarray | Non
     return (to_grey(mask) > 0).view(np.uint8)
 
 
-def _painter(layout: Layout, still: bool, device: str) -> Paints:
-    if still or check_device(device) in ("auto", "cpu"):
-        return Painter(layout)
+def _compositor(layout: Layout, settings: RigSettings, still: bool, device: str) -> Compositor:
+    if still:
+        from tiepoint.stitching.compositing.photos import PhotoCompositor
+
+        return PhotoCompositor(layout)
+    if check_device(device) in ("auto", "cpu"):
+        return Compositor(layout)
     from tiepoint.stitching.compositing.torch_painter import TorchPainter
 
-    return TorchPainter(layout, torch_device(device))
+    return Compositor(layout, TorchPainter(layout, torch_device(device)))

@@ -46,7 +46,7 @@ METHODS = MethodTable(
         "default": Method(
             "tiepoint.stitching.rig_stitcher:RigStitcher",
             RigSettings,
-            ("still", "device", "rig", "camera", "mask", "weights", "extractor"),
+            ("still", "device", "rig", "camera", "mask", "weights", "extractor", "focals_px"),
         ),
         "paper": Method("tiepoint.papers.stitching.stitcher:paper", DeghostSettings, ("device", "weights")),
         "hardnet": Method("tiepoint.papers.stitching.stitcher:hardnet", BlendSettings, ("device", "weights")),
@@ -90,6 +90,7 @@ class Stitcher:
         method: str = "default",
         settings: StitchSettings | None = None,
         camera: Camera | Sequence[Camera] | None = None,
+        focals_px: Sequence[float | None] = (),
         masks: Sequence[np.ndarray | None] = (),
         names: Sequence[str] | None = None,
         weights: str | Path | None = None,
@@ -104,6 +105,7 @@ class Stitcher:
                 as a source's, of which it reads the first seconds, to see past people who walk by.
             method: `default`, `paper`, `hardnet` or `sift`.
             camera: Intrinsics, for all the views or for each. Without them the lens is estimated.
+            focals_px: Rough focal lengths, such as EXIF's, from which that estimate starts.
             masks: (H, W) uint8, for all the views or for each. What is 0 is neither matched nor shown.
             names: The inputs' names, for the rig and for messages.
             weights: A descriptor's safetensors file. `paper` needs one.
@@ -129,6 +131,7 @@ class Stitcher:
             mask=masks or None,
             weights=weights,
             extractor=extractor,
+            **METHODS[method].offered(focals_px=focals_px),
         )
         return cls(made, names, {"method": method, "settings": settings.model_dump()})
 

@@ -13,7 +13,7 @@ from tiepoint.sources.derived import until_damaged
 from tiepoint.stitching.registration.described import quick_keypoints
 from tiepoint.stitching.registration.registrar import SEED_PIXELS
 from tiepoint.stitching.rig.backgrounds import backgrounds
-from tiepoint.stitching.rig.calibration import CAMERA_PIXELS, PHOTO_PIXELS
+from tiepoint.stitching.rig.calibration import matching_pixels
 
 
 def write_pairs_seeds(path: Path, pairs: Iterable[ImagePair], count: int) -> None:
@@ -22,7 +22,7 @@ def write_pairs_seeds(path: Path, pairs: Iterable[ImagePair], count: int) -> Non
 
 def write_rig_seeds(path: Path, source: Source, count: int) -> None:
     images = backgrounds(until_damaged(source), source.view_names, source.is_still)
-    _write(path, images, count, PHOTO_PIXELS if source.is_still else CAMERA_PIXELS)
+    _write(path, images, count, matching_pixels(len(images), source.is_still))
 
 
 def _write(path: Path, images: Iterable[np.ndarray], count: int, pixels: int) -> None:

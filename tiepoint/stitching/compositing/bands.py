@@ -9,18 +9,17 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from tiepoint.stitching.compositing.exposure import LOG, SAME_SURFACE
 from tiepoint.stitching.compositing.layout import Layout
 
-WIDTHS_CELLS = (5, 11, 21, 41)
+WIDTHS_CELLS = (7, 25)
+SAME_SURFACE = 0.6  # In log light.
 
 
 def band_gains(
-    layout: Layout, views: Mapping[int, np.ndarray], weights: Mapping[int, np.ndarray]
+    layout: Layout, logs: Mapping[int, np.ndarray], weights: Mapping[int, np.ndarray]
 ) -> np.ndarray:
     """Log gains (H, W, 3) over the canvas, which turn the narrow blend by `weights` into the wide one."""
     footprints = layout.footprints
-    logs = {view: cv2.LUT(small, LOG) for view, small in views.items()}
     narrow = _mixed(layout, logs, weights)
     # Blending is linear, so it can work on how each view differs from the narrow blend. Things that moved
     # are clipped, or they would leave a halo.
@@ -39,7 +38,19 @@ def band_gains(
             wider[view] = _smooth(weights[view], width) * np.minimum(footprints[view].depth / width, 1)
         gains += _mixed(layout, lows, wider) - _mixed(layout, lows, finer)
         finer = wider
+    if layout.rig.is_full_turn:
+        # The views' plain mean runs on across the cut, so the blend must leave it equally at both ends.
+        plain = _mixed(layout, logs, {view: np.ones(own.shape, np.float32) for view, own in weights.items()})
+        apart = narrow + gains - plain
+        close_turn(gains, cv2.blur(apart[:, -1] - apart[:, 0], (1, WIDTHS_CELLS[0])))
     return gains
+
+
+def close_turn(values: np.ndarray, gap: np.ndarray) -> None:
+    """Bend both ends of `values` (H, W, 3): the last column falls by `gap` (H, 3) against the first."""
+    fade = np.linspace(0.5, 0, min(WIDTHS_CELLS[-1], values.shape[1] // 2), dtype=np.float32)[:, None]
+    values[:, : len(fade)] += gap[:, None] * fade
+    values[:, -len(fade) :] -= gap[:, None] * fade[::-1]
 
 
 def _mixed(layout: Layout, values: Mapping[int, np.ndarray], weights: Mapping[int, np.ndarray]) -> np.ndarray:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 import cv2
 import numpy as np
 
-from tiepoint.stitching.compositing.bands import band_gains
 from tiepoint.stitching.compositing.exposure import log_gains
 from tiepoint.stitching.compositing.layout import Layout
 from tiepoint.stitching.compositing.painter import Painter, Paints
@@ -24,13 +23,12 @@ Views = Mapping[int, np.ndarray]
 
 
 class Compositor:
-    """`blends_bands` is for photos: in video, the wide bands would trail behind walkers."""
+    """For video, where only the seams are blended: wider bands would trail behind walkers."""
 
-    def __init__(self, layout: Layout, painter: Paints | None = None, blends_bands: bool = False) -> None:
+    def __init__(self, layout: Layout, painter: Paints | None = None) -> None:
         self.seams = [Seam(layout, overlap) for overlap in layout.overlaps]
         self._layout = layout
         self._painter = painter or Painter(layout)
-        self._blends_bands = blends_bands
         self._present: list[int] | None = None
         self._stale: set[int] = set()
         self._frames = 0
@@ -52,21 +50,27 @@ class Compositor:
             self._present = list(images)
             self._frames = 0
             self._gap = self._find_gap(self._present)
-        if self._frames % GAIN_EVERY == 0:
-            self._even_exposure(small, is_new_set)
-        self._frames += 1
-        lit = {view: cv2.multiply(own, self._gains[view], dtype=cv2.CV_8U) for view, own in small.items()}
+        lit = self._lit(small, is_new_set)
         seams = [seam for seam in self.seams if set(seam.overlap.views) <= images.keys()]
         moved = [seam.step(*layout.shared(seam.overlap, lit)) for seam in seams]
         if is_new_set or any(moved) or set(stale) != self._stale:
             self._stale = set(stale)
-            self._share_out(seams, lit)
+            self._share_out(self._weights(self._losses(seams, lit)))
+            cells_xy = np.vstack([np.empty((0, 2)), *(seam.cells_xy for seam in seams)])
+            self.seams_xy = (cells_xy + 0.5) * layout.cell_px
         height, width = np.multiply(layout.shape, layout.cell_px)
         panorama = self._painter.paint(images) if images else np.zeros((height, width, 3), np.uint8)
         if self._gap is not None:
             stripes, gap = self._gap
             cv2.copyTo(stripes if panorama.itemsize == 1 else stripes * np.uint16(257), gap, panorama)
         return panorama[: layout.rig.size[1], : layout.rig.size[0]]
+
+    def _lit(self, small: Views, is_new_set: bool) -> Views:
+        """The views' cells in the light that they will be painted in."""
+        if self._frames % GAIN_EVERY == 0:
+            self._even_exposure(small, is_new_set)
+        self._frames += 1
+        return {view: cv2.multiply(own, self._gains[view], dtype=cv2.CV_8U) for view, own in small.items()}
 
     def _even_exposure(self, small: Views, at_once: bool) -> None:
         wanted = log_gains(self._layout, small)
@@ -80,10 +84,9 @@ class Compositor:
             for view, gains in self._gains.items():
                 self._painter.set_gains(view, gains)
 
-    def _share_out(self, seams: list[Seam], lit: Views) -> None:
-        """Give the painter each view's opacity. Only the seams are blended."""
+    def _share_out(self, weights: Views) -> None:
+        """Give the painter each view's opacity."""
         layout = self._layout
-        weights = self._weights(self._losses(seams, lit))
         total = np.zeros(layout.shape, np.float32)
         for view, weight in weights.items():
             so_far = total[layout.footprints[view].cells]
@@ -91,13 +94,6 @@ class Compositor:
             # The first view to come is opaque past its share too, or black would show through.
             opacity = cv2.convertScaleAbs((weight + 1e-12) / (so_far + 1e-12), alpha=255)
             self._painter.set_opacity(view, opacity, cv2.dilate((weight > 1e-5).view(np.uint8), _REACH))
-        if self._blends_bands:
-            wide = np.exp(band_gains(layout, lit, weights))
-            for view, gains in self._gains.items():
-                self._painter.set_gains(view, gains * wide[layout.footprints[view].cells])
-        self.seams_xy = (
-            np.vstack([np.empty((0, 2)), *(seam.cells_xy for seam in seams)]) + 0.5
-        ) * layout.cell_px
 
     def _losses(self, seams: list[Seam], views: Collection[int]) -> dict[int, np.ndarray]:
         """For each view's cells, to how many others it loses them."""

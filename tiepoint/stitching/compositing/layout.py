@@ -72,7 +72,7 @@ class Layout:
         self.shape = -(-height // self.cell_px), -(-width // self.cell_px)
         self._masks = {view: self._shrunk_mask(view, mask) for view, mask in (masks or {}).items()}
         self.footprints = [self._footprint(view) for view in range(len(rig.views))]
-        self._cell_lookups = [
+        self.cell_lookups = [
             self.clamped(view, own.lookup[1:-1, 1:-1]) for view, own in enumerate(self.footprints)
         ]
         self.overlaps = [
@@ -107,7 +107,7 @@ class Layout:
 
     def shrink(self, view: int, image: np.ndarray) -> np.ndarray:
         """The view in its cells, 8-bit."""
-        small = cv2.remap(image, self._cell_lookups[view], None, cv2.INTER_LINEAR)
+        small = cv2.remap(image, self.cell_lookups[view], None, cv2.INTER_LINEAR)
         return cv2.GaussianBlur(eight_bit(small), (3, 3), 0)
 
     def shared(self, overlap: Overlap, values: Mapping[int, np.ndarray]) -> list[np.ndarray]:
@@ -139,7 +139,7 @@ class Layout:
                 near := outlines[view][footprint.part(cells)]
             ).any():
                 is_near = near.view(bool).repeat(self.cell_px, 0).repeat(self.cell_px, 1)
-                covered[self.pixels(cells)][is_near & self._sees(view, self.lookup(view, cells))] = 255
+                covered[self.pixels(cells)][is_near & self.sees(view, self.lookup(view, cells))] = 255
         return covered
 
     def _footprint(self, view: int) -> Footprint:
@@ -149,7 +149,7 @@ class Layout:
         lookup = (
             self.rig.to_view(self.rig.views[view], centres).reshape(*places.shape[1:], 2).astype(np.float32)
         )
-        covered = self._sees(view, lookup)[1:-1, 1:-1].copy()
+        covered = self.sees(view, lookup)[1:-1, 1:-1].copy()
         reached = cv2.dilate(covered.view(np.uint8), np.ones((3, 3), np.uint8), iterations=MARGIN_CELLS)
         x, y, width, height = cv2.boundingRect(reached) if covered.any() else (0, 0, 1, 1)
         return Footprint(
@@ -177,7 +177,7 @@ class Layout:
                     mask = labels[y : y + height, x : x + width] == label
                     yield Overlap((a, b), _placed(cells, x, y, width, height), mask)
 
-    def _sees(self, view: int, lookup: np.ndarray) -> np.ndarray:
+    def sees(self, view: int, lookup: np.ndarray) -> np.ndarray:
         width, height = self.rig.views[view].size
         inside = cv2.inRange(lookup, (-0.5, -0.5), (width - 0.5, height - 0.5)) > 0
         if view in self._masks:

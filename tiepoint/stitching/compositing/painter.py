@@ -43,11 +43,11 @@ class Painter:
 
     def set_gains(self, view: int, gains: np.ndarray) -> None:
         self._gains[view] = self._widened(
-            _with_rim((gains * 2**GAIN_BITS + 0.5).clip(0, 65535).astype(np.uint16))
+            with_rim((gains * 2**GAIN_BITS + 0.5).clip(0, 65535).astype(np.uint16))
         )
 
     def set_opacity(self, view: int, opacity: np.ndarray, shown: np.ndarray) -> None:
-        self._opacities[view] = self._widened(_with_rim(opacity))
+        self._opacities[view] = self._widened(with_rim(opacity))
         self._shown[view] = shown
 
     def paint(self, images: Mapping[int, np.ndarray]) -> np.ndarray:
@@ -62,32 +62,38 @@ class Painter:
         for view, image in images.items():
             footprint = self._layout.footprints[view]
             if cells := intersection(strip, footprint.cells):
-                shown = cells[1].start + np.flatnonzero(self._shown[view][footprint.part(cells)].any(axis=0))
-                if len(shown):
-                    self._paint_cells(
-                        panorama, view, image, (cells[0], slice(int(shown[0]), int(shown[-1]) + 1))
-                    )
+                is_shown = self._shown[view][footprint.part(cells)].any(axis=0)
+                # A view across the cut of a full turn shows at both ends, and not between.
+                edges = cells[1].start + np.flatnonzero(np.diff(is_shown, prepend=False, append=False))
+                for start, stop in edges.reshape(-1, 2).tolist():
+                    self._paint_cells(panorama, view, image, (cells[0], slice(start, stop)))
+
+    def warped(self, view: int, image: np.ndarray, cells: Area) -> np.ndarray:
+        """The view over some of its cells, at full size."""
+        layout = self._layout
+        if image.dtype == np.uint8 and min(image.shape[:2]) > 1:
+            columns = layout.pixels(layout.footprints[view].part(cells))[1]
+            return warp(image, self._lookups[view], *self._between(view, cells), columns)
+        return cv2.remap(image, layout.clamped(view, layout.lookup(view, cells)), None, cv2.INTER_LINEAR)
+
+    def _between(self, view: int, cells: Area) -> tuple[np.ndarray, np.ndarray]:
+        """For each row of pixels, the kept row above it, and how far it lies toward the next."""
+        rows = self._layout.pixels(self._layout.footprints[view].part(cells))[0]
+        shares, above = np.modf((np.arange(rows.start, rows.stop) + 0.5) / self._layout.cell_px + 0.5)
+        return above.astype(int), shares.astype(np.float32)
 
     def _paint_cells(self, panorama: np.ndarray, view: int, image: np.ndarray, cells: Area) -> None:
         layout = self._layout
-        rows, columns = layout.pixels(layout.footprints[view].part(cells))
-        shares, above = np.modf((np.arange(rows.start, rows.stop) + 0.5) / layout.cell_px + 0.5)
-        between = above.astype(int), shares.astype(np.float32)
-        if image.dtype == np.uint8 and min(image.shape[:2]) > 1:
-            warped = warp(image, self._lookups[view], *between, columns)
-        else:
-            warped = cv2.remap(
-                image, layout.clamped(view, layout.lookup(view, cells)), None, cv2.INTER_LINEAR
-            )
+        columns = layout.pixels(layout.footprints[view].part(cells))[1]
         rows, canvas_columns = layout.pixels(cells)
         _lay_over(
             panorama[rows],
             layout.covered_px[rows],
             canvas_columns.start,
-            warped,
+            self.warped(view, image, cells),
             self._gains[view],
             self._opacities[view],
-            *between,
+            *self._between(view, cells),
             columns.start,
             np.iinfo(image.dtype).max,
         )
@@ -98,7 +104,7 @@ class Painter:
         return cv2.resize(cells, None, fx=cell_px, fy=1)[:, cell_px:-cell_px].copy()
 
 
-def _with_rim(cells: np.ndarray) -> np.ndarray:
+def with_rim(cells: np.ndarray) -> np.ndarray:
     return cv2.copyMakeBorder(cells, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
 
 

@@ -57,6 +57,20 @@ def tracked(
     return project(first.working_from_small, start), project(homography @ first.working_from_small, end)
 
 
+def matched_share(first: Described, second: Described, homography: np.ndarray, matched: np.ndarray) -> float:
+    """How much of the detail in the overlap has one of the first image's `matched` points near it.
+
+    It is low where only one repeated thing joins two views, and all around that thing differs.
+    """
+    strongest = project(first.working_from_small, first.corners[: len(first.corners) // 2])
+    there = project(homography, strongest)
+    shared = strongest[((there >= 0) & (there < size_of(second.grey))).all(axis=1)]
+    if not len(shared) or len(matched) < NEIGHBOURS:
+        return 0.5
+    is_matched = _nearest(shared, matched)[0][:, 1] < BARE * np.hypot(*first.grey.shape)
+    return float((is_matched.sum() + 2) / (len(shared) + 4))
+
+
 def is_bare(
     own: np.ndarray, other: np.ndarray, accepted: np.ndarray, diagonal_px: float, homography: np.ndarray
 ) -> np.ndarray:

@@ -18,7 +18,7 @@ from tiepoint.features.matching import match_units
 from tiepoint.geometry.homography import keeps_shape, project
 from tiepoint.runtime.device import resolve_device
 from tiepoint.stitching.registration.described import Described
-from tiepoint.stitching.registration.growing import grown, is_bare, tracked
+from tiepoint.stitching.registration.growing import grown, is_bare, matched_share, tracked
 from tiepoint.stitching.registration.overlays import on_overlay
 from tiepoint.stitching.registration.pairs import Registration, is_plausible
 from tiepoint.stitching.registration.refinement import doubt_px, refine
@@ -34,10 +34,19 @@ TILT_ANGLES_DEG = (0, 45, 90, 135)
 
 @dataclass(frozen=True)
 class Link:
-    """Both ends (2, M, 2) of the descriptors' `matches`, for the cameras, and of all, for the meshes."""
+    """Both ends (2, M, 2) of the descriptors' `matches`, for the cameras, and of all, for the meshes.
+
+    `share` is how much of the overlap's detail they cover.
+    """
 
     matches: np.ndarray
     dense: np.ndarray
+    share: float = 1.0
+
+    @property
+    def trust(self) -> float:
+        """A repeated pattern gives many matches, so their number counts for less than their cover."""
+        return self.share**4 * min(self.strength, 5 * SURE_SEEDS) ** 0.5
 
     @property
     def strength(self) -> int:
@@ -98,7 +107,8 @@ class Registrar:
         more = self._around_plane(first, second, nearer, own[bare], other[bare]) if nearer else None
         if more and more.dense.shape[1] >= SURE_SEEDS:
             ends = np.hstack([ends, more.dense])
-        return Link(*(np.array([first.in_full(a), second.in_full(b)]) for a, b in (main.matches, ends)))
+        matches, dense = (np.array([first.in_full(a), second.in_full(b)]) for a, b in (main.matches, ends))
+        return Link(matches, dense, matched_share(first, second, found.second_from_first, ends[0]))
 
     def _around_plane(
         self, first: Described, second: Described, plane: Registration, own: np.ndarray, other: np.ndarray

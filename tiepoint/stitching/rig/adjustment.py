@@ -1,6 +1,6 @@
 """Fit all the cameras to all their matches at once, by sparse Levenberg-Marquardt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -10,14 +10,16 @@ from scipy.sparse.linalg import spsolve
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.pixels import Size
-from tiepoint.geometry.two_view import rotation_between
+from tiepoint.stitching.rig.consensus import Consensus, LinkGraph, lens_rays
 from tiepoint.stitching.rig.links import Links, Pair
 
-MOST_MATCHES = 5000
+MOST_MATCHES = 3000
 MATCHES_PER_LINK = (30, 200)  # The fewest and the most that are used, where a link has them.
 MATCH_WEIGHT = 0.4  # Below 1, because neighbouring matches share their errors.
 FLAT_PX = 2.5
+STRAIGHT = 0.01  # The distortion at a corner, as a share of its radius.
 GOOD_ENOUGH_PX = 0.35  # Errors are in pixels of an image with a diagonal of 1,000.
+STRAY_PX = 15  # A link that misses by more, and by several times the usual error, is contradicted.
 MOST_STEPS = 20
 NUDGE = 1e-6  # Of the finite differences.
 SHARED = 4  # Values: the log of the focal length, the distortion at a corner, and the centre's x and y.
@@ -42,31 +44,105 @@ MODELS = (
 
 @dataclass(frozen=True)
 class Adjusted:
+    """`pairs` are the links that it rests on."""
+
     cameras: list[Camera]
     rig_from_camera: np.ndarray
     error_px: float
     model: Model
+    pairs: list[Pair]
 
 
 def adjust_rig(
-    sizes: Sequence[Size], known: Sequence[Camera] | None, links: Links, tree: Sequence[Pair]
+    sizes: Sequence[Size],
+    known: Sequence[Camera] | None,
+    links: Links,
+    trust: Mapping[Pair, float],
+    stated_focal: float | None = None,
 ) -> Adjusted:
-    """The simplest lens that explains the matches. `known` intrinsics are kept as they are."""
-    fits = []
+    """The simplest lens that explains the links that agree. `known` intrinsics are kept as they are.
+
+    `stated_focal`, in image diagonals, holds where the matches leave the focal length open.
+    """
+    usual_log_focal = float(np.log(stated_focal)) if stated_focal and not known else 0.0
+    points = {
+        pair: np.array(
+            [_normalised(xy, sizes[n], known[n] if known else None) for n, xy in zip(pair, ends, strict=True)]
+        )
+        for pair, ends in links.items()
+    }
+    fits: list[Adjusted] = []
     for model in MODELS[::2] if known else MODELS:
-        fits.append(_Problem(sizes, known, links, model).solve(tree))
-        if fits[-1].error_px < GOOD_ENOUGH_PX:
+        if fits and _rules_out(fits[0], model, sizes[0]):
+            continue
+        graph = LinkGraph(len(sizes), points, trust, model.fisheye or bool(known))
+        if known:
+            start = graph.at(0, np.log([camera.fx for camera in known] / np.hypot(*np.transpose(sizes))))
+        else:
+            start = graph.search(usual_log_focal)
+        fits.append(_fit(sizes, known, points, model, start, usual_log_focal))
+        if fits[-1].error_px < GOOD_ENOUGH_PX and len(fits[-1].pairs) >= 0.8 * len(links):
             break
     if fits[-1].model.shears and fits[-1].error_px > FLAT_PX and fits[0].error_px < 10 * FLAT_PX:
         fits.pop()  # The scene is not flat. Shear would lean it over, where the local warp keeps it upright.
-    return min(fits, key=lambda fit: fit.model.handicap * max(fit.error_px, GOOD_ENOUGH_PX))
+
+    def cost(fit: Adjusted) -> float:
+        """A model must not win by leaving out the links that it cannot explain."""
+        explained = sum(trust[pair] for pair in fit.pairs)
+        return fit.model.handicap * max(fit.error_px, GOOD_ENOUGH_PX) / explained**4
+
+    return min(fits, key=cost)
+
+
+def _rules_out(pinhole: Adjusted, model: Model, size: Size) -> bool:
+    """A sound pinhole rules out a fisheye if its lens is straight, and a flat scene if it turns round."""
+    if pinhole.error_px > 4 * FLAT_PX:
+        return False
+    if model.shears:
+        ahead = pinhole.rig_from_camera[:, :, 2]
+        return bool((ahead @ ahead.T).min() < -0.5) and pinhole.error_px < FLAT_PX
+    camera = pinhole.cameras[0]
+    return bool(abs(camera.distortion[0]) * (np.hypot(*size) / 2 / camera.fx) ** 2 < STRAIGHT)
+
+
+def _fit(
+    sizes: Sequence[Size],
+    known: Sequence[Camera] | None,
+    points: Links,
+    model: Model,
+    start: Consensus,
+    usual_log_focal: float,
+) -> Adjusted:
+    """Adjust on the consensus, and then again on whichever links the adjusted cameras bear out."""
+    everything = _Problem(sizes, known, points, model)
+    values = everything.values_of(start)
+    usual = np.append(usual_log_focal, values[1:])
+    tree = {(min(pair), max(pair)) for pair in start.tree}
+    pairs = start.pairs
+    for _ in range(3):
+        problem = _Problem(sizes, known, {pair: points[pair] for pair in pairs}, model)
+        values = problem.solve(values, usual, anchor=start.tree[0][0])
+        fit = problem.result(values)
+        most_px = max(STRAY_PX, 5 * fit.error_px)
+        pairs = [pair for pair, px in everything.link_errors(values).items() if px < most_px or pair in tree]
+        if pairs == fit.pairs:
+            break
+    return fit
+
+
+def _normalised(xy: np.ndarray, size: Size, known: Camera | None) -> np.ndarray:
+    """In image diagonals, from the middle. A known lens's points are brought into an ideal fisheye."""
+    if not known:
+        return (xy - np.subtract(size, 1) / 2) / np.hypot(*size)
+    rays = known.bearings(xy)
+    aside = np.hypot(rays[:, :1], rays[:, 1:2]) + 1e-12
+    return rays[:, :2] * np.arctan2(aside, rays[:, 2:]) / aside * known.fx / np.hypot(*size)
 
 
 class _Problem:
     """Its values are the shared ones, then for each view a rotation vector, a zoom and five of shear.
 
-    Points and focal lengths are in image diagonals, from the image's middle. Each match is there twice, once
-    in each direction. A known lens's points are first brought into an ideal fisheye, which then stays fixed.
+    `links` hold normalised points. Each match is there twice, once in each direction.
     """
 
     def __init__(
@@ -84,7 +160,7 @@ class _Problem:
         weights = []
         for (a, b), ends in links.items():
             used = ends[:, :: ends.shape[1] // count + 1]
-            self._ends[a, b] = self._normalised(a, used[0]), self._normalised(b, used[1])
+            self._ends[a, b] = used[0], used[1]
             self._ends[b, a] = self._ends[a, b][::-1]
             weights += [MATCH_WEIGHT * max(1, min(ends.shape[1], most) / count) ** 0.5] * 2
         self._pairs = np.array(list(self._ends))
@@ -94,17 +170,31 @@ class _Problem:
         )
         self._weights = np.array(weights)[self._pair_of]
 
-    def solve(self, tree: Sequence[Pair]) -> Adjusted:
-        starts = (self._start(focal, tree) for focal in ([0] if self._known else np.linspace(-1.4, 2, 18)))
-        values = min(starts, key=lambda values: self._error(values) * (1 + 0.1 * values[0] ** 2))
+    def values_of(self, start: Consensus) -> np.ndarray:
+        views = np.zeros((len(self._sizes), self._width))
+        views[:, :3] = [cv2.Rodrigues(each)[0].ravel() for each in start.rig_from_camera]
+        views[:, 3] = start.log_zooms
+        return np.concatenate([[start.log_focal], np.zeros(SHARED - 1), views.ravel()])
+
+    def solve(self, values: np.ndarray, usual: np.ndarray, anchor: int) -> np.ndarray:
         stiffness = np.tile([0, 0, 0, 10, 2, 2, 2, 2, 2][: self._width], (len(self._sizes), 1)).astype(float)
-        stiffness[tree[0][0]] = 1000  # The most central view fixes the rig's frame and scale.
+        stiffness[anchor] = 1000  # The most central view fixes the rig's frame and scale.
         stiffness = np.append(1 / np.array(self._model.sigmas), stiffness)
-        usual = np.append(0, values[1:])
         for _ in range(2):
             # Parallax raises the noise, so that an odd lens is not invented to explain it.
             values = self._descend(values, usual, stiffness, noise_px=max(self._error(values), 0.2))
-        return Adjusted(self._cameras(values), self._views(values)[0], self._error(values), self._model)
+        return values
+
+    def result(self, values: np.ndarray) -> Adjusted:
+        pairs = list(self._ends)[::2]
+        return Adjusted(
+            self._cameras(values), self._views(values)[0], self._error(values), self._model, pairs
+        )
+
+    def link_errors(self, values: np.ndarray) -> dict[Pair, float]:
+        misses = np.hypot(*self._misses(values))
+        each = np.split(misses, np.flatnonzero(np.diff(self._pair_of // 2)) + 1)
+        return {pair: float(np.median(own)) for pair, own in zip(list(self._ends)[::2], each, strict=True)}
 
     def _descend(
         self, values: np.ndarray, usual: np.ndarray, stiffness: np.ndarray, noise_px: float
@@ -164,21 +254,6 @@ class _Problem:
             nudged.append((self._transfer(values, views, changed), other))
         return nudged
 
-    def _start(self, focal: float, tree: Sequence[Pair]) -> np.ndarray:
-        values = np.append(focal, np.zeros(SHARED - 1 + self._width * len(self._sizes)))
-        rotations, focals = self._views(values)
-        for parent, view in tree:
-            rays = (
-                self._rays(points.T, focals[number]).T
-                for points, number in zip(self._ends[parent, view], (parent, view), strict=True)
-            )
-            units = [each / np.linalg.norm(each, axis=1, keepdims=True) for each in rays]
-            rotations[view] = rotations[parent] @ rotation_between(*units)[0][:3, :3]
-        values[SHARED:].reshape(-1, self._width)[:, :3] = [
-            cv2.Rodrigues(each)[0].ravel() for each in rotations
-        ]
-        return values
-
     def _views(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each view's `rig_from_camera` and focal length."""
         views = values[SHARED:].reshape(-1, self._width)
@@ -209,7 +284,7 @@ class _Problem:
         for _ in range(3):  # Newton's method on shrink * (1 + bulge * squares * shrink**2) = 1.
             bent = bulge * squares * shrink**2
             shrink -= (shrink * (1 + bent) - 1) / np.maximum(1 + 3 * bent, 0.2)
-        rays = self._rays(seen * shrink, sources[1][source][self._pair_of])
+        rays = lens_rays(seen * shrink, sources[1][source][self._pair_of], self._is_fisheye)
         target_from_source = np.linalg.solve(targets[0][target], sources[0][source])
         x, y, z = np.einsum("nij,jn->in", target_from_source[self._pair_of], rays)
         aside = np.sqrt(x * x + y * y) + 1e-12
@@ -217,27 +292,6 @@ class _Problem:
         ideal = np.array([x, y]) * (reach * targets[1][target][self._pair_of])
         there = ideal * (1 + bulge * np.minimum(np.square(ideal).sum(axis=0), 0.5)) + centre
         return 1000 * (there - self._other)
-
-    def _rays(self, ideal: np.ndarray, focal: np.ndarray) -> np.ndarray:
-        """Undistorted points (2, N) as rays (3, N)."""
-        flat = ideal / focal
-        if not self._is_fisheye:
-            return np.vstack([flat, np.ones(flat.shape[1])])
-        angles = np.sqrt(np.square(flat).sum(axis=0)) + 1e-12
-        return np.vstack([flat * (np.sin(angles) / angles), np.cos(angles)])
-
-    def _normalised(self, view: int, xy: np.ndarray) -> np.ndarray:
-        if not self._known:
-            return (xy - (self._sizes[view] - 1) / 2) / self._diagonals[view]
-        rays = self._known[view].bearings(xy)
-        aside = np.hypot(rays[:, :1], rays[:, 1:2]) + 1e-12
-        return (
-            rays[:, :2]
-            * np.arctan2(aside, rays[:, 2:])
-            / aside
-            * self._known[view].fx
-            / self._diagonals[view]
-        )
 
     def _cameras(self, values: np.ndarray) -> list[Camera]:
         if self._known:

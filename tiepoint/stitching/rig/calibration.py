@@ -17,12 +17,17 @@ from tiepoint.stitching.rig.mesh import fit_meshes
 from tiepoint.stitching.rig.rig import Projection, Rig, RigView, flatten, grid_over
 from tiepoint.stitching.settings import RigSettings
 
-PHOTO_PIXELS = 300_000  # The size at which views are matched.
+PHOTO_PIXELS = (120_000, 300_000)  # The least and the most at which photos are matched.
+SET_PIXELS = 900_000  # Of all the photos: in a large set, each is held by several others.
 CAMERA_PIXELS = 1_000_000  # Nobody waits for a rig that is calibrated once, and then runs for days.
 MOST_FLAT_DEG = 55
 MOST_RISE_DEG = 45
 MOST_ERROR_PX = 40  # For an image with a diagonal of 1,000.
 LEAST_GAP_DEG = 3  # Views that leave no wider gap make a full turn.
+
+
+def matching_pixels(count: int, still: bool) -> int:
+    return int(np.clip(SET_PIXELS // count, *PHOTO_PIXELS)) if still else CAMERA_PIXELS
 
 
 def calibrate_rig(
@@ -34,8 +39,9 @@ def calibrate_rig(
     settings: RigSettings,
     still: bool,
     extractor: Recorded[Keypoints] | None,
+    focals_px: Sequence[float | None],
 ) -> Rig:
-    pixels = PHOTO_PIXELS if still else CAMERA_PIXELS
+    pixels = matching_pixels(len(images), still)
     numbers = range(len(images))
     found = [extractor.take(0, n) if extractor else None for n in numbers]
     described = in_parallel(lambda n: registrar.describe(images[n], found[n], pixels, masks[n]), numbers)
@@ -44,10 +50,15 @@ def calibrate_rig(
 
     kept = np.unique(tree).tolist()
     links = {(kept.index(a), kept.index(b)): own for (a, b), own in links.items() if a in kept}
-    tree = [(kept.index(parent), kept.index(view)) for parent, view in tree]
     sizes = [size_of(images[number]) for number in kept]
-    matches = {pair: own.matches for pair, own in links.items()}
-    fit = adjust_rig(sizes, [known[number] for number in kept] if known else None, matches, tree)
+    stated = [px / np.hypot(*size) for n, size in zip(kept, sizes, strict=True) if (px := focals_px[n])]
+    fit = adjust_rig(
+        sizes,
+        [known[number] for number in kept] if known else None,
+        {pair: own.matches for pair, own in links.items()},
+        {pair: own.trust for pair, own in links.items()},
+        float(np.median(stated)) if stated else None,
+    )
     if fit.error_px > MOST_ERROR_PX:
         raise TiepointError(f"{', '.join(names)}: no one panorama fits them; were they taken from one spot?")
 
@@ -61,7 +72,7 @@ def calibrate_rig(
     ]
     focal_px = (settings.scale or 1) * float(np.median([camera.fx for camera in fit.cameras]))
     rig = Rig(projection=projection, size=(1, 1), focal_px=focal_px, centre=(0, 0), views=views)
-    return _warped(rig, {pair: own.dense for pair, own in links.items()})
+    return _warped(rig, {pair: links[pair].dense for pair in fit.pairs})
 
 
 def _surface(bearings: np.ndarray, fit: Adjusted, wanted: Projection | None) -> tuple[Projection, np.ndarray]:
@@ -70,12 +81,13 @@ def _surface(bearings: np.ndarray, fit: Adjusted, wanted: Projection | None) -> 
     level = _upright(rotations, level=True)
     rays = (bearings @ rotations.mT).reshape(-1, 3)
     widest_deg = np.degrees(np.arccos((rays[:, 2] / np.linalg.norm(rays, axis=1)).min()))
-    rise_deg = np.degrees(np.abs(flatten(rays, "sphere")[:, 1]).max())
+    yaws, rises = flatten((bearings @ level.mT).reshape(-1, 3), "sphere").T
+    rise_deg = np.degrees(np.abs(rises).max())
     if (wanted == "plane" and widest_deg > 80) or (wanted == "cylinder" and rise_deg > 80):
         raise TiepointError(f"the views span too wide an angle for a {wanted}")
     if wanted == "plane" or (not wanted and widest_deg < (80 if fit.model.shears else MOST_FLAT_DEG)):
         return "plane", rotations
-    yaws = np.sort(flatten((bearings @ level.mT).reshape(-1, 3), "sphere")[:, 0])
+    yaws = np.sort(yaws)
     if np.degrees(np.diff(yaws, append=yaws[0] + 2 * np.pi).max()) > LEAST_GAP_DEG:
         return wanted or ("cylinder" if rise_deg < MOST_RISE_DEG else "sphere"), level
     # A full turn is cut through the middle of a view, so that its two ends meet without a seam.

@@ -55,12 +55,18 @@ def strongest_tree(
     if not joined.all() and (not may_leave_out or joined.sum() < 2):
         apart = ", ".join(name for name, is_joined in zip(names, joined, strict=True) if not is_joined)
         raise TiepointError(f"{apart}: too few matches with the other inputs; do they overlap?")
-    costs = np.zeros((len(names),) * 2)
-    for pair, count in inliers.items():
-        costs[pair] = 1 / count
+    return spanning_tree(len(names), inliers)
+
+
+def spanning_tree(count: int, weights: Mapping[Pair, float]) -> list[Pair]:
+    """The heaviest (parent, view) links of the largest group, parents first, from its most central view."""
+    costs = np.zeros((count, count))
+    for pair, weight in weights.items():
+        costs[pair] = 1 + 1 / weight
     tree = csgraph.minimum_spanning_tree(costs)
-    hops = csgraph.shortest_path(tree, directed=False, unweighted=True)[:, joined]
-    order, parents = csgraph.breadth_first_order(tree, hops.max(axis=1).argmin(), directed=False)
+    hops = csgraph.shortest_path(tree, directed=False, unweighted=True)
+    largest = np.isfinite(hops[np.isfinite(hops).sum(axis=1).argmax()])
+    order, parents = csgraph.breadth_first_order(tree, hops[:, largest].max(axis=1).argmin(), directed=False)
     return [(int(parents[view]), int(view)) for view in order[1:]]
 
 

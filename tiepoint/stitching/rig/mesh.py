@@ -36,11 +36,11 @@ def fit_meshes(outlines: list[np.ndarray], links: Links, turn_px: float | None) 
         ]
     )
     gaps = np.vstack(link_gaps)
-    smooth = sparse.block_diag([_smoothness(*shape) for shape in shapes])
+    smooth = sparse.block_diag([smoothness(*shape) for shape in shapes])
     trust = 1.0 * (np.linalg.norm(gaps, axis=1) < MOST_GAP_CELLS * step_px)
     for _ in range(3):
         weighted = meets.T @ sparse.diags_array(trust)
-        shifts = _solve_symmetric(weighted @ meets + smooth, weighted @ gaps)
+        shifts = solve_symmetric(weighted @ meets + smooth, weighted @ gaps)
         trust = (trust > 0) / (1 + np.square((meets @ shifts - gaps) / (0.05 * step_px)).sum(axis=1))
     return [
         Mesh(origin=origin.tolist(), step_px=step_px, shifts=own.T.reshape(2, *shape).round(2).tolist())
@@ -48,14 +48,16 @@ def fit_meshes(outlines: list[np.ndarray], links: Links, turn_px: float | None) 
     ]
 
 
-def _solve_symmetric(matrix: sparse.sparray, values: np.ndarray) -> np.ndarray:
+def solve_symmetric(matrix: sparse.sparray, values: np.ndarray) -> np.ndarray:
     factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
     return factors.solve(values)
 
 
-def _smoothness(rows: int, columns: int) -> sparse.csr_array:
+def smoothness(rows: int, columns: int, anchor: float = ANCHOR) -> sparse.csr_array:
+    """The quadratic form that holds a grid's values against bending, stretching and leaving 0."""
+
     def along(count: int) -> np.ndarray:
         slope, bend = (np.diff(np.eye(count), order, axis=0) for order in (1, 2))
-        return STIFFNESS**2 * bend.T @ bend + TENSION**2 * slope.T @ slope + ANCHOR**2 / 2 * np.eye(count)
+        return STIFFNESS**2 * bend.T @ bend + TENSION**2 * slope.T @ slope + anchor**2 / 2 * np.eye(count)
 
     return sparse.kronsum(along(columns), along(rows), "csr")
