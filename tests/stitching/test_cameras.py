@@ -91,6 +91,16 @@ def test_parallax_is_not_taken_for_an_offset():
     assert stitcher.offsets_s == {0: 0, 1: 0}
 
 
+@pytest.mark.parametrize("lag", [0, 8, -5])
+def test_like_cars_at_like_intervals_give_no_offset_rather_than_a_wrong_one(lag):
+    def road(number):
+        return paste(GROUND, WALKER, 130 + 18 * (number % 13), 130)
+
+    stitcher = tp.Stitcher.from_rig(SIDE_BY_SIDE)
+    stitcher.measure_offsets(frames(road, lambda n: road(n + lag), 90))
+    assert stitcher.offsets_s == {0: 0, 1: 0}
+
+
 def test_a_stream_is_corrected_once_its_offset_is_known_even_in_a_reused_buffer():
     def stream():
         buffer = np.empty((300, 350, 3), np.uint8)

@@ -2,6 +2,7 @@ import re
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageCms
 from test_stitch_default import GROUND, QUICK, SIDE_BY_SIDE
@@ -10,6 +11,7 @@ import tiepoint as tp
 from tiepoint.api import TiepointError, locate, stitch
 from tiepoint.geometry.homography import shift
 from tiepoint.io.images import decode_image, read_image, write_image
+from tiepoint.io.panoramas import stated_focal_px
 from tiepoint.io.rigs import read_rig, write_rig
 from tiepoint.lab.demo.render import photo
 from tiepoint.stitching.compositing.crop import largest_rectangle
@@ -89,6 +91,56 @@ def test_a_step_in_brightness_that_gains_leave_is_spread_over_a_wide_band():
         row = panorama[40, :, 1].astype(int)
         steepest.append(np.abs(row[8:] - row[:-8]).max())
     assert steepest[1] < steepest[0] / 2, steepest
+
+
+def metered(exposures, balance=(1, 1, 1)):
+    """Two photos of a scene under an even sky, through dark corners and a curve with a shoulder."""
+    scene = GROUND.copy()
+    scene[:140] = (235, 225, 215)
+    y, x = np.mgrid[-1:1:300j, -1:1:350j]
+    lights = [
+        (part / 255) ** 2.2 * (1 - 0.2 * (x * x + y * y))[..., None]
+        for part in (scene[:, :350], scene[:, 162:])
+    ]
+    lights = [lights[0] * exposures[0], lights[1] * exposures[1] * balance]
+    return [np.uint8(255 * np.minimum(1.6 * own / (1 + 0.6 * own), 1) ** (1 / 2.2)) for own in lights]
+
+
+@pytest.mark.parametrize(
+    ("exposures", "balance"), [((0.4, 0.9), (0.8, 1, 1.15)), ((0.7, 2), (1, 1, 1))], ids=["tinted", "clipped"]
+)
+def test_an_even_sky_comes_out_even(exposures, balance):
+    sky = cv2.blur(stitched(SIDE_BY_SIDE, metered(exposures, balance)).astype(np.float32), (5, 5))[
+        10:120, 5:-5
+    ]
+    assert np.abs(sky[:, 16:] - sky[:, :-16]).max() < 3
+    assert np.ptp(sky, axis=1).max() < 12
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_the_panorama_takes_the_light_of_the_reference_photo(number):
+    photos = [cv2.multiply(LEFT, (0.5, 0.5, 0.5, 0)), cv2.multiply(RIGHT, (0.6, 0.7, 0.8, 0))]
+    panorama = stitched(SIDE_BY_SIDE, photos, settings=QUICK.changed(exposure=number))
+    expected = GROUND.mean(axis=(0, 1)) * [(0.5, 0.5, 0.5), (0.6, 0.7, 0.8)][number - 1]
+    assert panorama.mean(axis=(0, 1)) == pytest.approx(expected, rel=0.03)
+
+
+@pytest.mark.parametrize("suffix", ["heic", "png"])
+def test_heic_and_a_large_profile_reach_a_jpeg(tmp_path, suffix):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes() + bytes(150_000)
+    exif = Image.Exif()
+    exif[ExifTags.IFD.Exif] = {ExifTags.Base.FocalLengthIn35mmFilm: 43}
+    paths = [tmp_path / f"{name}.{suffix}" for name in "ab"]
+    for path, image in zip(paths, (LEFT, RIGHT), strict=True):
+        picture = Image.fromarray(image)
+        (pillow_heif.from_pillow(picture) if suffix == "heic" else picture).save(
+            path, icc_profile=profile, exif=exif.tobytes()
+        )
+    write_rig(tmp_path / "rig.json", SIDE_BY_SIDE)
+    stitch(paths, tmp_path / "out", rig=tmp_path / "rig.json", file_format="jpg")
+    with Image.open(tmp_path / "out/panorama.jpg") as saved:
+        assert saved.info["icc_profile"] == profile
+    assert stated_focal_px(paths[0]) == pytest.approx(np.hypot(350, 300), rel=0.01)
 
 
 def test_a_masked_finger_is_covered_by_the_other_photo_or_left_out():

@@ -20,7 +20,15 @@ from tiepoint.commands.rerun_scenes import show_panorama
 from tiepoint.commands.runner import Run, running
 from tiepoint.commands.sinks import Sampler, Sink, VideoSink
 from tiepoint.commands.stitch_live import RECORDING, Audience, Recorder, panorama_of
-from tiepoint.commands.stitch_sinks import BLEND_FILES, BlendSink, PhotoSink, StateSink
+from tiepoint.commands.stitch_sinks import (
+    BLEND_FILES,
+    LAYERS,
+    PROJECT,
+    BlendSink,
+    LayerSink,
+    PhotoSink,
+    StateSink,
+)
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.keypoints import Keypoints
@@ -50,6 +58,7 @@ WRITES = ("cameras.parquet", "preview.jpg")
 NO_MASK = "none"
 
 Files = str | Path | Sequence[str | Path]
+Numbers = Sequence[float] | str
 
 
 def stitch(
@@ -66,6 +75,11 @@ def stitch(
         Files | None, Flag("Intrinsics: once for all inputs, or for each.", "FILE", repeats=True)
     ] = None,
     projection: Annotated[str | None, Flag("One of: plane, cylinder, sphere.")] = None,
+    centre: Annotated[
+        Numbers | None, Flag("An input, from 1, or a pixel in it, to look at.", "N[,X,Y]")
+    ] = None,
+    horizon: Annotated[Numbers | None, Flag("Two pixels on it, each after its input.", "N,X,Y,N,X,Y")] = None,
+    exposure: Annotated[int | None, Flag("The photo whose exposure and colour the others take.", "N")] = None,
     scale: Annotated[float | None, Flag("The panorama's size, as a share of the full one.")] = None,
     leave_out: Annotated[bool, Flag("Go on without inputs that do not fit.")] = False,
     crop: Annotated[bool, Flag("Keep the largest rectangle that is all picture.")] = False,
@@ -74,11 +88,12 @@ def stitch(
         Flag("An image whose black hides: once for all inputs, or for each (or none).", "FILE", repeats=True),
     ] = None,
     offset: Annotated[
-        Sequence[float] | str | None,
+        Numbers | None,
         Flag("How many seconds later each input started. Measured otherwise.", "A,B"),
     ] = None,
     file_format: Annotated[str | None, Flag("Of a photo panorama: png, jpg or tif.", name="--format")] = None,
     transparent: Annotated[bool, Flag("Outside a photo panorama's picture.")] = False,
+    layers: Annotated[bool, Flag("Also write each warped photo, and a Hugin project.")] = False,
     serve: Annotated[str | int | None, Flag("Show the panorama in a browser.", "[HOST:]PORT")] = None,
     publish: Annotated[str | None, Flag("Send it to an RTSP, RTMP or SRT server.", "ADDRESS")] = None,
     segment: Annotated[str | None, Flag("Of a live recording's files: 10min.", "TIME")] = None,
@@ -100,11 +115,14 @@ def stitch(
     settings = (settings or StitchSettings()).changed(
         registration={"keypoints": keypoints},
         projection=projection,
+        centre=_numbers(centre, "centre", "an input's number, or a pixel too, as in 2,640,300"),
+        horizon=_numbers(horizon, "horizon", "two points, as in 1,20,400,3,900,380"),
+        exposure=exposure,
         scale=scale,
         leave_out=leave_out or None,
         crop=crop or None,
     )
-    offset = _seconds(offset) if isinstance(offset, str) else offset
+    offset = _numbers(offset, "offset", "seconds for each input, as in 0,1.5")
     check_name(method, METHODS, "method")
     output = Path(output)
     mask_files = [None if each == NO_MASK else Path(each) for each in _listed(mask)]
@@ -113,6 +131,9 @@ def stitch(
     source = opened()
     _refuse_unless(not rig, "do not apply with `rig`", camera=camera, weights=weights)
     _refuse_unless(source.is_still, "are for photos", file_format=file_format, transparent=transparent)
+    _refuse_unless(
+        source.is_still and method == "default", "are for photos, by the default `method`", layers=layers
+    )
     _refuse_unless(
         not source.is_still, "are not for photos", offset=offset, serve=serve is not None, publish=publish
     )
@@ -151,6 +172,7 @@ def stitch(
 
     name = panorama_name(file_format, transparent) if source.is_still else VIDEO
     writes = [*WRITES, *(BLEND_FILES if source.is_live else [name, RIG]), *["annotated.mp4"] * video]
+    writes += [f"{LAYERS}/*.tif", PROJECT] if layers else []
     job = "stitch photos" if source.is_still else "stitch live" if source.is_live else "stitch"
     with Audience(source.view_names, masks) as audience:
         if serve is not None:
@@ -169,6 +191,7 @@ def stitch(
             if source.is_still:
                 photo = source.paths[stitcher.rig.views[0].number]
                 sinks.append(PhotoSink(run.folder / name, stitcher, transparent, photo))
+                sinks += [LayerSink(run, stitcher, source.paths)] if layers else []
             else:
                 source = audience.awaited(source, needs_all=False) if source.is_live else source
                 source = _synchronised(source, stitcher, offset)
@@ -186,6 +209,7 @@ def _run(
     scores |= blends.scores | (run.optional(lambda: rig_error(stitcher.rig, source.paths)) or {})
     offsets_s = dict(enumerate(offset)) if offset else stitcher.offsets_s
     about = stitcher.about | {"offsets_s": [offsets_s.get(n, 0.0) for n in range(len(source.view_names))]}
+    about["summary"] = stitcher.rig.describe()
     return run.report(scores, about, _notes(stitcher, source.view_names))
 
 
@@ -222,11 +246,13 @@ def _refuse_unless(applies: bool, reason: str, **options: object) -> None:
         raise TiepointError(f"{', '.join(f'`{name}`' for name in options)} {reason}")
 
 
-def _seconds(text: str) -> list[float]:
+def _numbers(given: Numbers | float | None, option: str, wanted: str) -> Sequence[float] | None:
+    if not isinstance(given, str):
+        return [given] if isinstance(given, int | float) else given
     try:
-        return [float(number) for number in text.split(",")]
+        return [float(number) for number in given.split(",")]
     except ValueError:
-        raise TiepointError(f"`offset` {text}: give seconds for each input, as in 0,1.5") from None
+        raise TiepointError(f"`{option}` {given}: give {wanted}") from None
 
 
 def _listed(files: Files | None) -> list[str | Path]:

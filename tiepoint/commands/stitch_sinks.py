@@ -21,6 +21,8 @@ from tiepoint.stitching.stitcher import Stitcher
 
 BLEND_KINDS = ("matches", "homographies", "overlaps")
 BLEND_FILES = [f"{kind}.parquet" for kind in BLEND_KINDS]
+LAYERS = "layers"
+PROJECT = "panorama.pto"
 _log = logging.getLogger("tiepoint")
 
 
@@ -58,6 +60,27 @@ class PhotoSink(Sink[Stitched]):
 
     def add(self, frame: Frame, result: Stitched) -> None:
         write_panorama(self._path, result.panorama, self._alpha, self._rig, self._photo)
+
+
+class LayerSink(Sink[Stitched]):
+    """Each of the `photos` as a warped layer, and a Hugin project."""
+
+    def __init__(self, run: Run, stitcher: Stitcher, photos: Sequence[Path]) -> None:
+        self._run = run
+        self._stitcher = stitcher
+        self._photos = photos
+
+    def add(self, frame: Frame, result: Stitched) -> None:
+        from tiepoint.io.hugin import write_layer, write_project
+
+        rig = self._stitcher.rig
+        (self._run.folder / LAYERS).mkdir()
+        for number, layer in self._stitcher.layers(result):
+            write_layer(
+                self._run.folder / LAYERS / f"{number + 1:03}.tif", layer, rig.size, self._photos[number]
+            )
+        photos = [self._photos[view.number] for view in rig.views]
+        write_project(self._run.folder / PROJECT, rig, photos, self._run.output)
 
 
 class BlendSink(Sink[Stitched]):

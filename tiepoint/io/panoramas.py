@@ -39,7 +39,7 @@ def panorama_name(file_format: str | None, transparent: bool) -> str:
 
 def write_panorama(path: Path, panorama: np.ndarray, alpha: np.ndarray | None, rig: Rig, photo: Path) -> None:
     """`panorama` is BGR of 8 or 16 bits, and `alpha` is (H, W) uint8."""
-    profile, exif = _read_metadata(photo)
+    profile, exif = read_metadata(photo)
     xmp = photo_sphere(rig)
     if path.suffix == ".jpg":
         panorama = eight_bit(panorama, spare_bits([panorama]))
@@ -108,6 +108,13 @@ def stated_focal_px(photo: Path) -> float | None:
     return None
 
 
+def quarter_turns(photo: Path) -> int:
+    """How often EXIF turns the stored photo clockwise to show it."""
+    with suppress(Exception), _opened(photo) as image:
+        return {6: 1, 3: 2, 8: 3}.get(image.getexif().get(_TAG.Orientation, 1), 0)
+    return 0
+
+
 def _opened(photo: Path) -> Image.Image:
     try:
         return Image.open(photo)
@@ -117,7 +124,7 @@ def _opened(photo: Path) -> Image.Image:
         return pillow_heif.HeifImageFile(photo)
 
 
-def _read_metadata(photo: Path) -> tuple[bytes, Image.Exif]:
+def read_metadata(photo: Path) -> tuple[bytes, Image.Exif]:
     """Its RGB profile, and the EXIF that stays true of a panorama. What is damaged is left out."""
     profile = b""
     kept = Image.Exif()

@@ -48,6 +48,15 @@ class Blend:
 
 
 @dataclass(frozen=True, eq=False)
+class Layer:
+    """One photo as the panorama shows it: a BGR `image`, its `mask`, and their top left `corner`."""
+
+    image: np.ndarray
+    mask: np.ndarray
+    corner: tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
 class Stitched:
     """One frame's panorama.
 

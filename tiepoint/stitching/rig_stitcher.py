@@ -18,9 +18,11 @@ from tiepoint.stitching.compositing.agreement import fits
 from tiepoint.stitching.compositing.compositor import Compositor
 from tiepoint.stitching.compositing.crop import cropped
 from tiepoint.stitching.compositing.layout import Layout
-from tiepoint.stitching.results import Stitched
+from tiepoint.stitching.compositing.photos import PhotoCompositor
+from tiepoint.stitching.results import Layer, Stitched
 from tiepoint.stitching.rig.backgrounds import backgrounds
 from tiepoint.stitching.rig.bumps import BumpWatch
+from tiepoint.stitching.rig.framing import place_of
 from tiepoint.stitching.rig.health import HealthWatch
 from tiepoint.stitching.rig.rig import Rig
 from tiepoint.stitching.settings import RigSettings
@@ -56,6 +58,8 @@ class RigStitcher:
             )
         elif settings.projection not in (None, rig.projection):
             raise TiepointError(f"the rig is a {rig.projection}; calibrate again for another `projection`")
+        elif settings.centre or settings.horizon:
+            raise TiepointError("a rig has its own `centre` and `horizon`; calibrate again for others")
         elif settings.scale:
             rig = rig.scaled(settings.scale)
         kept = {
@@ -83,6 +87,11 @@ class RigStitcher:
         panorama = self._compositor.step(sound, small, self._health.stale)
         states = {view: self._bumps[view].state for view in sound} | self._health.faults
         return Stitched(panorama, states, sound, self._compositor.seams_xy)
+
+    def layer(self, view: int, image: np.ndarray) -> Layer:
+        if not isinstance(self._compositor, PhotoCompositor):
+            raise TiepointError("`layers` are for photos")
+        return self._compositor.layer(view, image)
 
     def _check_fit(self, small: Mapping[int, np.ndarray]) -> None:
         """Once all the cameras show. A recording that has begun goes on."""
@@ -144,9 +153,10 @@ def _checked(mask: np.ndarray | None, size: Size, name: str) -> np.ndarray | Non
 
 def _compositor(layout: Layout, settings: RigSettings, still: bool, device: str) -> Compositor:
     if still:
-        from tiepoint.stitching.compositing.photos import PhotoCompositor
-
-        return PhotoCompositor(layout)
+        reference = place_of(layout.rig.views, settings.exposure, "exposure") if settings.exposure else None
+        return PhotoCompositor(layout, reference)
+    if settings.exposure:
+        raise TiepointError("`exposure` is for photos")
     if check_device(device) in ("auto", "cpu"):
         return Compositor(layout)
     from tiepoint.stitching.compositing.torch_painter import TorchPainter

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, FiniteFloat, PositiveFloat, PositiveInt, field_validator
 
 from tiepoint.core.settings import Settings, Share
 from tiepoint.features.registry import Count
@@ -35,6 +35,28 @@ class RigSettings(Settings):
     crop: bool = False
     """To the largest rectangle that is all picture."""
     leave_out: bool = False
+    centre: tuple[FiniteFloat, ...] | None = None
+    """An input's number, from 1, and perhaps a pixel's x and y in it."""
+    horizon: tuple[FiniteFloat, ...] | None = None
+    """Two points on it, each as an input's number, x and y."""
+    exposure: PositiveInt | None = None
+    """The number of the photo whose exposure and white balance the others take."""
+
+    @field_validator("centre")
+    @classmethod
+    def _is_one_mark(cls, centre: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if centre is not None and len(centre) not in (1, 3):
+            raise ValueError("takes an input's number, or that and a pixel's x and y, as in 2,640,300")
+        return centre
+
+    @field_validator("horizon")
+    @classmethod
+    def _is_two_marks(cls, horizon: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if horizon is not None and len(horizon) != 6:
+            raise ValueError(
+                "takes an input's number, x and y for each of two points, as in 1,20,400,3,900,380"
+            )
+        return horizon
 
 
 class BlendSettings(Settings):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from tiepoint.core.pixels import size_of
 from tiepoint.core.scores import Scores
 from tiepoint.stitching.compositing.agreement import agreement
 from tiepoint.stitching.compositing.layout import Layout
-from tiepoint.stitching.results import Stitched, why_unused
+from tiepoint.stitching.results import Layer, Stitched, why_unused
 from tiepoint.stitching.rig.delays import MOST_DELAY_S, delayed
 from tiepoint.stitching.rig.offsets import OffsetMeter
 from tiepoint.stitching.rig.rig import Rig
@@ -39,6 +39,12 @@ class StitchMethod(Protocol):
 
     def step(self, time_s: float, images: Images) -> Stitched:
         """`states` and `views` are of the given images, by their places in the rig."""
+
+
+@runtime_checkable
+class Layered(Protocol):
+    def layer(self, view: int, image: np.ndarray) -> Layer:
+        """A view of the last step, by its place in the rig."""
 
 
 METHODS = MethodTable(
@@ -225,6 +231,14 @@ class Stitcher:
             is_full_turn=self.rig.is_full_turn,
         )
 
+    def layers(self, result: Stitched) -> Iterator[tuple[int, Layer]]:
+        """The last step's photos, warped but not joined, each with its place among the inputs."""
+        if not isinstance(self._method, Layered):
+            raise TiepointError("`layers` need the default `method`")
+        for place, view in enumerate(self.rig.views):
+            if view.number in result.views:
+                yield view.number, self._method.layer(place, result.views[view.number])
+
     def finish(self) -> Scores:
         """How well the views agreed in the first frame that had them all, and the number of `frames`."""
         return self._agreement | {"frames": self._count}
@@ -258,6 +272,9 @@ def _made(
         leave_out=settings.leave_out or None,
         crop=settings.crop or None,
         projection=settings.projection,
+        centre=settings.centre,
+        horizon=settings.horizon,
+        exposure=settings.exposure,
         scale=None if settings.scale == 1 else settings.scale,
     )
     return METHODS.make(

@@ -13,6 +13,7 @@ from tiepoint.stitching.compositing.layout import Area, Layout
 from tiepoint.stitching.compositing.painter import Painter, with_rim
 from tiepoint.stitching.compositing.photometry import fit_photometry
 from tiepoint.stitching.compositing.tones import Tones, choose_tones, retone
+from tiepoint.stitching.results import Layer
 
 
 class TonedPainter(Painter):
@@ -44,12 +45,15 @@ class PhotoCompositor(Compositor):
         self._reference = reference
         super().__init__(layout, self._toner)
 
-    def layer(self, view: int, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A view of the last step, warped and toned over its footprint, and the mask of what it sees."""
-        cells = self._layout.footprints[view].cells
-        return self._toner.warped(view, image, cells), self._layout.sees(
-            view, self._layout.lookup(view, cells)
-        )
+    def layer(self, view: int, image: np.ndarray) -> Layer:
+        """A view of the last step, as it is painted."""
+        layout = self._layout
+        cells = layout.footprints[view].cells
+        rows, columns = layout.pixels(cells)
+        width, height = layout.rig.size
+        inside = np.s_[: height - rows.start, : width - columns.start]
+        mask = layout.sees(view, layout.lookup(view, cells))[inside].copy()
+        return Layer(self._toner.warped(view, image, cells)[inside], mask, (columns.start, rows.start))
 
     def step(self, images: Views, small: Views | None = None, stale: Collection[int] = ()) -> np.ndarray:
         self._present = None  # Nothing carries over from one set of photos to the next.

@@ -10,6 +10,7 @@ DISPUTED = 20  # Grey levels by which two views differ, beyond what they usually
 CLEARANCE_CELLS = 3
 GAP_CELLS = 21  # Two images of one walker may be this far apart, and the seam must not pass between.
 SETTLING_FRAMES = 30
+END_WEIGHT = 0.5  # An end is two cells thick.
 
 
 class Seam:
@@ -32,6 +33,16 @@ class Seam:
         self._base = (1 + 3 * self._oriented(lean**2) * self._inside + 300 * one_view + 10 * cramped).astype(
             np.float32
         )
+        # Where one view ends inside the other, showing it up to there makes a seam too.
+        reach = np.ones((2 * CLEARANCE_CELLS - 1,) * 2, np.uint8)
+        beyond = {
+            view: cv2.erode(layout.footprints[view].covered.view(np.uint8), reach, borderValue=0)
+            for view in overlap.views
+        }
+        first_goes_on, second_goes_on = layout.shared(overlap, beyond)
+        self._first_ends = self._oriented(second_goes_on > first_goes_on) & self._inside
+        self._second_ends = self._oriented(first_goes_on > second_goes_on) & self._inside
+        self._open_ends = np.zeros_like(self._inside)
         self._path: np.ndarray | None = None
         self._quiet_frames = 0
 
@@ -44,7 +55,9 @@ class Seam:
         between = someone | cv2.morphologyEx(
             someone, cv2.MORPH_CLOSE, np.ones((1, GAP_CELLS), np.uint8), borderValue=0
         )
-        is_touched = self._path is None or bool((between & self._path).any())
+        is_touched = self._path is None or bool(
+            (between & self._path).any() or (someone & self._open_ends).any()
+        )
         self._quiet_frames = 0 if is_touched else self._quiet_frames + 1
         if not is_touched and self._quiet_frames != SETTLING_FRAMES:
             return False
@@ -52,7 +65,12 @@ class Seam:
         costs = self._base + near / 20 + np.float32(40) * someone + np.float32(40) * between
         if self._path is not None and is_touched:
             costs *= 1 - np.float32(0.5) * self._path
-        self._path, self._columns = _cheapest_path(costs)
+        cuts = END_WEIGHT * (near / 20 + np.float32(40) * someone)
+        # The cost of leaving a row at each column: the first view ending before it, and the second after.
+        exits = (cuts * self._first_ends - cuts * self._second_ends).cumsum(axis=1)
+        self._path, self._columns = _cheapest_path(costs, exits)
+        is_first = np.arange(costs.shape[1]) < self._columns[:, None]
+        self._open_ends = np.where(is_first, self._first_ends, self._second_ends)
         return True
 
     @property
@@ -73,7 +91,7 @@ class Seam:
 
 
 @compiled()
-def _cheapest_path(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _cheapest_path(costs: np.ndarray, exits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From top to bottom, down and sideways: its cells as a mask, and where it leaves each row."""
     height, width = costs.shape
     totals = np.zeros(width)  # Of the cheapest path to each cell of the current row.
@@ -86,6 +104,7 @@ def _cheapest_path(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 if totals[column - way] + costs[row, column] < totals[column]:
                     totals[column] = totals[column - way] + costs[row, column]
                     entries[row, column] = entries[row, column - way]
+        totals += exits[row]
     path = np.zeros((height, width), np.uint8)
     columns = np.empty(height, np.int32)
     column = int(np.argmin(totals))

@@ -1,6 +1,6 @@
 """Fit all the cameras to all their matches at once, by sparse Levenberg-Marquardt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -10,16 +10,13 @@ from scipy.sparse.linalg import spsolve
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.pixels import Size
-from tiepoint.stitching.rig.consensus import Consensus, LinkGraph, lens_rays
+from tiepoint.stitching.rig.consensus import Consensus, lens_rays
 from tiepoint.stitching.rig.links import Links, Pair
 
 MOST_MATCHES = 3000
 MATCHES_PER_LINK = (30, 200)  # The fewest and the most that are used, where a link has them.
 MATCH_WEIGHT = 0.4  # Below 1, because neighbouring matches share their errors.
-FLAT_PX = 2.5
-STRAIGHT = 0.01  # The distortion at a corner, as a share of its radius.
-GOOD_ENOUGH_PX = 0.35  # Errors are in pixels of an image with a diagonal of 1,000.
-STRAY_PX = 15  # A link that misses by more, and by several times the usual error, is contradicted.
+DRIFT_PX = 15
 MOST_STEPS = 20
 NUDGE = 1e-6  # Of the finite differences.
 SHARED = 4  # Values: the log of the focal length, the distortion at a corner, and the centre's x and y.
@@ -35,13 +32,6 @@ class Model:
     handicap: float
 
 
-MODELS = (
-    Model(False, False, (0.4, 0.02, 0.01, 0.01), 1),  # A camera that turns.
-    Model(True, False, (1, 0.02, 0.02, 0.05), 2),
-    Model(False, True, (0.1, 0.001, 0.001, 0.001), 2),  # A flat scene, from anywhere.
-)
-
-
 @dataclass(frozen=True)
 class Adjusted:
     """`pairs` are the links that it rests on."""
@@ -53,84 +43,17 @@ class Adjusted:
     pairs: list[Pair]
 
 
-def adjust_rig(
-    sizes: Sequence[Size],
-    known: Sequence[Camera] | None,
-    links: Links,
-    trust: Mapping[Pair, float],
-    stated_focal: float | None = None,
-) -> Adjusted:
-    """The simplest lens that explains the links that agree. `known` intrinsics are kept as they are.
-
-    `stated_focal`, in image diagonals, holds where the matches leave the focal length open.
-    """
-    usual_log_focal = float(np.log(stated_focal)) if stated_focal and not known else 0.0
-    points = {
-        pair: np.array(
-            [_normalised(xy, sizes[n], known[n] if known else None) for n, xy in zip(pair, ends, strict=True)]
-        )
-        for pair, ends in links.items()
-    }
-    fits: list[Adjusted] = []
-    for model in MODELS[::2] if known else MODELS:
-        if fits and _rules_out(fits[0], model, sizes[0]):
-            continue
-        graph = LinkGraph(len(sizes), points, trust, model.fisheye or bool(known))
-        if known:
-            start = graph.at(0, np.log([camera.fx for camera in known] / np.hypot(*np.transpose(sizes))))
-        else:
-            start = graph.search(usual_log_focal)
-        fits.append(_fit(sizes, known, points, model, start, usual_log_focal))
-        if fits[-1].error_px < GOOD_ENOUGH_PX and len(fits[-1].pairs) >= 0.8 * len(links):
-            break
-    if fits[-1].model.shears and fits[-1].error_px > FLAT_PX and fits[0].error_px < 10 * FLAT_PX:
-        fits.pop()  # The scene is not flat. Shear would lean it over, where the local warp keeps it upright.
-
-    def cost(fit: Adjusted) -> float:
-        """A model must not win by leaving out the links that it cannot explain."""
-        explained = sum(trust[pair] for pair in fit.pairs)
-        return fit.model.handicap * max(fit.error_px, GOOD_ENOUGH_PX) / explained**4
-
-    return min(fits, key=cost)
-
-
-def _rules_out(pinhole: Adjusted, model: Model, size: Size) -> bool:
-    """A sound pinhole rules out a fisheye if its lens is straight, and a flat scene if it turns round."""
-    if pinhole.error_px > 4 * FLAT_PX:
-        return False
-    if model.shears:
-        ahead = pinhole.rig_from_camera[:, :, 2]
-        return bool((ahead @ ahead.T).min() < -0.5) and pinhole.error_px < FLAT_PX
-    camera = pinhole.cameras[0]
-    return bool(abs(camera.distortion[0]) * (np.hypot(*size) / 2 / camera.fx) ** 2 < STRAIGHT)
-
-
-def _fit(
-    sizes: Sequence[Size],
-    known: Sequence[Camera] | None,
-    points: Links,
-    model: Model,
-    start: Consensus,
-    usual_log_focal: float,
-) -> Adjusted:
-    """Adjust on the consensus, and then again on whichever links the adjusted cameras bear out."""
-    everything = _Problem(sizes, known, points, model)
-    values = everything.values_of(start)
-    usual = np.append(usual_log_focal, values[1:])
-    tree = {(min(pair), max(pair)) for pair in start.tree}
-    pairs = start.pairs
+def undistorted(seen: np.ndarray, bulge: float) -> np.ndarray:
+    """Points (2, ...), by Newton's method on shrink * (1 + bulge * squares * shrink**2) = 1."""
+    squares = np.square(seen).sum(axis=0)
+    shrink = np.ones_like(squares)
     for _ in range(3):
-        problem = _Problem(sizes, known, {pair: points[pair] for pair in pairs}, model)
-        values = problem.solve(values, usual, anchor=start.tree[0][0])
-        fit = problem.result(values)
-        most_px = max(STRAY_PX, 5 * fit.error_px)
-        pairs = [pair for pair, px in everything.link_errors(values).items() if px < most_px or pair in tree]
-        if pairs == fit.pairs:
-            break
-    return fit
+        bent = bulge * squares * shrink**2
+        shrink -= (shrink * (1 + bent) - 1) / np.maximum(1 + 3 * bent, 0.2)
+    return seen * shrink
 
 
-def _normalised(xy: np.ndarray, size: Size, known: Camera | None) -> np.ndarray:
+def normalised_points(xy: np.ndarray, size: Size, known: Camera | None) -> np.ndarray:
     """In image diagonals, from the middle. A known lens's points are brought into an ideal fisheye."""
     if not known:
         return (xy - np.subtract(size, 1) / 2) / np.hypot(*size)
@@ -139,7 +62,7 @@ def _normalised(xy: np.ndarray, size: Size, known: Camera | None) -> np.ndarray:
     return rays[:, :2] * np.arctan2(aside, rays[:, 2:]) / aside * known.fx / np.hypot(*size)
 
 
-class _Problem:
+class RigProblem:
     """Its values are the shared ones, then for each view a rotation vector, a zoom and five of shear.
 
     `links` hold normalised points. Each match is there twice, once in each direction.
@@ -180,6 +103,9 @@ class _Problem:
         stiffness = np.tile([0, 0, 0, 10, 2, 2, 2, 2, 2][: self._width], (len(self._sizes), 1)).astype(float)
         stiffness[anchor] = 1000  # The most central view fixes the rig's frame and scale.
         stiffness = np.append(1 / np.array(self._model.sigmas), stiffness)
+        # A tree leaves all its drift in the link that closes a turn, which a robust loss would give up on.
+        if (worst_px := max(self.link_errors(values).values())) > DRIFT_PX:
+            values = self._descend(values, usual, stiffness * 3 / worst_px, noise_px=worst_px)
         for _ in range(2):
             # Parallax raises the noise, so that an odd lens is not invented to explain it.
             values = self._descend(values, usual, stiffness, noise_px=max(self._error(values), 0.2))
@@ -278,13 +204,8 @@ class _Problem:
         """(2, N): each match carried from its source view into its target view, less where it was seen."""
         bulge, centre = (0.0, 0.0) if self._known else (4 * values[1], values[2:SHARED, None])
         source, target = self._pairs.T
-        seen = self._own - centre
-        squares = np.square(seen).sum(axis=0)
-        shrink = np.ones_like(squares)
-        for _ in range(3):  # Newton's method on shrink * (1 + bulge * squares * shrink**2) = 1.
-            bent = bulge * squares * shrink**2
-            shrink -= (shrink * (1 + bent) - 1) / np.maximum(1 + 3 * bent, 0.2)
-        rays = lens_rays(seen * shrink, sources[1][source][self._pair_of], self._is_fisheye)
+        ideal = undistorted(self._own - centre, bulge)
+        rays = lens_rays(ideal, sources[1][source][self._pair_of], self._is_fisheye)
         target_from_source = np.linalg.solve(targets[0][target], sources[0][source])
         x, y, z = np.einsum("nij,jn->in", target_from_source[self._pair_of], rays)
         aside = np.sqrt(x * x + y * y) + 1e-12

@@ -1,4 +1,4 @@
-"""Calibrate a rig from one image of each view: link, adjust, choose a projection, and warp locally."""
+"""Calibrate a rig from one image of each view: link, adjust, verify, frame, and warp locally."""
 
 from collections.abc import Sequence
 
@@ -11,19 +11,20 @@ from tiepoint.core.perception import Recorded
 from tiepoint.core.pixels import size_of
 from tiepoint.runtime.threads import in_parallel
 from tiepoint.stitching.registration.registrar import Registrar
-from tiepoint.stitching.rig.adjustment import Adjusted, adjust_rig
+from tiepoint.stitching.rig.adjustment import Adjusted
+from tiepoint.stitching.rig.fitting import adjust_rig
+from tiepoint.stitching.rig.framing import framed
 from tiepoint.stitching.rig.links import Links, find_links, strongest_tree
 from tiepoint.stitching.rig.mesh import fit_meshes
-from tiepoint.stitching.rig.rig import Projection, Rig, RigView, flatten, grid_over
+from tiepoint.stitching.rig.rig import Rig, RigView, grid_over
+from tiepoint.stitching.rig.verification import clashing_pairs
 from tiepoint.stitching.settings import RigSettings
 
 PHOTO_PIXELS = (120_000, 300_000)  # The least and the most at which photos are matched.
 SET_PIXELS = 900_000  # Of all the photos: in a large set, each is held by several others.
 CAMERA_PIXELS = 1_000_000  # Nobody waits for a rig that is calibrated once, and then runs for days.
-MOST_FLAT_DEG = 55
-MOST_RISE_DEG = 45
 MOST_ERROR_PX = 40  # For an image with a diagonal of 1,000.
-LEAST_GAP_DEG = 3  # Views that leave no wider gap make a full turn.
+MOST_CLASHING = 0.2  # Pairs of views whose pixels contradict the rig, for each link that bears it out.
 
 
 def matching_pixels(count: int, still: bool) -> int:
@@ -59,56 +60,30 @@ def calibrate_rig(
         {pair: own.trust for pair, own in links.items()},
         float(np.median(stated)) if stated else None,
     )
-    if fit.error_px > MOST_ERROR_PX:
-        raise TiepointError(f"{', '.join(names)}: no one panorama fits them; were they taken from one spot?")
-
-    bearings = [camera.bearings(grid_over(size)) for camera, size in zip(fit.cameras, sizes, strict=True)]
-    projection, rotations = _surface(np.array(bearings), fit, settings.projection)
     views = [
         RigView(
             input=names[number], number=number, size=size, camera=camera, rig_from_camera=rotation.tolist()
         )
-        for number, size, camera, rotation in zip(kept, sizes, fit.cameras, rotations, strict=True)
+        for number, size, camera, rotation in zip(kept, sizes, fit.cameras, fit.rig_from_camera, strict=True)
     ]
+    _verify(fit, views, [described[number].grey for number in kept])
+    projection, views = framed(views, fit.model.shears, settings)
     focal_px = (settings.scale or 1) * float(np.median([camera.fx for camera in fit.cameras]))
     rig = Rig(projection=projection, size=(1, 1), focal_px=focal_px, centre=(0, 0), views=views)
     return _warped(rig, {pair: links[pair].dense for pair in fit.pairs})
 
 
-def _surface(bearings: np.ndarray, fit: Adjusted, wanted: Projection | None) -> tuple[Projection, np.ndarray]:
-    """The projection, and each `rig_from_camera` in it. `bearings` (V, N, 3) are spread over each view."""
-    rotations = fit.rig_from_camera if fit.model.shears else _upright(fit.rig_from_camera)
-    level = _upright(rotations, level=True)
-    rays = (bearings @ rotations.mT).reshape(-1, 3)
-    widest_deg = np.degrees(np.arccos((rays[:, 2] / np.linalg.norm(rays, axis=1)).min()))
-    yaws, rises = flatten((bearings @ level.mT).reshape(-1, 3), "sphere").T
-    rise_deg = np.degrees(np.abs(rises).max())
-    if (wanted == "plane" and widest_deg > 80) or (wanted == "cylinder" and rise_deg > 80):
-        raise TiepointError(f"the views span too wide an angle for a {wanted}")
-    if wanted == "plane" or (not wanted and widest_deg < (80 if fit.model.shears else MOST_FLAT_DEG)):
-        return "plane", rotations
-    yaws = np.sort(yaws)
-    if np.degrees(np.diff(yaws, append=yaws[0] + 2 * np.pi).max()) > LEAST_GAP_DEG:
-        return wanted or ("cylinder" if rise_deg < MOST_RISE_DEG else "sphere"), level
-    # A full turn is cut through the middle of a view, so that its two ends meet without a seam.
-    x, _, z = level[level[:, 2, 2].argmin(), :, 2]
-    cosine, sine = -np.array([z, x]) / np.hypot(x, z)
-    return wanted or "sphere", np.array([[cosine, 0, -sine], [0, 1, 0], [sine, 0, cosine]]) @ level
-
-
-def _upright(rotations: np.ndarray, level: bool = False) -> np.ndarray:
-    """Looking at the views' middle. With `level`, about the axis that keeps their rows horizontal."""
-    across, down, ahead = rotations.transpose(2, 0, 1)
-    forward = ahead.mean(axis=0) + 1e-3 * ahead[0]
-    if level:
-        up = np.linalg.eigh(across.T @ across - 0.02 * down.T @ down)[1][:, 0]
-        up *= np.sign(up @ down.sum(axis=0)) or 1
-        right = np.cross(up, forward)
-        axes = np.array([right, up, np.cross(right, up)])
-    else:
-        right = np.cross(down.mean(axis=0) + 1e-3 * down[0], forward)
-        axes = np.array([right, np.cross(forward, right), forward])
-    return axes / np.linalg.norm(axes, axis=1, keepdims=True) @ rotations
+def _verify(fit: Adjusted, views: Sequence[RigView], greys: Sequence[np.ndarray]) -> None:
+    if fit.error_px > MOST_ERROR_PX:
+        names = ", ".join(view.input for view in views)
+        raise TiepointError(f"{names}: no one panorama fits them; were they taken from one spot?")
+    clashing = clashing_pairs(views, greys, fit.pairs)
+    if len(clashing) > MOST_CLASHING * len(fit.pairs):
+        first, second = (views[place].input for place in clashing[0])
+        raise TiepointError(
+            f"no one panorama fits them: the matches lay {first} over {second}, which shows something else;"
+            " do parts of the scene look alike?"
+        )
 
 
 def _warped(rig: Rig, links: Links) -> Rig:

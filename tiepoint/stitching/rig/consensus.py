@@ -21,7 +21,8 @@ FINE_STEPS = np.linspace(
 LEAST_ZOOM = 0.1  # In log focal length. Less is put down to parallax.
 NOISE = 0.001
 MOST_DRIFT = 0.04  # Of one link; along a chain, it grows as a random walk does.
-TREES = 40
+NEARLY_AS_WELL = 1.25
+TREES = 30
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class LinkGraph:
         if len(found.pairs) == len(self._pairs):
             return found
         # The links that are left over may close a full turn, at a focal length that fits nearly as well.
-        likely = [each for each in misfits if misfits[each] < 2 * least]
+        likely = [each for each in misfits if misfits[each] < NEARLY_AS_WELL * least]
         tried = (
             self._judged(each, log_zooms, self._link_turns(each, log_zooms), found.tree) for each in likely
         )

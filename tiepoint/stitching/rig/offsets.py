@@ -19,7 +19,9 @@ NOISE_LEVELS = 8
 LEAST_FRAMES = 8
 LEAST_MOVING = 100  # Samples, over all the frames.
 LEAST_CORRELATION = 0.6
+NOISE_SHARE = 0.03  # Correlations that differ by less are equal.
 MOST_LEFT = 0.6  # A lag must leave at most this share of the disagreement that there is without it.
+MOST_OF_RIVALS = 0.5  # And this share of what the next best peak leaves.
 
 
 class OffsetMeter:
@@ -118,7 +120,8 @@ def best_lag(first: np.ndarray, second: np.ndarray, reach: int) -> int | None:
     """The `lag` for which `first[t + lag]` is `second[t]`, from foregrounds (T, N).
 
     Parallax makes one walker look early or late too. So the earlier and the later half of the motion must
-    each point to the same lag.
+    each point to the same lag. Like cars at like intervals agree at several lags, so it must also clearly
+    beat every other peak, and improve on no lag at all.
     """
     products = first @ second.T
     powers = np.square(first).sum(axis=1), np.square(second).sum(axis=1)
@@ -147,7 +150,13 @@ def best_lag(first: np.ndarray, second: np.ndarray, reach: int) -> int | None:
         len(half) < LEAST_FRAMES // 2 or abs(lags[correlations(half).argmax()] - lag) > 1 for half in halves
     ):
         return None
-    if 1 - whole.max() > MOST_LEFT * (1 - whole[0]):
+    in_order = whole[lags.argsort()]
+    is_peak = (np.diff(in_order, prepend=-1) > 0) & (np.diff(in_order, append=-1) <= 0)
+    rival = in_order[is_peak & (np.abs(np.sort(lags) - lag) > 2)].max(initial=0)
+    if 1 - whole.max() + NOISE_SHARE > MOST_OF_RIVALS * (1 - rival):
+        return None
+    left, without = (np.square(first[held + each] - second[held]).sum() for each in (lag, 0))
+    if left >= MOST_LEFT * without:
         return 0 if abs(lag) <= 1 else None
     return int(lag)
 

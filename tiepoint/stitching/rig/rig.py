@@ -92,6 +92,20 @@ class Rig(Settings):
     def is_full_turn(self) -> bool:
         return self.turn_px is not None and self.size[0] > self.turn_px - 1.5
 
+    def describe(self) -> str:
+        """Its size, projection, field of view and lens, in one line."""
+        sides = (np.array([(0, 0), self.size]) - 0.5 - self.centre) / self.focal_px
+        is_angle = [self.projection != "plane", self.projection == "sphere"]
+        across, down = np.degrees(np.ptp(np.where(is_angle, sides, np.arctan(sides)), axis=0))
+        focals_px = [view.camera.fx for view in self.views]
+        lens = f"{np.median(focals_px):.0f}"
+        if max(focals_px) > 1.15 * min(focals_px):
+            lens = f"{min(focals_px):.0f} to {max(focals_px):.0f}"
+        return (
+            f"{self.size[0]}x{self.size[1]} {self.projection}, {across:.0f} by {down:.0f} degrees,"
+            f" focal length {lens} px"
+        )
+
     def scaled(self, scale: float) -> Self:
         """At a share of the full size, which is the one at which the views keep their own resolution."""
         zoom = scale * float(np.median([view.camera.fx for view in self.views])) / self.focal_px
