@@ -26,7 +26,7 @@ LEAST_STRAY_PX = 0.8
 STRAY_SHARE_OF_FLOW = 0.05
 MEMORY_S = 0.45
 FASTEST_ZOOM = 3.4  # Of a box, as a logarithm per second.
-MOST_GROWTH = 1.5  # Of a box that no detection has renewed.
+MOST_GROWTH = 1.3  # Of a box that no detection has renewed.
 SAME_OBJECT = 0.5  # Of two boxes' union.
 
 
