@@ -75,6 +75,13 @@ def test_a_faulty_imu_is_named_and_does_no_harm(flown, gains, cause):
     assert misses_m(path.world_from_camera, truth).max() < 0.03
 
 
+def test_a_saved_map_keeps_gravity_and_an_imu_helps_to_localise_in_it(flown):
+    _, first, truth, down = fly(flown, "depth", slice(18, 45))
+    steps, path, _, _ = fly(flown, "one", slice(24, 45), blind=range(14, 18), map=first.map, localise=True)
+    assert np.degrees(np.arccos(steps[0].gravity @ down)) < 1
+    assert misses_m(path.world_from_camera, truth[6:]).max() < 0.04
+
+
 def test_a_level_world_has_z_up_and_needs_gravity(flown):
     steps, path, truth, down = fly(flown, "depth", slice(18, 45), world="level")
     heights_m = -truth[:, :3, 3] @ down

@@ -45,7 +45,7 @@ class Reporter:
         velocity = self._mapper.aid.velocity_m_s
         velocity = scale.gain * self._tracker.twist[:3] if velocity is None else velocity
         state = DETACHED if frame.inliers and self._tracker.is_on_trial else self._state(frame)
-        if state == TRACKED:
+        if state != LOST:
             turn_rad = angle_rad(view_pose @ self._viewer.view_from_left)
             self._has_moved |= bool(turn_rad > STILL_RAD or view_pose[:3, 3].any())
         return PoseEstimate(

@@ -158,8 +158,8 @@ class Sensor:
 
     def zoom(
         self, world_from_camera: np.ndarray, twist: np.ndarray, points: np.ndarray, measured: np.ndarray
-    ) -> tuple[float, float]:
-        """The logarithm of the zoom that fits best, and the share of the robust cost that it explains."""
+    ) -> tuple[float, float, float]:
+        """The best zoom's logarithm, and the shares of the cost that it explains and of points it fits."""
         pose = np.linalg.inv(world_from_camera)
         lens = self.lens
         costs = []
@@ -173,7 +173,11 @@ class Sensor:
                 break
             pose = small_motion(step[:6]) @ pose
             lens[:2] *= np.exp(step[6])
-        return float(np.log(lens[0] / self.camera.fx)), 1 - costs[-1] / (costs[0] + 1e-9)
+        return (
+            float(np.log(lens[0] / self.camera.fx)),
+            1 - costs[-1] / (costs[0] + 1e-9),
+            float(np.mean(errors < INLIER_SIGMAS)),
+        )
 
     def search(
         self, twist: np.ndarray, points: np.ndarray, measured: np.ndarray, random: np.random.Generator

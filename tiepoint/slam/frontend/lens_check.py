@@ -10,6 +10,7 @@ LEAST_ZOOM = 0.004  # As a logarithm.
 # Of the cost. Blur and a rolling shutter let a zoom explain up to a sixth of it, by chance and either way.
 SUSPECT_SHARE = 0.22
 CERTAIN_SHARE = 0.65  # Summed over views in a row.
+LEAST_FITTING = 0.75  # Of the landmarks. Someone who comes nearer magnifies only a part of the view.
 NARROWEST_FULL_TURN = 1.9  # The image's width over its height.
 
 
@@ -25,8 +26,8 @@ class ZoomCheck:
         before, self._evidence = self._evidence, 0
         if len(seen) < LEAST_LANDMARKS:
             return False
-        zoom, share = self._sensor.zoom(pose, twist, points, seen.measured)
-        if abs(zoom) < LEAST_ZOOM or share < SUSPECT_SHARE:
+        zoom, share, fitting = self._sensor.zoom(pose, twist, points, seen.measured)
+        if abs(zoom) < LEAST_ZOOM or share < SUSPECT_SHARE or fitting < LEAST_FITTING:
             return False
         self._evidence = np.copysign(share, zoom) + (before if zoom * before > 0 else 0)
         return abs(self._evidence) > CERTAIN_SHARE

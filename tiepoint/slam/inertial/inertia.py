@@ -285,7 +285,8 @@ class Inertia(Unaided):
         if turns := compare_turns(self._samples, self._frames.since(self._frames.count - RECENT)):
             self._samples.offset_s += 0 if turns.fault else turns.lag_s
         near = {number for each in free for number in each.covisible} - {each.number for each in free}
-        self.adjust(free, [self._world.keyframes[number] for number in sorted(near)], REVIEW_ITERATIONS)
+        if free:
+            self.adjust(free, [self._world.keyframes[number] for number in sorted(near)], REVIEW_ITERATIONS)
 
 
 def _spaced(frames: list[FramePose]) -> list[FramePose]:
