@@ -87,11 +87,8 @@ class MaskTracker:
         expected = (
             self._predict(motion) if carried is None else carried_along(self._box, self.reported, carried)
         )
-        if (
-            self._is_lost
-            and second.lost
-            and (self._whereabouts.is_out_of_view or self._searched_s < SEARCH_EVERY_S)
-        ):
+        may_search = self._searched_s >= SEARCH_EVERY_S and not self._whereabouts.is_out_of_view
+        if self._is_lost and second.lost and not may_search:
             return self._coast(expected, second, image, motion)
         segment = (self._search if self._is_lost else self._look)(image, expected, second)
         self._is_filter_unbroken &= not (second.lost or second.has_jumped)

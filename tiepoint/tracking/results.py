@@ -11,7 +11,7 @@ from tiepoint.core.frame import Frame
 
 @dataclass(frozen=True)
 class Estimate:
-    """One target in one frame. A lost one keeps its last box.
+    """One target in one frame. A lost one's box is a guess.
 
     `has_jumped` says that it was found afresh, not followed there. `iterations` counts Meanshift's steps.
     `mask` is as large as the image. A box that `is_carried` comes from a cheap tracker, and the
@@ -36,7 +36,7 @@ class Tracks:
 
     Attributes:
         ids: (N,) from 1.
-        boxes: (N, 4) x, y, w, h in pixels. A lost target keeps its last box. Across a full turn's cut, a
+        boxes: (N, 4) x, y, w, h in pixels. A lost target's is a guess. Across a full turn's cut, a
             box overhangs the edge nearer to its centre.
         lost: (N,) True where the target was not seen in this frame.
         confidence: (N,) from 0 to 1.
