@@ -165,7 +165,7 @@ def test_a_loop_takes_out_the_drift_of_heading_and_scale():
         pose = pose @ stretched @ drift
     errors_m = [np.linalg.norm((world.poses() - truth[:61])[:, :3, 3], axis=1).max()]
     close_loop(
-        world, world.keyframes[-1], world.keyframes[0], np.diag([1.005**-60] * 3 + [1]), has_range=False
+        world, world.keyframes[-1], world.keyframes[0], np.diag([1.005**-60] * 3 + [1]), is_rigid=False
     )
     errors_m.append(np.linalg.norm((world.poses() - truth[:61])[:, :3, 3], axis=1).max())
     assert errors_m[1] < 0.3 < 3 < errors_m[0]
@@ -192,3 +192,12 @@ def test_the_index_votes_for_the_place_whose_descriptors_are_near():
     votes = index.votes(places[17] ^ np.packbits(random.random((200, 256)) < 0.1, axis=1), 30)
     assert votes[17] > 170
     assert np.delete(votes, 17).max() == 0
+
+
+@pytest.mark.parametrize(("stated_m", "expected_px"), [(None, 2 * 0.67), (0.004, 0.15)])
+def test_a_depth_cameras_noise_is_estimated_unless_it_is_stated(stated_m, expected_px):
+    """The estimate is the median miss, which is 0.67 standard deviations."""
+    sensor, points = Sensor(CAMERA, MappingSettings(depth_noise_m=stated_m)), scene()
+    disparities = 500 * 0.075 / points[:, 2] + np.random.default_rng(0).normal(0, 2, len(points))
+    sensor.learn_depth_noise(np.eye(4), points, sensor.measure(CAMERA.project(points), disparities))
+    assert sensor.sigmas[2] == pytest.approx(expected_px, rel=0.15)

@@ -204,6 +204,12 @@ def test_a_saved_map_is_extended_without_being_bent(circuit, third):
     assert {*map(tuple, third.points.astype(np.float32))} <= {*map(tuple, path.points.astype(np.float32))}
 
 
+def test_loop_closing_and_lens_refinement_can_be_turned_off(circuit):
+    settings = OdometrySettings(mapping={"closes_loops": False, "refines_lens": False})
+    _, path = film(circuit, [*range(14), *[None] * 6, *range(76, 96)], has_depth=False, settings=settings)
+    assert (path.loops, path.camera) == (0, CAMERA)
+
+
 def test_localising_adds_nothing_and_is_lost_outside_the_map(circuit, third):
     _, path = film(circuit, range(20, 50), map=third.map, localise=True)
     assert (path.states[0], path.states[-1]) == ("tracked", "lost")

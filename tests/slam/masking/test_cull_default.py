@@ -185,10 +185,12 @@ def test_a_users_folder_gives_a_path_masks_reasons_and_a_static_map(own_folder, 
     [
         (lambda depth: depth, None, "depth unit is unknown"),
         (lambda depth: depth, 1, "is the depth unit wrong"),
-        (lambda depth: (depth // 20).astype(np.uint8), 1000, "is 8-bit"),
-        (lambda depth: depth // 20, 1000, "holds 8-bit values"),
+        (lambda depth: (np.minimum(depth // 10, 255)).astype(np.uint8), 1000, "is 8-bit"),
+        (lambda depth: np.minimum(depth // 10, 255), 1000, "holds 8-bit values"),
         (
-            lambda depth: cv2.applyColorMap((depth // 20).astype(np.uint8), cv2.COLORMAP_JET),
+            lambda depth: cv2.applyColorMap(
+                (np.minimum(depth // 10, 255)).astype(np.uint8), cv2.COLORMAP_JET
+            ),
             1000,
             "in colour",
         ),
