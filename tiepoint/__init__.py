@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from tiepoint.detectors.registry import load_detector as load_detector
     from tiepoint.io.maps import read_map as read_map
     from tiepoint.io.maps import write_map as write_map
+    from tiepoint.io.meshes import write_mesh as write_mesh
     from tiepoint.io.rigs import read_rig as read_rig
     from tiepoint.io.rigs import write_rig as write_rig
     from tiepoint.site.settings import Site as Site
     from tiepoint.site.watcher import Watcher as Watcher
+    from tiepoint.slam.dense.fusion import Fusion as Fusion
     from tiepoint.slam.masking.masker import Masker as Masker
     from tiepoint.slam.slam import Slam as Slam
     from tiepoint.sources.factory import open_source as open  # noqa: F401
@@ -35,6 +37,8 @@ os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER", "0")
 _PUBLIC = {
     "Camera": "tiepoint.core.camera:Camera",
     "Detections": "tiepoint.core.detections:Detections",
+    "Fusion": "tiepoint.slam.dense.fusion:Fusion",
+    "write_mesh": "tiepoint.io.meshes:write_mesh",
     "Frame": "tiepoint.core.frame:Frame",
     "Imu": "tiepoint.core.camera:Imu",
     "Masker": "tiepoint.slam.masking.masker:Masker",

@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
+import cv2
 import numpy as np
 
+from tiepoint.commands.dense import DENSE_FILES, Dense, DensePass, Heights, VoxelSize
 from tiepoint.commands.odometry import (
     PATH_FILES,
     CameraHeight,
@@ -42,7 +44,7 @@ from tiepoint.detectors.registry import load_detector
 from tiepoint.evaluation.cull_scores import JudgedFrame, MotionMasks, judge_frame, score_culling
 from tiepoint.evaluation.odometry_scores import alignment_for
 from tiepoint.io.detections import detection_rows
-from tiepoint.io.images import write_image
+from tiepoint.io.images import decode_image, write_image
 from tiepoint.io.maps import read_map
 from tiepoint.io.slam import keypoint_rows, mask_name
 from tiepoint.slam.masking.masker import Masker
@@ -75,6 +77,9 @@ def cull(
     map: MapOption = None,
     localise: Localise = False,
     world: World = "camera",
+    dense: Dense = False,
+    voxel_m: VoxelSize = None,
+    heights_m: Heights = None,
     device: Device = "auto",
     video: Video = False,
     rerun: Rerun = None,
@@ -99,7 +104,8 @@ def cull(
         raise TiepointError(f"{source.name}: has no registered depth, which `method='{method}'` needs")
     saved = read_map(map) if map else None
     camera_height = source.camera_height_m if camera_height is None else camera_height
-    writes = [*WRITES, *["annotated.mp4"] * video, *["masks/*.png"] * source.is_live]
+    second_pass = DensePass.asked(source, dense, voxel_m, heights_m)
+    writes = [*WRITES, *DENSE_FILES * dense, *["annotated.mp4"] * video, *["masks/*.png"] * source.is_live]
     with running(output, "cull", inputs(source, map), writes, source.is_live, rerun) as run:
         own_detector = own_detector or load_detector(settings.detector, device)
         masker = Masker(own_detector, method=method, settings=settings, extractor=extractor)
@@ -114,6 +120,7 @@ def cull(
             history=not source.is_live,
         )
         judged = _Judge(run, source)
+        masks = MaskSink(run.folder / "masks")
         shown = Sampler[PoseEstimate](16)
         sinks: list[Sink[PoseEstimate]] = [
             TableSink(run.table("keypoints", slam.about), lambda result: keypoint_rows(_culled(result))),
@@ -121,7 +128,7 @@ def cull(
                 run.table("detections", slam.about),
                 lambda result: {"view": 0, **detection_rows(_culled(result).movable)},
             ),
-            MaskSink(run.folder / "masks"),
+            masks,
             judged,
             shown,
         ]
@@ -132,10 +139,11 @@ def cull(
         scores = score_culling(
             [judged.total], estimate, path.tracked, load_truth(run, source, truth, estimate), alignment
         )
+        fused, notes = second_pass.write(run, path, masks.read) if second_pass else ({}, [])
         return run.report(
-            scores | path.counts | {"frames": run.count},
+            scores | path.counts | fused | {"frames": run.count},
             slam.about | path.about,
-            path_notes(path, camera_height),
+            [*path_notes(path, camera_height), *notes],
         )
 
 
@@ -148,6 +156,10 @@ class MaskSink(Sink[PoseEstimate]):
     def add(self, frame: Frame, result: PoseEstimate) -> None:
         usable = (~_culled(result).moving).view(np.uint8) * np.uint8(255)
         write_image(self._folder / mask_name(frame), usable)
+
+    def read(self, frame: Frame) -> np.ndarray:
+        """Where the scene moves."""
+        return decode_image(self._folder / mask_name(frame), cv2.IMREAD_GRAYSCALE) == 0
 
 
 class _Judge(Sink[PoseEstimate]):

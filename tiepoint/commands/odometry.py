@@ -8,6 +8,7 @@ from typing import Annotated, Any, Unpack
 
 import numpy as np
 
+from tiepoint.commands.dense import DENSE_FILES, Dense, DensePass, Heights, VoxelSize
 from tiepoint.commands.options import (
     SOURCES,
     CameraOption,
@@ -67,6 +68,9 @@ def odometry(
     map: MapOption = None,
     localise: Localise = False,
     world: World = "camera",
+    dense: Dense = False,
+    voxel_m: VoxelSize = None,
+    heights_m: Heights = None,
     weights: Weights = None,
     device: Device = "auto",
     video: Video = False,
@@ -107,7 +111,8 @@ def odometry(
         weights=weights,
         device=device,
     )
-    writes = [*PATH_FILES, "preview.png", *["annotated.mp4"] * video]
+    second_pass = DensePass.asked(source, dense, voxel_m, heights_m)
+    writes = [*PATH_FILES, "preview.png", *DENSE_FILES * dense, *["annotated.mp4"] * video]
     with running(output, "odometry", inputs(source, map), writes, source.is_live, rerun) as run:
         path, estimate = locate_camera(run, source, slam, [], video, map, serve)
         true_path = load_truth(run, source, truth, estimate)
@@ -117,8 +122,11 @@ def odometry(
         save_plots(run.folder / "preview.png", paths_chart({method: estimate}, true_path, alignment, unit))
         scores = score_path(estimate, path.tracked, true_path, alignment)
         about = slam.about | path.about | {"alignment": alignment}
+        fused, notes = second_pass.write(run, path) if second_pass else ({}, [])
         return run.report(
-            scores | path.counts | {"frames": run.count}, about, path_notes(path, camera_height)
+            scores | path.counts | fused | {"frames": run.count},
+            about,
+            [*path_notes(path, camera_height), *notes],
         )
 
 

@@ -75,11 +75,11 @@ def _enlarged(reduced: np.ndarray, step: int, shape: tuple[int, ...]) -> np.ndar
 
 def _refined(left: np.ndarray, right: np.ndarray, disparity: np.ndarray, step: int) -> np.ndarray:
     """One Lucas-Kanade step on the right view warped onto the left, so that slanted surfaces fit too."""
-    rows, columns = np.indices(left.shape, np.float32, sparse=True)
+    rows, columns = np.indices(left.shape, np.float32)
     warped = cv2.remap(
         right,
         columns - disparity,
-        np.repeat(rows, left.shape[1], 1),
+        rows,
         cv2.INTER_LINEAR,
         borderMode=cv2.BORDER_REPLICATE,
     )

@@ -70,7 +70,7 @@ class PairDrift:
         if len(self._estimates) < LEAST_STEPS:
             return 0.0, UNCHECKED_SIGMA_PX
         median = np.median(self._estimates)
-        spread = 1.4826 * np.median(np.abs(self._estimates - median))
+        spread = 1.4826 * np.median(np.abs(np.array(self._estimates) - median))
         return float(median), float(np.hypot(spread, HARMLESS_PX) / np.sqrt(len(self._estimates)))
 
     def _spread(self, right_x: np.ndarray) -> np.ndarray:

@@ -127,7 +127,7 @@ def _agrees(sparse: np.ndarray, dense: np.ndarray) -> np.ndarray:
 
 def _depths_m(dense: np.ndarray, rectifier: Rectifier, drift: PairDrift) -> np.ndarray:
     """Along the raw left camera's axis, and 0 where unknown."""
-    rows, columns = np.indices(dense.shape, np.float32, sparse=True)
+    rows, columns = np.ogrid[: dense.shape[0], : dense.shape[1]]
     camera = rectifier.camera
     across, down, ahead = rectifier.left_from_rectified[2]
     slant = across * (columns - camera.cx) / camera.fx + down * (rows - camera.cy) / camera.fy + ahead
