@@ -17,7 +17,7 @@ from tiepoint.io.meshes import write_mesh
 from tiepoint.io.tables import read_table
 from tiepoint.io.trajectories import read_trajectory
 from tiepoint.lab.demo.render import photo
-from tiepoint.slam.dense.results import Mesh
+from tiepoint.slam.dense.results import TriangleMesh
 
 CAT = photo("cat")[:240]
 
@@ -103,7 +103,9 @@ def test_a_runs_mesh_is_recorded_with_its_colours(tmp_path):
     red = np.tile(np.uint8([0, 0, 200]), (3, 1))
     with running(tmp_path / "out", "fuse", [], ["mesh.ply"], rerun=tmp_path / "a.rrd") as run:
         run.rerun.at(0, 0.0)
-        write_mesh(run.folder / "mesh.ply", Mesh(2 * np.eye(3), np.eye(3), red, np.array([[0, 1, 2]])))
+        write_mesh(
+            run.folder / "mesh.ply", TriangleMesh(2 * np.eye(3), np.eye(3), red, np.array([[0, 1, 2]]))
+        )
     assert recorded(tmp_path / "a.rrd", "world/mesh", "Mesh3D:vertex_positions")[None][1] == [0, 2, 0]
     assert recorded(tmp_path / "a.rrd", "world/mesh", "Mesh3D:vertex_colors")[None] == [0xC80000FF] * 3
 

@@ -11,7 +11,7 @@ from tiepoint.io.meshes import write_mesh
 from tiepoint.io.tables import read_table, stack
 from tiepoint.io.trajectories import read_trajectory
 from tiepoint.lab.demo.scenes import write_warps
-from tiepoint.slam.dense.results import Mesh
+from tiepoint.slam.dense.results import TriangleMesh
 from tiepoint.sources.factory import open_source
 
 
@@ -107,7 +107,7 @@ def test_a_mesh_seeds_the_points(room, tmp_path):
         export(tmp_path / "run", room, tmp_path / "colmap", dense=True)
     corners = np.diag([1.0, 2, 3])
     blue = np.tile(np.uint8([200, 0, 0]), (3, 1))
-    write_mesh(tmp_path / "run/mesh.ply", Mesh(corners, np.eye(3), blue, np.array([[0, 1, 2]])))
+    write_mesh(tmp_path / "run/mesh.ply", TriangleMesh(corners, np.eye(3), blue, np.array([[0, 1, 2]])))
     export(tmp_path / "run", room, tmp_path / "colmap", dense=True)
     seeds = ask_colmap(
         f"points = pycolmap.Reconstruction({str(tmp_path / 'colmap/sparse')!r}).points3D.values()\n"

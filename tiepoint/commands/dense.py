@@ -12,7 +12,7 @@ from tiepoint.core.frame import Frame
 from tiepoint.core.options import Flag
 from tiepoint.core.scores import Scores
 from tiepoint.io.images import write_image
-from tiepoint.io.meshes import GRID_FILES, MESH_FILE, write_grid, write_mesh
+from tiepoint.io.meshes import GRID_FILES, MESH_FILE, MESH_PREVIEW, write_grid, write_mesh
 from tiepoint.runtime.progress import progress
 from tiepoint.slam.dense.fusion import HEIGHTS_M, Fusion, check_voxel
 from tiepoint.slam.results import CameraPath
@@ -25,8 +25,7 @@ Heights = Annotated[
     str | Sequence[float] | None,
     Flag("Over the floor, between which the grid is occupied: 0.1,1.8.", "LOW,HIGH"),
 ]
-PREVIEW = "mesh.jpg"
-DENSE_FILES = (MESH_FILE, *GRID_FILES, PREVIEW)
+DENSE_FILES = (MESH_FILE, *GRID_FILES, MESH_PREVIEW)
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class DensePass:
         write_mesh(run.folder / MESH_FILE, dense.mesh)
         if dense.grid:
             write_grid(run.folder, dense.grid)
-        write_image(run.folder / PREVIEW, dense_preview(dense, path.world_from_camera[path.tracked]))
+        write_image(run.folder / MESH_PREVIEW, dense_preview(dense, path.world_from_camera[path.tracked]))
         return {"vertices": len(dense.mesh.vertices), "voxel_m": dense.voxel_m}, list(dense.notes)
 
     def _wanted(self, path: CameraPath, fusion: Fusion) -> Iterator[Frame]:

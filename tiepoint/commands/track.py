@@ -19,7 +19,7 @@ from tiepoint.commands.options import (
     split_detector,
 )
 from tiepoint.commands.season import find_clips, track_season
-from tiepoint.commands.track_clip import Brief, Scale, track_clip
+from tiepoint.commands.track_clip import Brief, PixelSize, track_clip
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.options import Flag
 from tiepoint.core.perception import AnyExtractor
@@ -85,7 +85,7 @@ def track(
         device=device,
         video=video,
         masks=masks,
-        scale=Scale(metres_per_px, distance_m, focal_px),
+        scale=PixelSize(metres_per_px, distance_m, focal_px),
         reading=reading,
         detector=own_detector,
         extractor=extractor,

@@ -40,7 +40,7 @@ _loaded_detector = lru_cache(1)(load_detector)  # For a worker's next clip.
 
 
 @dataclass(frozen=True)
-class Scale:
+class PixelSize:
     """What the user says of a pixel's size."""
 
     metres_per_px: float | None = None
@@ -71,7 +71,7 @@ class Brief:
     device: str
     video: bool
     masks: bool
-    scale: Scale
+    scale: PixelSize
     reading: SourceOptions
     detector: AnyDetector | None = None
     extractor: AnyExtractor | None = None

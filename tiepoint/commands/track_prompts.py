@@ -20,7 +20,7 @@ _WRITTEN = re.compile(r"\s*(?:(\d+)\s*=)?[\s(\[]*(.*?)[\s)\]]*(?:@\s*(\d+))?\s*"
 
 
 @dataclass(frozen=True)
-class Prompt:
+class WrittenTarget:
     """A box (4,) or a point (2,) in one frame. With `corrects`, it is that earlier target's."""
 
     place: np.ndarray
@@ -28,7 +28,7 @@ class Prompt:
     corrects: int | None = None
 
 
-def parse_prompts(given: Any, kind: str, start: int) -> list[Prompt]:
+def parse_prompts(given: Any, kind: str, start: int) -> list[WrittenTarget]:
     """One or several of a `kind`, `box` or `point`. Without a frame of its own, each is in frame `start`."""
     if given is None:
         return []
@@ -36,12 +36,12 @@ def parse_prompts(given: Any, kind: str, start: int) -> list[Prompt]:
     return [_parse(each, kind, start) for each in (given if is_several else [given])]
 
 
-def _parse(given: Any, kind: str, start: int) -> Prompt:
+def _parse(given: Any, kind: str, start: int) -> WrittenTarget:
     count, shape = (4, "four numbers X,Y,W,H") if kind == "box" else (2, "two numbers X,Y")
     written = _WRITTEN.fullmatch(given) if isinstance(given, str) else None
     try:
         values = np.array(split_fields(written[2]) if written else given, float)
-        prompt = Prompt(np.asarray_chkfinite(values.reshape(count)), start)
+        prompt = WrittenTarget(np.asarray_chkfinite(values.reshape(count)), start)
     except ValueError:
         raise TiepointError(f"{kind} {given}: expected {shape}") from None
     if written:
@@ -56,7 +56,7 @@ def _parse(given: Any, kind: str, start: int) -> Prompt:
 class PromptedTracker:
     """Gives a tracker each prompt when its frame comes. `waiting` are those whose frame has not."""
 
-    def __init__(self, tracker: Tracker, prompts: Sequence[Prompt]) -> None:
+    def __init__(self, tracker: Tracker, prompts: Sequence[WrittenTarget]) -> None:
         self.perception = tracker.perception
         self.waiting = sorted(prompts, key=lambda prompt: (prompt.frame, prompt.corrects is not None))
         self._tracker = tracker

@@ -8,9 +8,10 @@ import yaml
 
 from tiepoint.core.errors import TiepointError
 from tiepoint.io.images import write_image
-from tiepoint.slam.dense.results import FREE, OCCUPIED, Grid, Mesh
+from tiepoint.slam.dense.results import FREE, OCCUPIED, Grid, TriangleMesh
 
 MESH_FILE = "mesh.ply"
+MESH_PREVIEW = "mesh.jpg"
 GRID_FILES = ("grid.pgm", "grid.yaml")
 _VERTEX = np.dtype([("xyz", "<f4", 3), ("normal", "<f4", 3), ("rgb", "u1", 3)])
 _FACE = np.dtype([("count", "u1"), ("vertices", "<i4", 3)])
@@ -18,12 +19,12 @@ _GREYS = {FREE: 254, OCCUPIED: 0}
 _UNKNOWN_GREY = 205
 
 
-def write_mesh(path: str | Path, mesh: Mesh) -> None:
+def write_mesh(path: str | Path, mesh: TriangleMesh) -> None:
     """With normals and colours, for MeshLab, Blender or Open3D.
 
     Example:
         >>> import tempfile
-        >>> mesh = Mesh(np.eye(3), np.eye(3), np.zeros((3, 3)), np.array([[0, 1, 2]]))
+        >>> mesh = TriangleMesh(np.eye(3), np.eye(3), np.zeros((3, 3)), np.array([[0, 1, 2]]))
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     write_mesh(f"{folder}/mesh.ply", mesh)
         ...     read_mesh(Path(folder, "mesh.ply")).faces.tolist()
@@ -40,7 +41,7 @@ def write_mesh(path: str | Path, mesh: Mesh) -> None:
         file.writelines([_header(len(vertices), len(faces)), vertices.data, faces.data])
 
 
-def read_mesh(path: Path) -> Mesh:
+def read_mesh(path: Path) -> TriangleMesh:
     """One that `write_mesh` wrote."""
     with path.open("rb") as file:
         start = file.read(1000)
@@ -54,7 +55,7 @@ def read_mesh(path: Path) -> Mesh:
         file.seek(len(header))
         vertices = np.fromfile(file, _VERTEX, counts[0])
         faces = np.fromfile(file, _FACE, counts[1])
-    return Mesh(vertices["xyz"], vertices["normal"], vertices["rgb"][:, ::-1], faces["vertices"])
+    return TriangleMesh(vertices["xyz"], vertices["normal"], vertices["rgb"][:, ::-1], faces["vertices"])
 
 
 def write_grid(folder: Path, grid: Grid) -> None:

@@ -19,7 +19,7 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.pixels import Size, size_of
-from tiepoint.slam.dense.results import Mesh
+from tiepoint.slam.dense.results import TriangleMesh
 
 JPEG_QUALITY = 85
 APPLICATION = "tiepoint_"
@@ -131,7 +131,7 @@ class RerunFile:
         """Static."""
         self._stream.log(entity, self._rr.LineStrips3D(strips, colors=[colour[::-1]]), static=True)
 
-    def mesh(self, entity: Entity, mesh: Mesh) -> None:
+    def mesh(self, entity: Entity, mesh: TriangleMesh) -> None:
         """Static."""
         shape = self._rr.Mesh3D(
             vertex_positions=np.ascontiguousarray(mesh.vertices),

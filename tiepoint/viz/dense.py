@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 
 from tiepoint.core.poses import transform
-from tiepoint.slam.dense.results import FREE, OCCUPIED, DenseMap, Grid, Mesh
+from tiepoint.slam.dense.results import FREE, OCCUPIED, DenseMap, Grid, TriangleMesh
 from tiepoint.viz.drawing import ORANGE, draw_path, panels
 
 SIZE = (880, 600)
 FOCAL_PX = 620
-MOST_SPLAT_PX = 8
+MOST_SPLAT_PX = 40
 LOOK_DOWN = 0.2  # Radians.
 
 
@@ -30,7 +30,9 @@ def dense_preview(dense: DenseMap, world_from_cameras: np.ndarray) -> np.ndarray
     return panels(dense_pictures(dense, world_from_cameras))
 
 
-def _rendered(mesh: Mesh, voxel_m: float, world_from_camera: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _rendered(
+    mesh: TriangleMesh, voxel_m: float, world_from_camera: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each vertex as a square of its voxel's size, the nearest on top. Back faces are left out."""
     points = transform(np.linalg.inv(world_from_camera), mesh.vertices)
     normals = mesh.normals @ world_from_camera[:3, :3]
@@ -39,7 +41,7 @@ def _rendered(mesh: Mesh, voxel_m: float, world_from_camera: np.ndarray) -> tupl
     )
     rows = rows[np.argsort(points[rows, 2], kind="stable")]
     xy = FOCAL_PX * points[rows, :2] / points[rows, 2:] + np.divide(SIZE, 2)
-    sides = np.ceil(1.3 * FOCAL_PX * voxel_m / points[rows, 2]).clip(1, 2 * MOST_SPLAT_PX).astype(int)
+    sides = np.ceil(1.3 * FOCAL_PX * voxel_m / points[rows, 2]).clip(1, MOST_SPLAT_PX).astype(int)
     is_inside = ((xy >= 0) & (xy < SIZE)).all(axis=1)
     nearest = np.full(SIZE[::-1], float(len(rows)))
     for side in np.unique(sides[is_inside]):

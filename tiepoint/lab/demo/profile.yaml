@@ -7,7 +7,7 @@ models:
 
 cull:
   sequences:
-    room: {path: data/demo/raw/tum/room}
+    room: {path: data/demo/raw/tum/room, dense: true}
   methods: [default, paper, box, none]
   detector: {model: data/demo/models/detr-resnet-50, size: 240, score: 0.3, batch: 4}
   features: {type: orb, count: 1000}
@@ -16,7 +16,7 @@ cull:
 
 stereo:
   sequences:
-    motorcycle: {path: data/demo/raw/kitti-stereo/training}
+    motorcycle: {path: data/demo/raw/kitti-stereo/training, dense: true}
   methods: [default, paper, plain]
   nearest_share: 0.3
   detector: {model: data/demo/models/detr-resnet-50, size: 416, batch: 4}

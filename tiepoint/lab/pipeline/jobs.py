@@ -72,7 +72,7 @@ def stereo(here: Workspace) -> Iterator[Order]:
             row = matcher.METHODS[method]
             calls = [
                 matching.run(
-                    footage(sequence),
+                    footage(sequence, without=[] if row.takes("dense") else ["dense"]),
                     output / str(count),
                     method,
                     settings_for(row, own, StereoSettings),

@@ -52,4 +52,5 @@ def study_runs(
     study.show("methods.jpg", "Kept (blue), topped up (green) and culled (red) by each method", views)
     chart = paths_chart(estimates, truth, alignment)
     study.show("trajectories.png", "Camera paths, aligned to the truth where there is one", [chart])
+    study.show_meshes(runs)
     return study

@@ -69,6 +69,7 @@ def study_runs(
     )
     if truth and (plots := drift_charts(estimates, truth, alignment)):
         study.show("drift.png", "Drift by length and by speed", plots)
+    study.show_meshes(runs)
     return study
 
 

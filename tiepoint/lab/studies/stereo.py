@@ -9,13 +9,14 @@ import numpy as np
 from tiepoint.core.frame import Frame
 from tiepoint.evaluation.stereo import JudgedPair, find_disparity, judge_pair, score_pairs
 from tiepoint.io.detections import recorded_detections
+from tiepoint.io.images import read_16bit
 from tiepoint.io.stereo import read_stereo
 from tiepoint.io.tables import read_about
 from tiepoint.lab.studies.study import Study, long_form
 from tiepoint.sources.base import Source
 from tiepoint.viz.charts import Gallery, box_labels
 from tiepoint.viz.drawing import YELLOW, draw_boxes
-from tiepoint.viz.stereo import captions, match_lines
+from tiepoint.viz.stereo import captions, disparity_picture, match_lines
 
 GROUPS = ("no object", "one object", "two objects", "many objects")
 ALL_PAIRS = "all pairs"
@@ -70,6 +71,11 @@ def study_runs(
                 f"The pair with {group} and most matches, at {shown} keypoints. Red ones leave their row"
             )
             study.show(f"{group.replace(' ', '-')}.jpg", caption, lines)
+    if dense := [file for method in methods for file in sorted(runs[method, shown].glob("disparity/*.png"))]:
+        picture = disparity_picture(read_16bit(dense[0], "disparity"))
+        study.show(
+            "disparity.jpg", "The first pair's disparities: near is red, and unknown is black", picture
+        )
     return study
 
 

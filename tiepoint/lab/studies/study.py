@@ -10,7 +10,8 @@ import numpy as np
 
 from tiepoint.core.scores import Scores
 from tiepoint.core.settings import Settings
-from tiepoint.io.images import write_image
+from tiepoint.io.images import read_image, write_image
+from tiepoint.io.meshes import MESH_PREVIEW
 from tiepoint.io.outputs import atomic_directory, rounded, write_csv, write_json
 from tiepoint.lab.report.headlines import HEADLINES, Headline
 from tiepoint.viz.charts import Gallery, Plot, photos_figure, save_figure, save_plots
@@ -32,6 +33,13 @@ class Study:
     def show(self, file: str, caption: str, picture: Picture) -> None:
         """Plots and titled images are also kept as data, so that figures can be set in any style."""
         self.pictures[file] = caption, picture
+
+    def show_meshes(self, runs: Mapping[str, Path]) -> None:
+        """Of the runs that made one."""
+        for method, run in runs.items():
+            if (run / MESH_PREVIEW).exists():
+                caption = f"The still world, with method {method}"
+                self.show(f"mesh-{method}.jpg", caption, read_image(run / MESH_PREVIEW))
 
     def write(self, folder: Path, settings: Settings | None = None) -> None:
         """`settings` are all the methods', in place of those in `about`, which come from one method's run."""

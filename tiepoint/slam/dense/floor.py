@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tiepoint.slam.dense.results import Mesh
+from tiepoint.slam.dense.results import TriangleMesh
 
 MOST_TILT_DEG = 50  # Between the floor's normal and the cameras' own up.
 FACES_UP_DEG = 20
@@ -16,7 +16,7 @@ MOST_SLOPE = 0.03  # How far a street may fall below its plane, for each metre f
 MOST_SAMPLES = 20_000
 
 
-class Floor(NamedTuple):
+class FloorPlane(NamedTuple):
     """Its points have `point @ up == level_m`."""
 
     up: np.ndarray
@@ -24,8 +24,8 @@ class Floor(NamedTuple):
 
 
 def find_floor(
-    mesh: Mesh, voxel_m: float, world_from_cameras: np.ndarray, gravity: np.ndarray | None
-) -> Floor | None:
+    mesh: TriangleMesh, voxel_m: float, world_from_cameras: np.ndarray, gravity: np.ndarray | None
+) -> FloorPlane | None:
     stride = len(mesh.vertices) // MOST_SAMPLES + 1
     points, normals = mesh.vertices[::stride], mesh.normals[::stride]
     up = (
@@ -52,7 +52,7 @@ def find_floor(
     slack_m = 2 * THICKNESS * voxel_m + MOST_SLOPE * np.linalg.norm(points - on_it.mean(axis=0), axis=1)
     is_lowest = (points @ up < level_m - slack_m).mean() < MOST_BELOW
     is_under_the_cameras = np.median(world_from_cameras[:, :3, 3] @ up) > level_m
-    return Floor(up, level_m) if is_lowest and is_under_the_cameras else None
+    return FloorPlane(up, level_m) if is_lowest and is_under_the_cameras else None
 
 
 def _commonest_normal(normals: np.ndarray, cameras_up: np.ndarray) -> np.ndarray | None:

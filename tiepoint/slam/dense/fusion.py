@@ -6,7 +6,7 @@ from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.frame import Frame
 from tiepoint.core.poses import transform
-from tiepoint.slam.dense.floor import Floor, find_floor
+from tiepoint.slam.dense.floor import FloorPlane, find_floor
 from tiepoint.slam.dense.grid import occupancy_grid
 from tiepoint.slam.dense.results import DenseMap
 from tiepoint.slam.dense.surface_nets import extract_mesh
@@ -14,6 +14,7 @@ from tiepoint.slam.dense.views import DepthViewer
 from tiepoint.slam.dense.volume import TRUNCATION, Volume, sampled_points
 
 VOXELS_IN_DEPTH = 70  # Along the way to the usual depth, within which a third of the first view lies.
+MOST_VOXEL_M = 0.15  # A coarser one would lose posts and low walls.
 HEIGHTS_M = (0.1, 1.8)
 RAY_EVERY = 16  # Pixels.
 MOST_VIEWS_WITH_RAYS = 2000
@@ -79,9 +80,11 @@ class Fusion:
             if (view.depth_m > 0).mean() < LEAST_KNOWN_SHARE:
                 return
             self._usual_m = float(np.quantile(view.depth_m[view.depth_m > 0], 1 / 3))
-            self._volume = Volume(self._voxel_m or float(f"{self._usual_m / VOXELS_IN_DEPTH:.2g}"))
+            self._volume = Volume(
+                self._voxel_m or float(f"{min(self._usual_m / VOXELS_IN_DEPTH, MOST_VOXEL_M):.2g}")
+            )
         # Depth is used as far as its noise fits into the truncation.
-        farthest_m = max(np.sqrt(TRUNCATION * self._volume.voxel_m / viewer.noise_at_1m), 2 * self._usual_m)
+        farthest_m = max(np.sqrt(TRUNCATION * self._volume.voxel_m / viewer.noise_at_1m), 1.5 * self._usual_m)
         world_from_view = world_from_camera @ viewer.camera_from_view
         self._volume.add(view, viewer.pinhole, world_from_view, self._usual_m, farthest_m)
         seen = sampled_points(view.depth_m * (view.depth_m <= farthest_m), viewer.pinhole, RAY_EVERY)
@@ -101,7 +104,7 @@ class Fusion:
         floor = find_floor(mesh, voxel_m, poses, down)
         notes = []
         if floor is None and down is not None and len(mesh.vertices):
-            floor = Floor(-down, float(np.quantile(mesh.vertices @ -down, 0.01)))
+            floor = FloorPlane(-down, float(np.quantile(mesh.vertices @ -down, 0.01)))
             notes.append("no floor was seen, so the grid's heights count from the lowest surface")
         if floor is None:
             return DenseMap(

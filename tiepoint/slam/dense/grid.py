@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from tiepoint.core.poses import transform
-from tiepoint.slam.dense.floor import FACES_UP_DEG, Floor
-from tiepoint.slam.dense.results import FREE, OCCUPIED, UNKNOWN, Grid, Mesh
+from tiepoint.slam.dense.floor import FACES_UP_DEG, FloorPlane
+from tiepoint.slam.dense.results import FREE, OCCUPIED, UNKNOWN, Grid, TriangleMesh
 
 LEAST_CELL_M = 0.05
 MOST_CELLS = 25_000_000
@@ -15,9 +15,9 @@ RAY_STEPS = 2  # To a cell.
 
 
 def occupancy_grid(
-    mesh: Mesh,
+    mesh: TriangleMesh,
     voxel_m: float,
-    floor: Floor,
+    floor: FloorPlane,
     rays: list[tuple[np.ndarray, np.ndarray]],
     heights_m: tuple[float, float],
 ) -> Grid:
@@ -59,7 +59,7 @@ def occupancy_grid(
     return Grid(cells, cell_m, origin_m, heights_m, world_from_grid)
 
 
-def _frame_on(floor: Floor) -> np.ndarray:
+def _frame_on(floor: FloorPlane) -> np.ndarray:
     """Its x is the world's, if that is level already, and otherwise the way that the first camera looks."""
     ahead = np.eye(3)[0 if abs(floor.up[2]) > 0.95 else 2]
     left = np.cross(floor.up, ahead)

@@ -11,12 +11,14 @@ OCCUPIED = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Mesh:
-    """Attributes:
-    vertices: (N, 3) in the poses' world.
-    normals: (N, 3) unit vectors that point into free space.
-    colours: (N, 3) uint8 BGR.
-    faces: (M, 3) rows of `vertices`, anticlockwise as seen from free space.
+class TriangleMesh:
+    """The surfaces that stand still.
+
+    Attributes:
+        vertices: (N, 3) in the poses' world.
+        normals: (N, 3) unit vectors that point into free space.
+        colours: (N, 3) uint8 BGR.
+        faces: (M, 3) rows of `vertices`, anticlockwise as seen from free space.
     """
 
     vertices: np.ndarray
@@ -46,7 +48,7 @@ class Grid:
 class DenseMap:
     """`grid` is None where nothing says what is level, and `notes` then say so."""
 
-    mesh: Mesh
+    mesh: TriangleMesh
     grid: Grid | None
     voxel_m: float
     notes: tuple[str, ...] = ()

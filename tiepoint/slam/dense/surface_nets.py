@@ -5,7 +5,7 @@ each edge that it crosses.
 import numpy as np
 
 from tiepoint.runtime.compiled import compiled
-from tiepoint.slam.dense.results import Mesh
+from tiepoint.slam.dense.results import TriangleMesh
 from tiepoint.slam.dense.volume import SIDE, Volume
 
 MOST_STEP = 1.3  # In truncations. A larger one leads from free space to behind something, not across it.
@@ -13,7 +13,7 @@ LEAST_QUADS = 16  # A smaller piece is noise.
 NO_VERTEX = -1
 
 
-def extract_mesh(volume: Volume, least_views: int) -> Mesh:
+def extract_mesh(volume: Volume, least_views: int) -> TriangleMesh:
     neighbours = volume.neighbours() if len(volume.places) else np.zeros((0, 3, 3, 3), np.int64)
     numbers = np.full(volume.voxels.shape, NO_VERTEX, np.int32)
     starts, axes, shares, colours, faces_out = _crossings(volume.voxels, neighbours, least_views)
@@ -37,7 +37,7 @@ def extract_mesh(volume: Volume, least_views: int) -> Mesh:
     )
     normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
     faces = quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3).astype(np.int32)
-    return Mesh(vertices, normals, (at_vertices(colours[is_whole]) / 256).astype(np.uint8), faces)
+    return TriangleMesh(vertices, normals, (at_vertices(colours[is_whole]) / 256).astype(np.uint8), faces)
 
 
 def _is_in_a_large_piece(quads: np.ndarray) -> np.ndarray:
