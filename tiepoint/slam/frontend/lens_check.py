@@ -6,7 +6,7 @@ from tiepoint.slam.map import Observations
 from tiepoint.slam.sensor import Sensor
 
 LEAST_LANDMARKS = 80
-LEAST_ZOOM = 0.004  # As a logarithm.
+LEAST_SHIFT_PX = 2.4  # At the picture's edge. A young map's own errors can look like a smaller zoom.
 # Of the cost. Blur and a rolling shutter let a zoom explain up to a sixth of it, by chance and either way.
 SUSPECT_SHARE = 0.22
 CERTAIN_SHARE = 0.65  # Summed over views in a row.
@@ -27,7 +27,8 @@ class ZoomCheck:
         if len(seen) < LEAST_LANDMARKS:
             return False
         zoom, share, fitting = self._sensor.zoom(pose, twist, points, seen.measured)
-        if abs(zoom) < LEAST_ZOOM or share < SUSPECT_SHARE or fitting < LEAST_FITTING:
+        shift_px = abs(zoom) * max(self._sensor.camera.cx, self._sensor.camera.cy)
+        if shift_px < LEAST_SHIFT_PX or share < SUSPECT_SHARE or fitting < LEAST_FITTING:
             return False
         self._evidence = np.copysign(share, zoom) + (before if zoom * before > 0 else 0)
         return abs(self._evidence) > CERTAIN_SHARE
