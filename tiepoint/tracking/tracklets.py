@@ -27,7 +27,7 @@ MOST_COST = 8.0
 CLEAR_MARGIN = 1.0  # A join that another comes this close to is left open.
 
 
-class Sighting(NamedTuple):
+class SeenBox(NamedTuple):
     frame: int
     box: np.ndarray
     score: float
@@ -41,7 +41,7 @@ class Tracklet:
     """
 
     target: int | None = None
-    sightings: deque[Sighting] = field(default_factory=lambda: deque(maxlen=MOST_KEPT))
+    sightings: deque[SeenBox] = field(default_factory=lambda: deque(maxlen=MOST_KEPT))
     votes: Counter[str] = field(default_factory=Counter)
     look: np.ndarray | None = None
     is_clutter: bool = False
@@ -51,7 +51,7 @@ class Tracklet:
         return voted(self.votes)
 
     def add(self, frame: int, box: np.ndarray, score: float, look: np.ndarray | None = None) -> None:
-        self.sightings.append(Sighting(frame, box, score))
+        self.sightings.append(SeenBox(frame, box, score))
         if look is not None:
             self.look = look if self.look is None else self.look + look
 
