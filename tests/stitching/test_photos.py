@@ -13,7 +13,7 @@ from tiepoint.geometry.homography import shift
 from tiepoint.io.images import decode_image, read_image, write_image
 from tiepoint.io.panoramas import stated_focal_px
 from tiepoint.io.rigs import read_rig, write_rig
-from tiepoint.lab.demo.render import photo
+from tiepoint.lab.demo.render import paste, person, photo
 from tiepoint.stitching.compositing.crop import largest_rectangle
 from tiepoint.stitching.registration.registrar import Registrar
 from tiepoint.stitching.rig.rig import Rig
@@ -91,6 +91,15 @@ def test_a_step_in_brightness_that_gains_leave_is_spread_over_a_wide_band():
         row = panorama[40, :, 1].astype(int)
         steepest.append(np.abs(row[8:] - row[:-8]).max())
     assert steepest[1] < steepest[0] / 2, steepest
+
+
+@pytest.mark.parametrize("x", [200, 240, 280])
+@pytest.mark.parametrize(("view", "y"), [(0, 8), (1, 215)])
+def test_someone_who_reaches_out_of_the_overlap_is_not_cut_at_the_waist(x, view, y):
+    scenes = [GROUND, GROUND]
+    scenes[view] = paste(GROUND, cv2.resize(person(), (40, 76)), x, y)
+    panorama = stitched(STAGGERED, [scenes[0][:260, :350], scenes[1][40:, 162:]])
+    assert (cv2.absdiff(panorama, scenes[view])[y : y + 76, x : x + 40].max(axis=2) > 30).sum() < 25
 
 
 def metered(exposures, balance=(1, 1, 1)):

@@ -54,7 +54,7 @@ MOST_VIDEO_SIDE_PX = 16_000
 RIG = "rig.json"
 VIDEO = "panorama.mp4"
 PREVIEW_SAMPLES = 4
-WRITES = ("cameras.parquet", "preview.jpg")
+PREVIEW = "preview.jpg"
 NO_MASK = "none"
 
 Files = str | Path | Sequence[str | Path]
@@ -171,7 +171,8 @@ def stitch(
             )
 
     name = panorama_name(file_format, transparent) if source.is_still else VIDEO
-    writes = [*WRITES, *(BLEND_FILES if source.is_live else [name, RIG]), *["annotated.mp4"] * video]
+    writes = [PREVIEW, *(BLEND_FILES if source.is_live else [name, RIG]), *["annotated.mp4"] * video]
+    writes += [] if source.is_still else ["cameras.parquet"]
     writes += [f"{LAYERS}/*.tif", PROJECT] if layers else []
     job = "stitch photos" if source.is_still else "stitch live" if source.is_live else "stitch"
     with Audience(source.view_names, masks) as audience:
@@ -202,10 +203,11 @@ def stitch(
 def _run(
     run: Run, source: Source, stitcher: Stitcher, sinks: list[Sink[Stitched]], offset: Sequence[float] | None
 ) -> dict[str, Any]:
+    states = [] if source.is_still else [StateSink(run, source.view_names)]
     samples = Sampler[Stitched](PREVIEW_SAMPLES)
     blends = BlendSink(run, stitcher.about, None if source.is_still else WalkerJudge(stitcher.layout))
-    scores = run.feed(source, stitcher, [*sinks, StateSink(run, source.view_names), samples, blends])
-    write_image(run.folder / "preview.jpg", preview([result for _, result in samples.samples]))
+    scores = run.feed(source, stitcher, [*sinks, *states, samples, blends])
+    write_image(run.folder / PREVIEW, preview([result for _, result in samples.samples]))
     scores |= blends.scores | (run.optional(lambda: rig_error(stitcher.rig, source.paths)) or {})
     offsets_s = dict(enumerate(offset)) if offset else stitcher.offsets_s
     about = stitcher.about | {"offsets_s": [offsets_s.get(n, 0.0) for n in range(len(source.view_names))]}

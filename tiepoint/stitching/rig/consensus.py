@@ -23,6 +23,7 @@ NOISE = 0.001
 MOST_DRIFT = 0.04  # Of one link; along a chain, it grows as a random walk does.
 NEARLY_AS_WELL = 1.25
 TREES = 30
+LEAST_GAIN = 0.005  # Of the votes, for one tree to replace another.
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,14 @@ class LinkGraph:
         turns = self._link_turns(log_focal, log_zooms)
         best = self._judged(log_focal, log_zooms, turns, self._tree(self._trust))
         random = np.random.default_rng(0)
-        for _ in range(TREES if len(best.pairs) < len(self._pairs) else 0):
-            # Starting from the best tree's links mends one fault at a time.
+        for _ in range(TREES):
             is_kept = np.array([pair in best.pairs for pair in self._pairs])
+            if self._trust[~is_kept].sum() < LEAST_GAIN * best.score:
+                break
+            # Favouring the best tree's links mends one fault at a time.
             shaken = self._trust * np.exp(random.normal(is_kept, 1.5))
             other = self._judged(log_focal, log_zooms, turns, self._tree(shaken))
-            best = other if other.score > 1.01 * best.score else best
+            best = other if other.score > (1 + LEAST_GAIN) * best.score else best
         return best
 
     def _judged(

@@ -11,7 +11,7 @@ from tiepoint.stitching.rig.consensus import Consensus, LinkGraph
 from tiepoint.stitching.rig.links import Links, Pair
 
 FLAT_PX = 2.5
-STRAIGHT = 0.01  # The distortion at a corner, as a share of its radius.
+STRAIGHT = 0.025  # The distortion at a corner, as a share of its radius.
 GOOD_ENOUGH_PX = 0.35  # Errors are in pixels of an image with a diagonal of 1,000.
 STRAY_PX = 15  # A link that misses by more, and by several times the usual error, is contradicted.
 
