@@ -10,7 +10,7 @@ from scipy.sparse.linalg import spsolve
 
 from tiepoint.core.camera import Camera
 from tiepoint.core.pixels import Size
-from tiepoint.stitching.rig.consensus import Consensus, lens_rays
+from tiepoint.stitching.rig.consensus import AgreedLinks, lens_rays
 from tiepoint.stitching.rig.links import Links, Pair
 
 MOST_MATCHES = 3000
@@ -93,7 +93,7 @@ class RigProblem:
         )
         self._weights = np.array(weights)[self._pair_of]
 
-    def values_of(self, start: Consensus) -> np.ndarray:
+    def values_of(self, start: AgreedLinks) -> np.ndarray:
         views = np.zeros((len(self._sizes), self._width))
         views[:, :3] = [cv2.Rodrigues(each)[0].ravel() for each in start.rig_from_camera]
         views[:, 3] = start.log_zooms

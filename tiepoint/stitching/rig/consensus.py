@@ -27,7 +27,7 @@ LEAST_GAIN = 0.005  # Of the votes, for one tree to replace another.
 
 
 @dataclass(frozen=True)
-class Consensus:
+class AgreedLinks:
     """A start for the adjustment. A view's log focal length is `log_focal` plus its entry of `log_zooms`."""
 
     log_focal: float
@@ -59,7 +59,7 @@ class LinkGraph:
         picks = (ends[:, np.linspace(0, ends.shape[1] - 1, SAMPLES).astype(int)] for ends in links.values())
         self._ends = np.stack(list(picks)).transpose(3, 1, 0, 2)  # (xy, end, link, sample)
 
-    def search(self, usual_log_focal: float) -> Consensus:
+    def search(self, usual_log_focal: float) -> AgreedLinks:
         """For unknown lenses. `usual_log_focal`, such as EXIF's, decides where the matches do not."""
 
         def misfit(log_focal: float, log_focals: np.ndarray) -> float:
@@ -85,7 +85,7 @@ class LinkGraph:
         closing = max(tried, key=lambda each: each.score)
         return self.at(closing.log_focal, log_zooms) if len(closing.pairs) > len(found.pairs) else found
 
-    def at(self, log_focal: float, log_zooms: np.ndarray) -> Consensus:
+    def at(self, log_focal: float, log_zooms: np.ndarray) -> AgreedLinks:
         """The best tree for these lenses: the most trusted links', or one from a shaken order."""
         turns = self._link_turns(log_focal, log_zooms)
         best = self._judged(log_focal, log_zooms, turns, self._tree(self._trust))
@@ -102,7 +102,7 @@ class LinkGraph:
 
     def _judged(
         self, log_focal: float, log_zooms: np.ndarray, turns: np.ndarray, tree: list[Pair]
-    ) -> Consensus:
+    ) -> AgreedLinks:
         places = {pair: place for place, pair in enumerate(self._pairs)}
         rotations = np.tile(np.eye(3), (self._count, 1, 1))
         edges = np.zeros((self._count,) * 2)
@@ -119,7 +119,7 @@ class LinkGraph:
         shares = misses / (MOST_DRIFT * np.sqrt(hops + 1))
         pairs = [pair for pair, share in zip(self._pairs, shares, strict=True) if share < 1]
         score = float(self._trust @ np.where(shares < 1, 1 - shares / 2, 0))
-        return Consensus(log_focal, log_zooms, rotations, tree, pairs, score)
+        return AgreedLinks(log_focal, log_zooms, rotations, tree, pairs, score)
 
     def _tree(self, weights: np.ndarray) -> list[Pair]:
         return spanning_tree(self._count, dict(zip(self._pairs, weights, strict=True)))

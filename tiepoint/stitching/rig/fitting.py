@@ -7,7 +7,7 @@ import numpy as np
 from tiepoint.core.camera import Camera
 from tiepoint.core.pixels import Size
 from tiepoint.stitching.rig.adjustment import Adjusted, Model, RigProblem, normalised_points, undistorted
-from tiepoint.stitching.rig.consensus import Consensus, LinkGraph
+from tiepoint.stitching.rig.consensus import AgreedLinks, LinkGraph
 from tiepoint.stitching.rig.links import Links, Pair
 
 FLAT_PX = 2.5
@@ -76,13 +76,13 @@ def _fit(
 ) -> Adjusted:
     everything = RigProblem(sizes, known, points, model)
 
-    def consensus(ideal: Links, log_focal: float) -> Consensus:
+    def consensus(ideal: Links, log_focal: float) -> AgreedLinks:
         graph = LinkGraph(len(sizes), ideal, trust, model.fisheye or bool(known))
         if known:
             return graph.at(0, np.log([camera.fx for camera in known] / np.hypot(*np.transpose(sizes))))
         return graph.search(log_focal)
 
-    def adjusted(start: Consensus) -> tuple[Adjusted, np.ndarray]:
+    def adjusted(start: AgreedLinks) -> tuple[Adjusted, np.ndarray]:
         """On the consensus, and then again on whichever links the adjusted cameras bear out."""
         values = everything.values_of(start)
         usual = np.append(usual_log_focal, values[1:])
