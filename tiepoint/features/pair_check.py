@@ -50,18 +50,17 @@ class SynchronyCheck:
     row by k times the distance that it rose or fell between two left images.
     """
 
-    def __init__(self, every: int = 1) -> None:
-        self._every = every
+    def __init__(self) -> None:
         self._count = 0
         self._strikes = 0
         self._was_in_step = False
         self._previous: np.ndarray | None = None
 
-    def step(self, left: np.ndarray, right: np.ndarray) -> bool:
-        """Take each pair's grey images. Returns whether this pair looks out of step."""
+    def step(self, left: np.ndarray, right: np.ndarray, is_suspect: bool = False) -> bool:
+        """Take each pair's grey images. Returns whether this pair was checked, and looks out of step."""
         self._count += 1
         previous, self._previous = self._previous, left.copy()
-        is_due = self._count <= EARLY_CHECKS or self._count % self._every == 0 or self._strikes
+        is_due = self._count <= EARLY_CHECKS or self._count % CHECK_EVERY == 0 or self._strikes or is_suspect
         if not is_due or previous is None or previous.shape != left.shape:
             return False
         lag = _lag_frames(previous, left, right)
@@ -82,15 +81,15 @@ class PairCheck(SynchronyCheck):
     """Also judges the first pair that has texture, for a job that does not match every pair itself."""
 
     def __init__(self) -> None:
-        super().__init__(CHECK_EVERY)
+        super().__init__()
         self._is_judged = False
 
-    def step(self, left: np.ndarray, right: np.ndarray) -> bool:
+    def step(self, left: np.ndarray, right: np.ndarray, is_suspect: bool = False) -> bool:
         if not self._is_judged and len(xy := _corners(left)) >= LEAST_EVIDENCE:
             self._is_judged = True
             greys = equally_exposed(left, right)
             check_alignment(list(greys), xy, -_flow(*greys, xy)[:, 0])
-        return super().step(left, right)
+        return super().step(left, right, is_suspect)
 
 
 def _judge(offsets: np.ndarray, most_row_error_px: float) -> None:

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tiepoint.runtime.compiled import compiled
 
@@ -13,6 +14,8 @@ SHEARS = (0.0, 0.3)  # Disparity gained per row: on an upright surface, and on t
 BESIDE = ((7, 3), (-7, 3), (7, -3), (-7, -3))
 BESIDE_RANGE = 16
 PAD = 64
+REPEAT_TILE = (12, 256)  # Of every fourth row.
+REPEAT_SHARE = 0.4
 SAME_EXPOSURE = 1.25  # Slopes bear a ratio of brightness up to this.
 
 
@@ -37,6 +40,17 @@ class RowMatcher:
         pixels = np.ascontiguousarray(np.rint(xy), np.int64)
         own, other, mirrored = self._padded
         return _search(*self.greys, own, other, mirrored, pixels, int(least) - BEHIND_PX, int(most) + 1)
+
+
+def repeats(slopes: np.ndarray) -> bool:
+    """Whether any tile of an image repeats along its rows, as railings do, by its slopes' autocorrelation."""
+    rows, columns = (min(side, most) for side, most in zip(slopes[::4].shape, REPEAT_TILE, strict=True))
+    tiles = sliding_window_view(slopes[::4], (rows, columns))[::rows, :: max(columns // 2, 1)].astype(
+        np.float32
+    )
+    power = np.square(np.abs(np.fft.rfft(tiles, 2 * columns))).sum(axis=2)
+    correlation = np.fft.irfft(power)
+    return bool((correlation[..., REACH:columns] > REPEAT_SHARE * correlation[..., :1]).any())
 
 
 def equally_exposed(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

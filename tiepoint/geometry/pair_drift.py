@@ -16,7 +16,8 @@ MOST_POINTS = 300
 LEAST_POINTS = 40
 FLOW_NOISE_PX = 0.5
 MOST_SIGMA_PX = 0.5  # A step that tells less than this, as at rest, is passed over.
-REMEMBERED = 25
+REMEMBERED = 11
+CHECK_EVERY = 3  # Frames, once there is an estimate.
 LEAST_STEPS = 3
 UNCHECKED_SIGMA_PX = 0.5  # How far a calibration is taken to be off until motion has checked it.
 HARMLESS_PX = 0.5  # Matching along rows, and a good calibration, have biases of nearly this size.
@@ -28,6 +29,7 @@ class PairDrift:
 
     def __init__(self, camera: Camera, offset_px: float) -> None:
         self._camera = camera
+        self._count = 0
         self._given_px = offset_px
         self._estimates: deque[float] = deque(maxlen=REMEMBERED)
         self._last: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
@@ -52,7 +54,9 @@ class PairDrift:
         """Take a rectified grey left view, with its matches."""
         stride = len(xy) // MOST_POINTS + 1
         last, self._last = self._last, (left.copy(), xy[::stride], disparities[::stride])
-        if last is None or last[0].shape != left.shape:
+        self._count += 1
+        is_due = len(self._estimates) < 2 * LEAST_STEPS or self._count % CHECK_EVERY == 0
+        if last is None or last[0].shape != left.shape or not is_due:
             return
         grey, start, measured = last
         end = Klt(window_px=11, levels=4).there_and_back(grey, left, start, within_px=0.5)

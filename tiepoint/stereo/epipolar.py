@@ -14,7 +14,7 @@ from tiepoint.core.perception import AnyExtractor
 from tiepoint.core.pixels import Size, inside, sample
 from tiepoint.features.pair_check import MisalignedPairError, SynchronyCheck, check_alignment
 from tiepoint.geometry.dense_stereo import dense_disparity
-from tiepoint.geometry.disparity import REACH, RowMatcher
+from tiepoint.geometry.disparity import REACH, RowMatcher, repeats
 from tiepoint.geometry.pair_drift import PairDrift
 from tiepoint.geometry.rectification import Rectifier
 from tiepoint.stereo.identities import ObjectTracks
@@ -27,6 +27,7 @@ CELLS_PER_KEYPOINT = 1.2
 LEAST_TEXTURE = 3
 OBJECT_DEPTH = 0.25
 AGREEMENT_PX = 2.0
+SUSPECT_FALL = 0.95
 
 _rectifier_for = lru_cache(4)(Rectifier)  # Outside the matcher, which can then be pickled.
 
@@ -39,6 +40,7 @@ class EpipolarMatcher:
         self._tracks = ObjectTracks(is_timed)
         self._settings = settings
         self._is_dense = dense
+        self._share = 0.0
         self._synchrony = SynchronyCheck()
         self._drift: tuple[Camera, PairDrift] | None = None
 
@@ -56,12 +58,13 @@ class EpipolarMatcher:
         rectifier, rows = self._rectified(frame)
         left = self._tracks.carry(to_grey(frame.image), frame.detections[0].distinct())
         boxes = _bounds(left.boxes, partial(rectifier.from_raw, view=0)) if rectifier else left.boxes
-        if self._synchrony.step(*rows.greys):
-            raise MisalignedPairError("the views are out of step")
         xy, disparities = self._search(rows)
-        check_alignment(list(rows.greys), xy, disparities)
-        dense = dense_disparity(*rows.greys, self._most_px(rows))
-        xy, disparities = _found(xy, np.where(_agrees(disparities, sample(dense, xy)), disparities, np.nan))
+        self._check_pair(rows, xy, disparities)
+        dense = np.zeros(rows.greys[0].shape, np.float32)
+        if self._is_dense or len(boxes) or repeats(rows.left_slopes):
+            dense = dense_disparity(*rows.greys, self._most_px(rows))
+            disparities[~_agrees(disparities, sample(dense, xy))] = np.nan
+        xy, disparities = _found(xy, disparities)
         if drift := self._drift_of(rectifier):
             drift.step(rows.greys[0], xy, disparities)
 
@@ -91,6 +94,13 @@ class EpipolarMatcher:
             depth_m = _depths_m(dense, rectifier, drift)
             return replace(found, disparity=rectifier.unrectify(dense), depth_m=rectifier.unrectify(depth_m))
         return replace(found, disparity=dense) if self._is_dense else found
+
+    def _check_pair(self, rows: RowMatcher, xy: np.ndarray, disparities: np.ndarray) -> None:
+        """A camera that slips by a frame shows first as a fall in the share of points that match."""
+        last_share, self._share = self._share, np.isfinite(disparities).sum() / max(len(xy), 1)
+        if self._synchrony.step(*rows.greys, is_suspect=self._share < SUSPECT_FALL * last_share):
+            raise MisalignedPairError("the views are out of step")
+        check_alignment(list(rows.greys), xy, disparities)
 
     def _rectified(self, frame: Frame) -> tuple[Rectifier | None, RowMatcher]:
         rectifier = _rectifier_for(frame.camera, frame.size, "the pair") if frame.camera else None
