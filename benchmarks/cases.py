@@ -46,6 +46,8 @@ PEERS = {
     "Decoding and encoding alone": _peer("recode"),
     "NanoTrack": _peer("track"),
     "ByteTrack and YOLOX": _peer("find"),
+    "ByteTrack on each camera": _peer("watch"),
+    "Open3D": _peer("fuse"),
     "`cv2.calibrateCamera`": _peer("calibrate"),
     "`cv2.imread`": _peer("read"),
     "`evo_ape`": "{peers}/evo_ape tum {0}/truth.txt {0}/estimate.txt --align",
@@ -73,11 +75,14 @@ PETS = Input("PETS09-S2L1", WIDE, "mot/PETS09-S2L1/img1", inputs.frames, 795)
 SKY = Input("Halmstad", SAMPLES, "sky/V_BIRD_001", inputs.video, 30)
 FLOCK = Input("starlings", WIDE, "birds/starlings-monaghan", inputs.video, 150)
 BOARDS = Input("OpenCV's boards", SAMPLES, "calibration/boards/opencv-stereo/left", inputs.frames, 13)
+STATION = Input("rendered station, three cameras", SAMPLES, "", inputs.station, 266)
 POSES = Input("made-up poses", SAMPLES, "", inputs.poses, 1000)
 
 YOLOX = "--detector {samples}/models/yolox-nano/yolox_nano.onnx"
 VIDEOS = "{0}/left.mp4 {0}/right.mp4"
 SINGLE_TARGET = Row(BIRD, "NanoTrack"), Row(LEMMING, "NanoTrack", accuracy.success)
+SITES = [Row(each, "ByteTrack on each camera") for each in (replace(STATION, count=28), STATION)]
+MAPPED = [replace(each, lay_out=inputs.mapped) for each in (CROWD_START, DESK)]
 
 CASES = {
     "cull": _command(
@@ -88,6 +93,9 @@ CASES = {
     ),
     "match": _command(
         "match {0}/image_2 {0}/image_3 --fps 10", Row(PAIR, "SGBM", accuracy.correct), Row(STREET, "SGBM")
+    ),
+    "match-dense": _command(
+        f"match {{0}}/image_2 {{0}}/image_3 --fps 10 --dense {YOLOX}", Row(PAIR, "SGBM"), Row(STREET, "SGBM")
     ),
     "register": _command(
         "register {0}/left.jpg {0}/right.jpg",
@@ -110,6 +118,11 @@ CASES = {
         Row(PETS, "ByteTrack and YOLOX", accuracy.identities),
     ),
     "track-birds": _command("track {0}/video.mp4 --find bird --frames :{count}", Row(SKY), Row(FLOCK)),
+    "review": Case(
+        "{python} -m benchmarks.review {0}/result",
+        [Row(replace(SKY, lay_out=inputs.tracked, count=count)) for count in (30, 300)],
+    ),
+    "watch": _command(f"watch {{0}}/site.yaml {YOLOX}", *SITES),
     "evaluate": _command(
         "evaluate {0}/estimate.txt {0}/truth.txt",
         *(Row(each, "`evo_ape`") for each in (POSES, replace(POSES, count=100_000))),
@@ -118,12 +131,10 @@ CASES = {
         "calibrate {0}/img",
         *(Row(each, "`cv2.calibrateCamera`") for each in (BOARDS, replace(BOARDS, count=65))),
     ),
-    "export": _command(
-        "export {0}/result {0}",
-        *(Row(replace(each, lay_out=inputs.mapped)) for each in (CROWD_START, replace(DESK, count=200))),
-    ),
+    "export": _command("export {0}/result {0}", *map(Row, MAPPED)),
     "locate": Case("{python} -m tiepoint locate {0}/rig.json 1 900 500", [Row(OFFICE)]),
     "demo": _command("demo", Row(Input("rendered scenes", SAMPLES, "", inputs.nothing, 5))),
+    "demo-site": _command("demo-site", Row(replace(STATION, lay_out=inputs.nothing))),
     "tp.open": _library("open", Row(CROWD_COLOUR, "`cv2.imread`"), Row(PETS, "`cv2.imread`")),
     "tp.load_detector": _library(
         "load_detector", Row(replace(CROWD_COLOUR, count=1)), Row(replace(PETS, count=10))
@@ -136,6 +147,8 @@ CASES = {
         "Stitcher", *(Row(each, "`cv2.Stitcher`, calibrated once") for each in (WALKWAY, PHONES))
     ),
     "tp.Tracker": _library("Tracker", Row(BIRD, "NanoTrack"), Row(LEMMING, "NanoTrack")),
+    "tp.Fusion": _library("Fusion", *(Row(each, "Open3D") for each in MAPPED)),
+    "tp.Watcher": _library("Watcher", *SITES),
 }
 
 # Each runs at this length and at ten times it. Played to and fro, the first two stay in one room.

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from tiepoint.api import odometry, stitch
+from tiepoint.api import odometry, stitch, track
 from tiepoint.core.poses import Trajectory, from_vector
 from tiepoint.core.times import nearest_in_time
 from tiepoint.evaluation.true_boxes import find_true_boxes
@@ -17,6 +17,7 @@ from tiepoint.io.calibration.own import Calibration, write_calibration
 from tiepoint.io.images import list_images
 from tiepoint.io.trajectories import write_tum
 from tiepoint.io.video import read_video, write_video
+from tiepoint.lab.demo import site
 from tiepoint.sources.factory import open_source
 
 SAMPLES = "TIEPOINT_DATA"
@@ -109,6 +110,16 @@ def mapped(origin: Path, folder: Path, count: int) -> None:
 
 def video(origin: Path, folder: Path, count: int) -> None:
     (folder / "video.mp4").symlink_to(origin / "video.mp4")
+
+
+def tracked(origin: Path, folder: Path, count: int) -> None:
+    """A video, with its birds' tracks in `result`."""
+    video(origin, folder, count)
+    track(folder / "video.mp4", folder / "result", find="bird", frames=f":{count}")
+
+
+def station(origin: Path, folder: Path, count: int) -> None:
+    site.demo_site(folder, seconds=count / site.FPS)
 
 
 def videos(origin: Path, folder: Path, count: int) -> None:

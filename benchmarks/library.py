@@ -1,5 +1,6 @@
 """`python -m benchmarks.library NAME FOLDER`: one of the library's names, in a loop as a user writes it."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -57,6 +58,27 @@ def track(folder: Path) -> None:
     tracker.finish()
 
 
+def fuse(folder: Path) -> None:
+    source = tp.open(folder)
+    fusion = tp.Fusion(source.require_camera())
+    for frame, pose in zip(source, np.loadtxt(folder / "result/poses.txt"), strict=True):
+        fusion.add(frame, np.vstack([pose.reshape(3, 4), [0, 0, 0, 1]]))
+    tp.write_mesh(folder / "mesh.ply", fusion.finish().mesh)
+
+
+def watch(folder: Path) -> None:
+    import yaml
+
+    cameras = yaml.safe_load((folder / "site.yaml").read_text())["cameras"]
+    detector = tp.load_detector(
+        Path(os.environ["TIEPOINT_DATA"], "models/yolox-nano/yolox_nano.onnx"), score=0.1
+    )
+    watcher = tp.Watcher(tp.Site(cameras=cameras), detector)
+    for frame in tp.open([folder / camera["source"] for camera in cameras.values()]):
+        watcher.step(frame)
+    watcher.finish()
+
+
 LOOPS = {
     "open": read,
     "load_detector": detect,
@@ -66,6 +88,8 @@ LOOPS = {
     "register": register,
     "Stitcher": stitch,
     "Tracker": track,
+    "Fusion": fuse,
+    "Watcher": watch,
 }
 
 if __name__ == "__main__":

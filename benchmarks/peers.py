@@ -15,6 +15,8 @@ BONN = np.array([[542.82, 0, 315.59], [0, 542.58, 237.76], [0, 0, 1]])
 MODELS = Path(os.environ["TIEPOINT_DATA"], "models")
 YOLOX_SIDE = 416
 
+Detect = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
 
 def cull(source: Path, output: Path) -> None:
     """ORB and PnP against a keyframe, without the keypoints in YOLOX-nano's person boxes."""
@@ -114,22 +116,38 @@ def track(source: Path, output: Path) -> None:
 
 def find(source: Path, output: Path) -> None:
     """ByteTrack on YOLOX-nano's people, written as MOTChallenge's rows."""
-    from supervision import Detections
-    from trackers import ByteTrackTracker
+    images = (cv2.imread(file) for file in _files(source / "img"))
+    np.savetxt(output / "mot.txt", list(_byte_track(images, _person_detector(0.1))), "%g", ",")
+
+
+def watch(source: Path, output: Path) -> None:
+    """The same on each camera by itself, with no floor and no counts."""
+    import av
 
     detect = _person_detector(0.1)
-    tracker = ByteTrackTracker(track_activation_threshold=0.5, high_conf_det_threshold=0.4)
-    rows = []
-    for number, file in enumerate(_files(source / "img"), 1):
-        boxes, scores = detect(cv2.imread(file))
-        boxes[:, 2:] += boxes[:, :2]
-        tracks = tracker.update(Detections(boxes, confidence=scores))
-        for (left, top, right, bottom), identity in zip(tracks.xyxy, tracks.tracker_id, strict=True):
-            if identity >= 0:
-                rows.append(
-                    [number, identity + 1, left + 1, top + 1, right - left, bottom - top, 1, -1, -1, -1]
-                )
-    np.savetxt(output / "mot.txt", rows, "%g", ",")
+    for file in source.glob("*.mp4"):
+        images = (frame.to_ndarray(format="bgr24") for frame in av.open(file).decode(video=0))
+        np.savetxt(output / f"{file.stem}.txt", list(_byte_track(images, detect)), "%g", ",")
+
+
+def fuse(source: Path, output: Path) -> None:
+    """Open3D's TSDF at 2 cm, on every third frame, with tiepoint's poses."""
+    import open3d
+    import yaml
+
+    lens = yaml.safe_load((source / "camera.yaml").read_text())
+    camera = open3d.camera.PinholeCameraIntrinsic(640, 480, *(lens[key] for key in ("fx", "fy", "cx", "cy")))
+    integration = open3d.pipelines.integration
+    volume = integration.ScalableTSDFVolume(0.02, 0.08, integration.TSDFVolumeColorType.RGB8)
+    poses = np.loadtxt(source / "result/poses.txt").reshape(-1, 3, 4)
+    for *files, pose in list(zip(_files(source / "rgb"), _files(source / "depth"), poses, strict=True))[::3]:
+        view = open3d.geometry.RGBDImage.create_from_color_and_depth(
+            *map(open3d.io.read_image, files), lens["depth_scale"], 4, convert_rgb_to_intensity=False
+        )
+        volume.integrate(view, camera, np.linalg.inv(_pose(pose[:, :3], pose[:, 3:])))
+    open3d.io.write_triangle_mesh(
+        output / "mesh.ply", volume.extract_triangle_mesh().compute_vertex_normals()
+    )
 
 
 def calibrate(source: Path, output: Path) -> None:
@@ -152,7 +170,21 @@ def read(source: Path, output: Path) -> None:
         cv2.imread(file)
 
 
-def _person_detector(least: float) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+def _byte_track(images: Iterable[np.ndarray], detect: Detect) -> Iterator[list[float]]:
+    from supervision import Detections
+    from trackers import ByteTrackTracker
+
+    tracker = ByteTrackTracker(track_activation_threshold=0.5, high_conf_det_threshold=0.4)
+    for number, image in enumerate(images, 1):
+        boxes, scores = detect(image)
+        boxes[:, 2:] += boxes[:, :2]
+        tracks = tracker.update(Detections(boxes, confidence=scores))
+        for (left, top, right, bottom), identity in zip(tracks.xyxy, tracks.tracker_id, strict=True):
+            if identity >= 0:
+                yield [number, identity + 1, left + 1, top + 1, right - left, bottom - top, 1, -1, -1, -1]
+
+
+def _person_detector(least: float) -> Detect:
     """From an image that is wider than high to boxes as x, y, w, h, and their scores."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -219,7 +251,7 @@ def _encode(output: Path, images: Iterable[np.ndarray]) -> None:
         video.mux(stream.encode())
 
 
-PEERS = (cull, match, register, stitch_photos, stitch, recode, track, find, calibrate, read)
+PEERS = (cull, match, register, stitch_photos, stitch, recode, track, find, watch, fuse, calibrate, read)
 
 if __name__ == "__main__":
     {each.__name__: each for each in PEERS}[sys.argv[1]](*map(Path, sys.argv[2:]))

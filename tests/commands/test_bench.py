@@ -13,9 +13,11 @@ PLAIN_DATA = {
     "Detections",
     "Frame",
     "Imu",
+    "Site",
     "TiepointError",
     "read_map",
     "write_map",
+    "write_mesh",
     "read_rig",
     "write_rig",
 }
@@ -23,7 +25,7 @@ PLAIN_DATA = {
 
 def test_every_command_and_every_working_name_has_a_benchmark():
     wanted = {*COMMANDS, *(f"tp.{name}" for name in dir(tp) if name not in PLAIN_DATA)}
-    assert {name.partition("-")[0] for name in CASES} == wanted
+    assert {name if name in COMMANDS else name.partition("-")[0] for name in CASES} == wanted
 
 
 def test_a_peak_is_the_commands_own_and_not_its_callers():

@@ -35,4 +35,5 @@ def test_every_setting_on_a_jobs_page_exists(job):
     keys = re.findall(r"^\| `([\w.]+)`", rows, re.MULTILINE)
     assert keys
     for key in keys:
-        assert reduce(getattr, key.split("."), getattr(api, name)()) is not None, key
+        *parents, own = key.split(".")
+        assert own in type(reduce(getattr, parents, getattr(api, name)())).model_fields, key

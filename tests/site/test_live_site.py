@@ -41,6 +41,9 @@ def test_a_killed_site_carries_on_with_its_counts_and_what_it_owes(tmp_path):
         hook.status = lambda _: 503
         with watching(site, out, WORD=PASSWORD) as first:
             eventually(lambda: logged(out, "cross") and (out / "counts.csv").read_text().count("gate"))
+            # A kill loses the recording's last second, so the crossing must be further back than that.
+            crossed = {"view": "west", "time": logged(out, "cross")[0]["time_s"]}
+            eventually(lambda: first.web.get("health").json()["time_s"] > crossed["time"] + 3)
             said = [
                 first.web.get(path).text for path in ("health", "metrics", "setup.json", "layout", "events")
             ]
@@ -53,9 +56,7 @@ def test_a_killed_site_carries_on_with_its_counts_and_what_it_owes(tmp_path):
             assert counted(second) == len(before)
             cameras[0].is_on = True
             eventually(lambda: len(logged(out, "cross")) > len(before))
-            recorded = second.web.get(
-                "recorded.jpg", params={"view": "west", "time": before[0]["time_s"] - 0.5}
-            )
+            recorded = second.web.get("recorded.jpg", params=crossed)
             second.send_signal(signal.SIGINT)
             assert second.wait(60) == 0, second.log
         assert hook.events == logged(out)
