@@ -130,9 +130,12 @@ def _listen(address: str, has_password: bool) -> socket.socket:
         raise TiepointError(f"`serve` {address}: others could watch; set a password in {PASSWORD_VARIABLE}")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, int(port)), family=family)
+        listener = socket.create_server((host, int(port)), family=family)
     except OSError as error:
         raise TiepointError(f"`serve` {address}: {error.strerror}") from None
+    # Connections inherit this. Without it, each answer's body waits 40 ms for its header's acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _is_loopback(host: str) -> bool:
