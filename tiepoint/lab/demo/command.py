@@ -1,5 +1,8 @@
 """`tiepoint demo` as a function: the pipeline's demo profile, carried out without DVC."""
 
+import logging
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,16 +10,19 @@ import yaml
 
 from tiepoint.commands.options import Device, Output
 from tiepoint.core.options import Flag
-from tiepoint.detectors.base import DEFAULT_MODEL, DetectorSettings
-from tiepoint.detectors.registry import load_detector
+from tiepoint.detectors.base import DEFAULT_MODEL
 from tiepoint.io.folders import OutputFolder
+from tiepoint.lab.demo.scenes import write_scenes
 from tiepoint.lab.pipeline.orders import carry_out
-from tiepoint.lab.pipeline.plan import plan
+from tiepoint.lab.pipeline.plan import JOBS, plan
 from tiepoint.lab.pipeline.profile import Profile
 from tiepoint.lab.pipeline.workspace import Workspace
 from tiepoint.runtime.progress import progress
 
 PROFILE = Path(__file__).with_name("profile.yaml")
+QUICKEST_FIRST = ("track", "stereo", "cull", "odometry", "stitch")
+"""The first needs no download, no export and no training."""
+_log = logging.getLogger("tiepoint")
 
 
 def demo(
@@ -27,23 +33,29 @@ def demo(
 ) -> Path:
     """Render the scenes, train both networks, run the five jobs, and return the report page's path.
 
+    The page grows as each job ends.
+
     Example: tiepoint demo -o demo
     """
-    with OutputFolder(Path(output), "demo", [], ["index.html"]) as folder:
-        root = folder.work
-        load_detector(
-            DetectorSettings(model=detector), device
-        )  # A missing model should fail before the work.
+    page = Path(output) / "index.html"
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
         params = _moved(yaml.safe_load(PROFILE.read_bytes()), root)
         params |= {"device": device, "rendered": ["data"], "models": {}}
         for job in ("cull", "stereo"):
             params[job]["detector"]["model"] = detector
-        orders = plan(Workspace(Profile.parse(params, "demo"), root, root))
-        needed = [order for order in orders if order.name != "figures" and "_source@" not in order.name]
-        for order in progress(needed, "demo", unit="stage"):
-            carry_out(order.calls)
-        folder.commit()
-    return Path(output) / "index.html"
+        here = Workspace(Profile.parse(params, "demo"), root, root)
+        for number, job in enumerate(QUICKEST_FIRST, 1):
+            with OutputFolder(page.parent, "demo", [], [page.name]) as folder:
+                write_scenes(root / "data", job)
+                orders = [order for order in JOBS[job](here) if "_source@" not in order.name]
+                orders += [order for order in plan(here, QUICKEST_FIRST[:number]) if order.name == "report"]
+                for order in progress(orders, job, unit="stage"):
+                    carry_out(order.calls)
+                shutil.copytree(root, folder.work, dirs_exist_ok=True)
+                folder.commit()
+            _log.warning("%s is in %s (%d of %d)", job, page, number, len(JOBS))
+    return page
 
 
 def _moved(value: Any, root: Path) -> Any:

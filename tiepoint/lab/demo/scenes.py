@@ -19,16 +19,21 @@ from tiepoint.lab.demo.photos import PHOTOS, write_photos
 from tiepoint.lab.demo.render import Panel, paste, person, photo, render
 
 
-def write_scenes(folder: Path) -> None:
-    write_room(folder / "tum/room")
-    write_motorcycle(folder / "kitti-stereo/training")
-    write_photos(folder / "photos")
-    write_warps(folder / "oxford/astronaut")
-    write_hall(folder / "multicam/hall")
-    write_street(folder / "kitti-odometry", "00", frames=160, seed=0)
-    write_street(folder / "kitti-odometry", "01", frames=120, seed=1)
-    write_street(folder / "kitti-odometry", "02", frames=20, seed=2)
-    write_bird(folder / "otb/bird")
+def write_scenes(folder: Path, job: str | None = None) -> None:
+    """Those of one job, or of all."""
+    if job in (None, "cull"):
+        write_room(folder / "tum/room")
+    if job in (None, "stereo"):
+        write_motorcycle(folder / "kitti-stereo/training")
+    if job in (None, "stitch"):
+        write_photos(folder / "photos")
+        write_warps(folder / "oxford/astronaut")
+        write_hall(folder / "multicam/hall")
+    if job in (None, "odometry"):
+        for seed, frames in enumerate((160, 120, 20)):
+            write_street(folder / "kitti-odometry", f"{seed:02}", frames, seed)
+    if job in (None, "track"):
+        write_bird(folder / "otb/bird")
 
 
 def write_room(folder: Path, frames: int = 40) -> None:
