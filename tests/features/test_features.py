@@ -78,3 +78,12 @@ def test_patches_turn_with_their_keypoints():
     pairs = pairs[ratios < 0.5]
     patches = cut_patches(image, first[pairs[:, 0]]), cut_patches(other, second[pairs[:, 1]])
     assert np.median([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in zip(*patches, strict=True)]) > 0.95
+
+
+def test_the_shipped_export_describes_as_the_shipped_weights_do():
+    from tiepoint.features.hardnet import describer, load_hardnet
+
+    patches = np.random.default_rng(0).integers(0, 256, (5, 8, 8), np.uint8).repeat(8, 1).repeat(8, 2)
+    assert describer(None, "cpu")(patches) == pytest.approx(
+        load_hardnet(None, "cpu").describe(patches), abs=1e-4
+    )

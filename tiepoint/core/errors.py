@@ -1,5 +1,22 @@
 """The errors that users are meant to see."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+FULL_INSTALL_ONLY = (
+    "huggingface_hub",
+    "jinja2",
+    "onnx",
+    "pillow_heif",
+    "skimage",
+    "sklearn",
+    "timm",
+    "torch",
+    "torchvision",
+    "transformers",
+)
+"""The modules that requirements-small.txt leaves out."""
+
 
 class TiepointError(Exception):
     """Input or settings that cannot be used. The message is one line naming the file and the cause.
@@ -15,6 +32,19 @@ class TransientError(TiepointError):
 
 class VoidError(TiepointError):
     """A fault that shows late but was there from the first frame, so that no result so far is to be kept."""
+
+
+@contextmanager
+def full_install_for(work: str) -> Iterator[None]:
+    """Around what imports a module that the small install lacks. It also decorates a function."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name not in FULL_INSTALL_ONLY:
+            raise
+        raise TiepointError(
+            f"{work} needs {error.name}, which is not installed; pip install . in a checkout adds it"
+        ) from None
 
 
 def first_line(error: BaseException) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
-from tiepoint.core.errors import TiepointError
+from tiepoint.core.errors import TiepointError, full_install_for
 from tiepoint.core.settings import Settings, check_name
 
 
@@ -60,4 +60,5 @@ class MethodTable(Mapping[str, Row]):
         """The factory gets its own part of the job's `settings`, then `common`, then the given `options`."""
         self.refuse_strays(name, **options)
         given = {key: value for key, value in options.items() if value is not None}
-        return resolve_name(self[name].factory)(self[name].settings.part_of(settings), *common, **given)
+        with full_install_for(f"`method={name!r}`"):
+            return resolve_name(self[name].factory)(self[name].settings.part_of(settings), *common, **given)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 
-from tiepoint.core.errors import TiepointError
+from tiepoint.core.errors import TiepointError, full_install_for
 from tiepoint.detectors.base import DEFAULT_MODEL, DetectorSettings, NetworkDetector
 from tiepoint.runtime.device import check_device
 
@@ -89,6 +89,7 @@ def load_detector(
     path = Path(name)
     for kind in DETECTORS.values():
         if kind.accepts(path):
-            return resolve_name(kind.factory)(settings, check_device(device))
+            with full_install_for(f"the detector {path}"):
+                return resolve_name(kind.factory)(settings, check_device(device))
     cause = "not a detector" if path.exists() else "no such detector"
     raise TiepointError(f"{path}: {cause}; give one of: {describe_detectors()}")

@@ -1,7 +1,8 @@
-"""SIFT's keypoints with the shipped descriptor. On the CPU it runs without torch, once it is exported."""
+"""SIFT's keypoints with the shipped descriptor. On the CPU it runs without torch."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,11 +13,14 @@ from tiepoint.core.keypoints import Extractor, Keypoints
 from tiepoint.features import sift
 from tiepoint.features.patches import SIDE, cut_patches
 from tiepoint.runtime.device import resolve_device, torch_device
+from tiepoint.runtime.exported import open_exported, open_session, to_onnx
 
 if TYPE_CHECKING:
     from tiepoint.features.hardnet_network import HardNet
 
 SHIPPED = Path(__file__).with_name("hardnet.safetensors")
+SHIPPED_EXPORT = Path(__file__).with_name("hardnet.onnx")
+"""What `export_hardnet(SHIPPED)` gives."""
 LENGTH = 128
 BATCH = 128
 
@@ -32,22 +36,24 @@ def load_hardnet(weights: Path | None, device: str) -> "HardNet":
     return network.to(torch_device(device))
 
 
+def export_hardnet(weights: Path) -> bytes:
+    import torch
+
+    patches = {"patches": torch.zeros((2, SIDE, SIDE), dtype=torch.uint8)}
+    return to_onnx(load_hardnet(weights, "cpu"), patches, ["vectors"], {"patches": [0]})
+
+
 def describer(weights: Path | None, device: str) -> Describe:
-    if resolve_device(device) != "cpu":
+    """`auto` is the CPU, because the network is too small to repay a GPU's start."""
+    if device != "auto" and resolve_device(device) != "cpu":
         return load_hardnet(weights, device).describe
-    from tiepoint.runtime.exported import open_exported, to_onnx
-
-    def export() -> bytes:
-        import torch
-
-        patches = {"patches": torch.zeros((2, SIDE, SIDE), dtype=torch.uint8)}
-        return to_onnx(load_hardnet(weights, "cpu"), patches, ["vectors"], {"patches": [0]})
-
-    if weights and not weights.exists():
+    if weights is None:
+        session = open_session(SHIPPED_EXPORT)
+    elif weights.exists():
+        key = [weights, Path(__file__).with_name("hardnet_network.py")]
+        session = open_exported("hardnet", key, partial(export_hardnet, weights))
+    else:
         raise TiepointError(f"{weights}: no such weights file")
-    session = open_exported(
-        "hardnet", [weights or SHIPPED, Path(__file__).with_name("hardnet_network.py")], export
-    )
 
     def describe(patches: np.ndarray) -> np.ndarray:
         batches = (patches[start : start + BATCH] for start in range(0, len(patches), BATCH))

@@ -13,7 +13,7 @@ import imagesize
 import numpy as np
 
 from tiepoint.core.bit_depth import GreyLevels
-from tiepoint.core.errors import TiepointError
+from tiepoint.core.errors import TiepointError, full_install_for
 from tiepoint.io.folders import own_names
 
 SUFFIXES = {
@@ -144,6 +144,7 @@ def _content(path: Path) -> bytes:
         raise TiepointError(f"{path}: {error.strerror}") from None
 
 
+@full_install_for("HEIC")
 def _decode_heif(content: bytes, name: object) -> np.ndarray:
     """All tiles, upright, as 8-bit BGR."""
     import pillow_heif

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from tiepoint.core.errors import TiepointError, TransientError, first_line
+from tiepoint.core.errors import TiepointError, TransientError, first_line, full_install_for
 
 PINNED = {
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
@@ -20,6 +20,7 @@ TIMEOUT_S = 30
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
+@full_install_for("a model from the hub")
 def hub_model(name: str) -> Path:
     """The folder of `OWNER/MODEL` or `OWNER/MODEL@REVISION`, for `from_pretrained`. A folder is itself."""
     if Path(name).is_dir():

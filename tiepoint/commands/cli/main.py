@@ -15,7 +15,7 @@ from typing import Any
 import typer
 
 from tiepoint.commands.cli.flags import CommandLine
-from tiepoint.core.errors import TiepointError, describe
+from tiepoint.core.errors import TiepointError, describe, full_install_for
 from tiepoint.sources.addresses import is_address, without_passwords, without_secrets
 
 COMMANDS = {
@@ -53,7 +53,10 @@ def main() -> None:
     logging.basicConfig(format="tiepoint: %(message)s", handlers=[_own_messages()])
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # For names not in UTF-8.
     try:
-        _run(app, name)
+        with full_install_for(name):
+            _run(app, name)
+    except TiepointError as error:
+        sys.exit(f"tiepoint: {error}")
     except KeyboardInterrupt as stop:
         print(f"tiepoint: {_without_passwords(str(stop)) or 'interrupted'}", file=sys.stderr)
         sys.exit(INTERRUPTED)

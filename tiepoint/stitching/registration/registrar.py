@@ -16,7 +16,7 @@ from tiepoint.core.pixels import size_of
 from tiepoint.features import hardnet
 from tiepoint.features.matching import match_units
 from tiepoint.geometry.homography import keeps_shape, project
-from tiepoint.runtime.device import resolve_device
+from tiepoint.runtime.device import check_device
 from tiepoint.stitching.registration.described import Described
 from tiepoint.stitching.registration.growing import grown, is_bare, matched_share, tracked
 from tiepoint.stitching.registration.overlays import on_overlay
@@ -57,7 +57,7 @@ class Registrar:
     def __init__(
         self, settings: HomographySettings, device: str, *, weights: str | Path | None = None
     ) -> None:
-        device = resolve_device(device)
+        device = check_device(device)
         self._settings = settings
         self._network = cache(lambda: hardnet.describer(Path(weights) if weights else None, device))
         if weights:
