@@ -1,6 +1,7 @@
-"""`make gpu-check`: the CUDA paths against the CPU, on rendered data, with no download."""
+"""`make gpu-check`: the CUDA paths against the CPU, on rendered data."""
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -13,13 +14,14 @@ import numpy as np
 import torch
 import transformers
 
+from benchmarks.gpu_commands import time_commands
 from tiepoint.core.camera import Camera
 from tiepoint.core.errors import TiepointError
 from tiepoint.core.poses import from_vector
 from tiepoint.detectors.base import DetectorSettings
 from tiepoint.detectors.checkpoint import Checkpoint
 from tiepoint.detectors.darknet_network import Darknet
-from tiepoint.detectors.transformers_model import TransformersDetector
+from tiepoint.detectors.detr import ExportedDetr
 from tiepoint.features import sift
 from tiepoint.features.hardnet import load_hardnet
 from tiepoint.features.patch_network import PatchNetwork
@@ -34,6 +36,7 @@ from tiepoint.lab.training.descriptor.settings import HardNetTraining
 from tiepoint.papers.deepca.odometer import Odometer
 from tiepoint.papers.deepca.settings import OdometryTraining
 from tiepoint.runtime.device import torch_device
+from tiepoint.runtime.traced import PLAIN_CALLS
 from tiepoint.stitching.compositing.compositor import Compositor
 from tiepoint.stitching.compositing.layout import Layout
 from tiepoint.stitching.compositing.torch_painter import TorchPainter
@@ -70,9 +73,9 @@ def detr(device: torch.device, is_reference: bool) -> Work:
     with tempfile.TemporaryDirectory() as folder:
         transformers.DetrForObjectDetection(config).save_pretrained(folder)
         transformers.DetrImageProcessor().save_pretrained(folder)
-        settings = DetectorSettings(size=416, score=1e-6)
-        detector = TransformersDetector(Checkpoint.open(folder), settings, str(device))
-    return lambda: np.sort(np.vstack([found.boxes for found in detector([PHOTO] * 4)]), axis=0) / len(PHOTO)
+        detector = ExportedDetr(Checkpoint.open(folder), DetectorSettings(size=416), "cpu")
+        network = detector.in_torch(str(device))
+    return lambda: network([PHOTO] * 4)[1]
 
 
 def segmentation(device: torch.device, is_reference: bool) -> Work:
@@ -88,7 +91,7 @@ def segmentation(device: torch.device, is_reference: bool) -> Work:
                 key: (own if own.ndim < 3 else own + 9 * torch.rand(own.shape))
                 for key, own in examples.items()
             }
-            run = sam_graphs.in_torch(name, Path(folder), sam.SIDE, sam.MEMORIES, str(device))
+            run = sam.in_torch(name, Path(folder), sam.SIDE, str(device))
             steps.append(partial(run, **{key: own.to(examples[key]).numpy() for key, own in inputs.items()}))
     return lambda: np.concatenate(
         [own.ravel() / (np.abs(own).max() + 1e-9) for step in steps for own in step()]
@@ -160,8 +163,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument(
+        "--no-commands", action="store_true", help="Skip the commands, which need DETR and SAM."
+    )
     options = parser.parse_args()
     transformers.logging.disable_progress_bar()
+    cache = tempfile.TemporaryDirectory()  # The random networks' exports stay out of the user's cache.
+    os.environ["TIEPOINT_CACHE"] = cache.name
     try:
         device = torch_device(options.device)
         failed = []
@@ -170,6 +178,8 @@ def main() -> None:
     print(f"| Path | Difference | Tolerance | CPU (ms) | {device} (ms) |\n| --- | --- | --- | --- | --- |")
     for check, tolerance in TOLERANCES.items():
         works = check(torch.device("cpu"), True), check(device, False)
+        for _ in range(PLAIN_CALLS):  # So that what is compared and timed is the CUDA graph.
+            works[1]()
         expected, found = (work() for work in works)
         difference = np.abs(expected - found).max() if expected.shape == found.shape else np.inf
         times = np.median([[_milliseconds(work) for work in works] for _ in range(options.rounds)], axis=0)
@@ -178,6 +188,8 @@ def main() -> None:
             flush=True,
         )
         failed += [] if difference <= tolerance else [check.__name__]
+    if not options.no_commands:
+        time_commands(str(device))
     sys.exit(f"differs from the CPU: {', '.join(failed)}" if failed else 0)
 
 

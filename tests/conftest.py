@@ -69,3 +69,15 @@ def tiepoint():
         return subprocess.run(command, capture_output=True, text=True)
 
     return run
+
+
+@pytest.fixture
+def half_on_the_cpu(tmp_path, monkeypatch):
+    """Networks are traced in float16, as they are on a GPU, and into a cache of their own."""
+    import torch
+
+    from tiepoint.runtime import traced
+
+    monkeypatch.setenv("TIEPOINT_CACHE", str(tmp_path / "cache"))
+    half = torch.autocast("cpu", torch.float16, cache_enabled=False)
+    monkeypatch.setattr(traced, "half_precision", lambda _: half)

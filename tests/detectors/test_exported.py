@@ -123,7 +123,7 @@ def test_a_gpu_that_runs_no_kernel_is_passed_over_or_refused(monkeypatch):
     def fail(*_, **__):
         raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
 
-    monkeypatch.setattr(device, "_gpu_count", lambda: 1)
+    monkeypatch.setattr(device, "gpu_count", lambda: 1)
     monkeypatch.setattr(device, "_cuda_fault", device._cuda_fault.__wrapped__)
     monkeypatch.setattr(torch, "ones", fail)
     assert device.resolve_device("auto") == "cpu"

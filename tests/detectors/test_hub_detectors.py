@@ -13,7 +13,7 @@ import transformers
 
 from tiepoint import TiepointError, load_detector
 from tiepoint.core.pixels import intersection_over_union
-from tiepoint.detectors.base import DEFAULT_MODEL, DetectorSettings
+from tiepoint.detectors.base import DEFAULT_MODEL, DetectorSettings, to_corners
 from tiepoint.detectors.checkpoint import Checkpoint
 from tiepoint.detectors.detr import ExportedDetr
 from tiepoint.detectors.int8 import quantise
@@ -67,7 +67,19 @@ def test_the_default_finds_a_person_where_she_was_pasted_as_torch_does():
     assert not {"torch", "transformers", "onnx"} & set(modules)
 
 
-def test_one_export_gives_torchs_boxes_at_every_size(tmp_path, own_cache):
+@pytest.mark.cluster
+def test_the_gpus_trace_agrees_with_the_export_in_half_precision(half_on_the_cpu):
+    detector = load_detector(device="cpu", size=96, score=0.9, int8=False)
+    images = [photo("astronaut")[:400], photo("astronaut")[:400, ::-1]]
+    shares, boxes = detector.in_torch("cpu")(images)
+    for found, own_shares, own_boxes in zip(detector(images), shares, boxes, strict=True):
+        surest = own_shares[:, :-1].max(axis=1).argmax()
+        assert own_shares[surest].max() == pytest.approx(found.scores.max(), abs=0.01)
+        corners = to_corners(own_boxes)[surest] * [512, 400, 512, 400]
+        assert intersection_over_union(corners, found.boxes).max() > 0.97
+
+
+def test_one_export_and_one_trace_give_torchs_boxes_at_every_size(tmp_path, own_cache):
     model = small_detr()
     for parameter in model.parameters():  # Its own start is too faint to notice the image.
         if parameter.ndim > 1:
@@ -82,7 +94,13 @@ def test_one_export_gives_torchs_boxes_at_every_size(tmp_path, own_cache):
         for found, expected in zip(exported(images), in_torch(images), strict=True):
             assert found.labels.tolist() == ["heron"]
             assert found.boxes == pytest.approx(expected.boxes, abs=0.1)
-    assert len(list(tmp_path.glob("cache/*.onnx"))) == 1
+        traced = exported.in_torch("cpu")
+        for image, expected in zip(images, in_torch(images), strict=True):
+            boxes = to_corners(traced([image] * 3)[1][2]) * np.tile(image.shape[1::-1], 2) - 0.5
+            assert boxes.clip(-0.5, np.tile(image.shape[1::-1], 2) - 0.5) == pytest.approx(
+                expected.boxes, abs=0.5
+            )
+    assert [len(list(tmp_path.glob(f"cache/*.{kind}"))) for kind in ("onnx", "pt")] == [1, 1]
 
 
 @pytest.mark.parametrize("shape", [(200, 400, 3), (400, 240, 3)])

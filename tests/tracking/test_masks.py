@@ -14,7 +14,7 @@ from tiepoint.io.paths import read_paths
 from tiepoint.lab.demo.render import paste, photo
 from tiepoint.lab.demo.scenes import bird_sprite
 from tiepoint.runtime.hub import hub_model
-from tiepoint.tracking import sam, sam_graphs
+from tiepoint.tracking import sam
 from tiepoint.tracking.boxes import centre_of, overlaps
 
 SKY = cv2.resize(photo("rocket")[:200, :250], (640, 400))
@@ -62,12 +62,13 @@ def test_the_network_sees_few_frames_of_a_steady_target(monkeypatch):
     assert overlaps(tracker.finish().boxes, truth).min() > 0.7
 
 
-def test_the_gpus_path_agrees_with_the_exported_one(weights):
-    image = cv2.resize(paste(SKY, BIRD, 70, 70)[:224, :224], (sam.SIDE,) * 2)
-    exported = sam.Sam(str(weights), "cpu").encode(image)["coarse"]
-    encode = sam_graphs.in_torch("encode", weights, sam.SIDE, sam.MEMORIES, "cpu")
-    exact = encode(image=image[..., ::-1].astype(np.float32))[2]
-    assert np.corrcoef(exported.ravel(), exact.ravel())[0, 1] > 0.95
+@pytest.mark.cluster
+def test_the_gpus_trace_follows_a_target_in_half_precision(half_on_the_cpu, monkeypatch):
+    monkeypatch.setattr(sam, "_in_onnxruntime", lambda *given: sam.in_torch(*given, "cpu"))
+    images = [paste(SKY, BIRD, 100 + 6 * n, 100) for n in range(4)]
+    tracker = Tracker(device="cpu", masks=True)
+    tracker.add(Frame(0.0, images[:1]), (100, 100, 80, 56))
+    assert overlaps(run(tracker, images)[-1].boxes[0], np.array([118, 100, 80, 56])) > 0.8
 
 
 @pytest.mark.parametrize("method", ["default", "fast"])

@@ -1,5 +1,6 @@
 """The one runner: it joins a source, a job and sinks. Whatever ends a run, what was done is written."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -20,7 +21,7 @@ from tiepoint.io.meshes import MESH_FILE, read_mesh
 from tiepoint.io.outputs import METRICS, write_metrics
 from tiepoint.io.rerun_file import RerunFile
 from tiepoint.io.tables import TableWriter
-from tiepoint.runtime.progress import progress
+from tiepoint.runtime.progress import expecting, progress
 from tiepoint.sources.base import Source
 
 Step = TypeVar("Step")
@@ -80,7 +81,8 @@ class Run:
         sampled = Thinned[Frame](FINGERPRINTED_FRAMES)
         sampling = [] if self.is_live else [Observer[Step](lambda frame, _: sampled.add(frame))]
         try:
-            self._deliver(feed, source, [*sinks, *sampling])
+            with expecting(math.inf if self.is_live else source.count, lambda: self.count):
+                self._deliver(feed, source, [*sinks, *sampling])
         except BaseException:
             self.is_cut_short = True
             raise

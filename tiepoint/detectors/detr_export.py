@@ -22,11 +22,16 @@ class _Outputs(torch.nn.Module):
         return outputs.logits.softmax(-1), outputs.pred_boxes
 
 
+def detr_network(checkpoint: Checkpoint) -> torch.nn.Module:
+    """From normalised images to each query's class probabilities and box."""
+    return _Outputs(load_network(checkpoint, attn_implementation="eager"))
+
+
 def export_detr(
     checkpoint: Checkpoint, weight_type: str, prepare: Callable[[np.ndarray, int, int], np.ndarray]
 ) -> bytes:
-    """From one image of any size to each query's class probabilities and box."""
-    network = _Outputs(load_network(checkpoint, attn_implementation="eager"))
+    """For one image of any size."""
+    network = detr_network(checkpoint)
     model = to_onnx(network, {"image": torch.zeros(1, 3, 64, 96)}, ["scores", "boxes"], {"image": [2, 3]})
     del network
     if weight_type == "float32":

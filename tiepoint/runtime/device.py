@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from tiepoint.core.errors import TiepointError, first_line
@@ -27,7 +28,7 @@ def resolve_device(name: str) -> str:
     A device asked for by name is never swapped for another.
     """
     if check_device(name) == "auto":
-        working = (number for number in range(_gpu_count()) if _cuda_fault(number) is None)
+        working = (number for number in range(gpu_count()) if _cuda_fault(number) is None)
         return next((f"cuda:{number}" if number else "cuda" for number in working), "cpu")
     kind, _, number = name.partition(":")
     if kind == "cpu":
@@ -51,7 +52,10 @@ def half_precision(device: "torch.device", unbounded: bool = False) -> "torch.au
 
     is_wide = unbounded or torch.is_grad_enabled()
     is_able = device.type == "cuda" and (not is_wide or torch.cuda.get_device_capability(device)[0] >= 8)
-    return torch.autocast(device.type, torch.bfloat16 if is_wide else torch.float16, enabled=is_able)
+    # A trace must see each weight being cast, which autocast's cache would hide.
+    return torch.autocast(
+        device.type, torch.bfloat16 if is_wide else torch.float16, is_able, cache_enabled=False
+    )
 
 
 @contextmanager
@@ -76,9 +80,9 @@ def full_precision(device: "torch.device") -> Iterator[None]:
 
 
 @cache
-def _gpu_count() -> int:
+def gpu_count() -> int:
     """Asks NVIDIA's driver, which takes no time where there is none. torch's ROCm builds say `cuda` too."""
-    if os.access("/dev/kfd", os.R_OK):
+    if os.access("/dev/kfd", os.R_OK) and find_spec("torch"):
         import torch
 
         if torch.version.hip:
@@ -95,8 +99,10 @@ def _gpu_count() -> int:
 @cache
 def _cuda_fault(number: int) -> str | None:
     """Why torch cannot use this GPU. It lists ones that it has no kernels for, or whose driver is too old."""
-    if number >= _gpu_count():
-        return f"{_gpu_count()} CUDA devices are found here"
+    if number >= gpu_count():
+        return f"{gpu_count()} CUDA devices are found here"
+    if not find_spec("torch"):
+        return "torch is not installed"
     import torch
 
     try:

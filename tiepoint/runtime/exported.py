@@ -8,13 +8,12 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from platformdirs import user_cache_path
 
-from tiepoint.core.errors import TiepointError, first_line
+from tiepoint.core.errors import TiepointError, first_line, full_install_for
 from tiepoint.runtime.device import check_device
 from tiepoint.runtime.threads import core_count
 
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 OPSET = 17
+Opened = TypeVar("Opened")
 
 # onnxruntime's wheels report to Microsoft unless this is set before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -31,25 +31,33 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 def open_exported(name: str, key: Sequence[object], export: Callable[[], bytes]) -> "InferenceSession":
     """The network that `export` makes, on the CPU, from the user's cache if it is there.
 
-    `key` is all that the export depends on besides torch's version: the weights and the exporting module as
-    `Path`s of files or folders, and shapes and settings as plain values. With no cache that can be
-    written, every run exports.
+    `key` is all that the export depends on: the weights and the exporting module as `Path`s of files or
+    folders, and shapes and settings as plain values.
     """
-    parts = [digest(part) if isinstance(part, Path) else part for part in [*key, version("torch"), OPSET]]
+    return open_cached(f"{name}.onnx", [*key, OPSET], export, open_session)
+
+
+def open_cached(
+    file_name: str, key: Sequence[object], export: Callable[[], bytes], load: Callable[[Path | bytes], Opened]
+) -> Opened:
+    """With no cache that can be written, every run exports. `load` raises `TiepointError` for a bad file."""
+    name, suffix = file_name.rsplit(".", 1)
+    parts = [digest(part) if isinstance(part, Path) else part for part in key]
     folder = Path(os.environ.get("TIEPOINT_CACHE") or user_cache_path("tiepoint"))
-    path = folder / f"{name}-{hashlib.sha256(repr(parts).encode()).hexdigest()[:20]}.onnx"
+    path = folder / f"{name}-{hashlib.sha256(repr(parts).encode()).hexdigest()[:20]}.{suffix}"
     with suppress(TiepointError):  # Missing or damaged.
-        return open_session(path)
+        return load(path)
     from filelock import FileLock
 
+    export = full_install_for(f"preparing {name}")(export)
     model = None
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             with suppress(TiepointError):  # Another process may have held the lock to export it.
-                return open_session(path)
+                return load(path)
             if sys.stderr and sys.stderr.isatty():
-                print(f"Preparing {name} for the CPU; later runs skip this.", file=sys.stderr)
+                print(f"Preparing {name}; later runs skip this.", file=sys.stderr)
             model = export()
             partial = path.with_suffix(".partial")
             try:
@@ -57,7 +65,7 @@ def open_exported(name: str, key: Sequence[object], export: Callable[[], bytes])
                 partial.replace(path)
             finally:
                 partial.unlink(missing_ok=True)
-    return open_session(model or export())
+    return load(model or export())
 
 
 def to_onnx(

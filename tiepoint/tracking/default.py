@@ -6,7 +6,7 @@ import numpy as np
 
 from tiepoint.core.errors import TransientError
 from tiepoint.core.frame import Frame
-from tiepoint.runtime.device import check_device, resolve_device
+from tiepoint.runtime.device import check_device
 from tiepoint.tracking.boxes import LEAST_SIDE_PX
 from tiepoint.tracking.filter_tracker import FilterTracker
 from tiepoint.tracking.keyframes import KeyframeTracker
@@ -53,6 +53,6 @@ class DefaultMethod:
     def _sam(self) -> Sam:
         """Loaded for the first target that needs it."""
         try:
-            return Sam(self._settings.model, resolve_device(self._device))
+            return Sam(self._settings.model, self._device)
         except TransientError as error:
             raise TransientError(f"{error}; `method='fast'` needs no download") from None

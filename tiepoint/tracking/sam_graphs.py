@@ -1,12 +1,10 @@
 """SAM 2.1's video model (Ravi and others, 2024) cut into four steps of fixed shapes, for small crops."""
 
 import tempfile
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
 from torch import Tensor, nn
@@ -146,17 +144,9 @@ def load(folder: Path, side: int) -> Any:
         raise TiepointError(f"{folder}: not a SAM 2 video model ({first_line(error)})") from None
 
 
-def in_torch(
-    name: str, folder: Path, side: int, memories: int, device: str
-) -> Callable[..., list[np.ndarray]]:
-    step = STEPS[name](load(folder, side), memories).to(device)
-
-    @torch.inference_mode()
-    def run(**inputs: np.ndarray) -> list[np.ndarray]:
-        given = {key: torch.from_numpy(value).to(device) for key, value in inputs.items()}
-        return [output.cpu().numpy() for output in step(**given)]
-
-    return run
+def for_tracing(name: str, folder: Path, side: int, memories: int) -> tuple[nn.Module, list[Tensor]]:
+    step = STEPS[name](load(folder, side), memories)
+    return step, list(step.inputs().values())
 
 
 def export(name: str, folder: Path, side: int, memories: int) -> bytes:
