@@ -8,7 +8,7 @@ vars:  # So that a profile may leave these out.
     cull: {sequences: {}}
     stereo: {sequences: {}}
     stitch: {patches: {}, hardnets: {}, benchmarks: {}, cuts: {}, scenes: {}}
-    odometry: {sequences: {}, networks: {}, encoders: {}, clips: {}, tests: {}}
+    odometry: {sequences: {}, networks: {}, encoders: {}, pretraining: {}, clips: {}, tests: {}}
     track: {sequences: {}, seasons: {}}
 
 params:
@@ -343,6 +343,16 @@ stages:
       deps:
         - data/${profile}/plan/odometry_encoder@${key}.json
         - ${item}
+      outs: ["data/${profile}/clips/${key}/encoder.safetensors"]
+
+  odometry_pretrain:
+    foreach: ${odometry.pretraining}
+    do:
+      cmd: python -m stages 'odometry_pretrain@${key}'
+      meta: {gpu: true}
+      deps:
+        - data/${profile}/plan/odometry_pretrain@${key}.json
+        - data/${profile}/clips/${key}/train
       outs: ["data/${profile}/clips/${key}/encoder.safetensors"]
 
   odometry_train:

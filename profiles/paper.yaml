@@ -151,6 +151,9 @@ odometry:
       training:
         {channels: 64, hidden: 1000, window: 5, beta: 10, optimiser: sgd, learning_rate: 0.001, batch: 4, epochs: 100,
          augmentation: {mirror: true, longest_step: 2, turn_deg: [0.4, 1.5, 0.4]}, seed: 0}
+  pretraining:
+    kitti: {steps: 50000, batch: 8, learning_rate: 0.0003}
+    seven-scenes: {steps: 50000, batch: 8, learning_rate: 0.0003}
   clips:
     kitti-00:
       {path: data/paper/raw/kitti-odometry/00/sequences/00, split: kitti, use: train,

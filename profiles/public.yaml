@@ -78,8 +78,12 @@ odometry:
   networks:
     kitti:
       size: {width: 256, height: 64}
-      training: {channels: 8, hidden: 128, window: 3, beta: 1000, optimiser: adam, epochs: 6}
+      training:
+        {channels: 16, hidden: 128, window: 3, beta: 1000, optimiser: adam, learning_rate: 0.0003, batch: 8, epochs: 12,
+         augmentation: {skipping_share: 1}}
       repeats: 3
+  pretraining:
+    kitti: {steps: 4000}
   clips:
     kitti-00:
       {path: data/public/raw/kitti-odometry-grey/00/sequences/00, split: kitti, use: train, frames: "0:1500",

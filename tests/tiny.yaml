@@ -50,7 +50,7 @@ odometry:
   splits: [street]
   networks:
     street: {size: {width: 128, height: 64}, training: {channels: 2, hidden: 8, window: 2, epochs: 2}, repeats: 2}
-  encoders: {}
+  pretraining: {street: {steps: 20, batch: 2}}
   clips:
     start: {path: data/mine/kitti/sequences/00, truth: data/mine/kitti/poses/00.txt, frames: "6:18", split: street, use: train}
     end: {path: data/mine/kitti/sequences/00, truth: data/mine/kitti/poses/00.txt, frames: "18:24", split: street, use: validate}

@@ -118,6 +118,7 @@ def few_steps(path):
     params["stitch"]["hardnets"]["brown"].update(iterations=2, batch=4)
     params["odometry"]["clips"]["kitti-09"]["use"] = "validate"
     del params["odometry"]["networks"]["seven-scenes"]
+    del params["odometry"]["pretraining"]  # Too slow at this size; the tiny profile runs it.
     params["odometry"]["networks"]["kitti"]["training"].update(
         window=1, epochs=1, batch=1, learning_rate=1e-5
     )

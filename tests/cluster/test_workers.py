@@ -17,6 +17,7 @@ GPU_STAGES = {
     *(f"{stage}-{method}" for stage in ("register@warps", "stitch@hall") for method in ("default", "paper")),
     "track@bird-fast",
     "descriptor_score",
+    "odometry_pretrain@street",
     "odometry_train@street-deepca",
     "odometry_network@drive",
 }

@@ -14,14 +14,21 @@ from tiepoint.lab.demo.render import Panel, photo, render
 from tiepoint.lab.training.deepca import training
 from tiepoint.lab.training.deepca.batches import augmented_batch, list_windows, plain_batch
 from tiepoint.lab.training.deepca.clips import TrainingClip, read_clip, write_clip
-from tiepoint.lab.training.deepca.flownet import extract_encoder
+from tiepoint.lab.training.deepca.flownet import extract_encoder, load_encoder
+from tiepoint.lab.training.deepca.pretraining import pretrain_encoder, teacher_flow
 from tiepoint.lab.training.deepca.training import new_optimiser, train_epoch, train_odometry
 from tiepoint.lab.training.descriptor.patch_run import write_patches
 from tiepoint.lab.training.descriptor.settings import DescriptorTraining, PatchSetSettings
 from tiepoint.lab.training.descriptor.training import train_descriptor
 from tiepoint.papers.deepca.network import ChannelAttention, DeepCaVo
 from tiepoint.papers.deepca.odometer import Odometer
-from tiepoint.papers.deepca.settings import VARIANTS, Augmentation, FrameSize, OdometryTraining
+from tiepoint.papers.deepca.settings import (
+    VARIANTS,
+    Augmentation,
+    FlowPretraining,
+    FrameSize,
+    OdometryTraining,
+)
 from tiepoint.runtime.weights import load_weights
 from tiepoint.sources.factory import open_source
 
@@ -193,6 +200,22 @@ def test_a_killed_training_resumes_to_the_same_bytes(clip, tmp_path, monkeypatch
         [clip], [clip], tmp_path / "other", "deepca", settings.changed(beta=5), "cpu", checkpoint=checkpoint
     )
     assert epochs[5:] == [1, 2, 3, 4]
+
+
+def test_the_teacher_gives_the_flow_from_the_first_frame_to_the_second(clip):
+    image = clip.images[0]
+    flow = teacher_flow(torch.from_numpy(np.stack([image[3:, 5:], image[:-3, :-5]])[None]))
+    assert flow.shape == (1, 2, 8, 16)
+    assert flow.flatten(2).median(dim=2).values[0].tolist() == pytest.approx([5, 3], abs=0.2)
+
+
+def test_pretraining_learns_flow_and_gives_an_encoder_that_fits(clip, tmp_path):
+    errors_px = pretrain_encoder([clip], tmp_path / "encoder", 4, FlowPretraining(steps=300, batch=8), "cpu")
+    assert np.mean(errors_px[-30:]) < 0.8 * np.mean(errors_px[:30])
+    network = training.new_network(clip, "deepca", SMALL)
+    before = network.encoder.get_parameter("conv6_1.0.weight").clone()
+    load_encoder(network, tmp_path / "encoder")
+    assert not torch.allclose(network.encoder.get_parameter("conv6_1.0.weight"), before)
 
 
 def test_the_encoder_starts_from_a_flownet_checkpoint(clip, tmp_path):

@@ -170,11 +170,14 @@ def _trainings(here: Workspace, split: str) -> Iterator[Order]:
             clips[clip.use].append(output := folder / clip.use / name)
             cut = locating.cut_clip(footage(clip, READING), Path(clip.truth), network.size, output)
             yield Order(f"odometry_clip@{name}", [cut], reads=files_of(clip, with_truth=True))
-    encoder = folder / "encoder.safetensors" if split in section.encoders else None
-    if encoder:
-        yield Order(
-            f"odometry_encoder@{split}", [locating.take_encoder(Path(section.encoders[split]), encoder)]
+    encoder = folder / "encoder.safetensors"
+    if flownet := section.encoders.get(split):
+        yield Order(f"odometry_encoder@{split}", [locating.take_encoder(Path(flownet), encoder)])
+    if flow := section.pretraining.get(split):
+        call = locating.pretrain(
+            clips["train"], encoder, network.training.channels, flow, here.profile.device
         )
+        yield Order(f"odometry_pretrain@{split}", [call])
     trainings = {variant: here.data / "weights/odometry" / split / variant for variant in section.variants}
     for variant, output in trainings.items():
         calls = [
@@ -185,7 +188,7 @@ def _trainings(here: Workspace, split: str) -> Iterator[Order]:
                 network.training.changed(seed=seed),
                 here.profile.device,
                 here.data / f"checkpoints/{split}-{variant}{own}.safetensors",
-                encoder,
+                encoder if flownet or flow else None,
             )
             for seed, own in _seed_folders(network).items()
         ]

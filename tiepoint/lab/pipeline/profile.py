@@ -13,7 +13,7 @@ from tiepoint.features.registry import Count, FeatureType
 from tiepoint.lab.downloads.catalogue import SETS, find_source
 from tiepoint.lab.report.style import Style
 from tiepoint.lab.training.descriptor.settings import DescriptorTraining, HardNetTraining, PatchSetSettings
-from tiepoint.papers.deepca.settings import VARIANTS, FrameSize, OdometryTraining
+from tiepoint.papers.deepca.settings import VARIANTS, FlowPretraining, FrameSize, OdometryTraining
 from tiepoint.slam.masking import methods as culling
 from tiepoint.slam.masking.settings import CullSettings
 from tiepoint.slam.odometry_settings import OdometrySettings
@@ -202,15 +202,18 @@ class Odometry(Section):
     """If it is given, the names under `networks`."""
     networks: dict[Name, Network] = Field(default_factory=dict)
     encoders: dict[Name, str] = Field(default_factory=dict)
+    pretraining: dict[Name, FlowPretraining] = Field(default_factory=dict)
     clips: dict[Name, Clip] = Field(default_factory=dict)
     tests: dict[Name, Test] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _splits_are_whole(self) -> Self:
         members: list[Clip | Test] = [*self.clips.values(), *self.tests.values()]
-        named = {*self.splits, *self.encoders, *(member.split for member in members)}
+        named = {*self.splits, *self.encoders, *self.pretraining, *(member.split for member in members)}
         if strays := sorted(named - set(self.networks)):
             raise ValueError(f"split {strays[0]} is not under networks")
+        if both := sorted(self.encoders.keys() & self.pretraining.keys()):
+            raise ValueError(f"split {both[0]} is under both encoders and pretraining: choose one")
         for split in self.networks:
             if not self.variants or len({c.use for c in self.clips.values() if c.split == split}) < 2:
                 raise ValueError(f"split {split} needs variants, a clip to train on, and one to validate on")

@@ -29,6 +29,28 @@ ENCODER = {
 TOTAL_STRIDE = 2 * math.prod(stride for _, stride, _ in ENCODER.values())
 
 
+def new_encoder(channels: int) -> nn.Sequential:
+    encoder = nn.Sequential()
+    incoming = 6  # Two RGB frames.
+    for name, (kernel, stride, multiple) in ENCODER.items():
+        convolution = nn.Conv2d(incoming, channels * multiple, kernel, stride, kernel // 2)
+        nn.init.kaiming_normal_(convolution.weight)  # torch's default fades out over ten layers.
+        encoder.add_module(name, nn.Sequential(convolution, nn.ReLU()))
+        incoming = channels * multiple
+    # Half of the first filters start on the two frames' difference, where motion shows.
+    filters = encoder.get_parameter("conv1.0.weight").detach()
+    filters[::2, 3:] = -filters[::2, :3]
+    filters.mul_(2)
+    return encoder
+
+
+def stacked_pairs(frames: Tensor) -> Tensor:
+    """RGB (B, T + 1, H, W, 3) as the encoder's input (B * T, 6, H, W)."""
+    images = frames.float() / 255
+    images = images - images.mean(dim=(2, 3), keepdim=True)
+    return torch.cat([images[:, :-1], images[:, 1:]], dim=-1).flatten(0, 1).permute(0, 3, 1, 2)
+
+
 class ChannelAttention(nn.Module):
     """Squeeze and excitation."""
 
@@ -56,14 +78,8 @@ class DeepCaVo(nn.Module):
             "window": window,
             "attention": attention,
         }
-        self.encoder = nn.Sequential()
-        incoming = 6  # Two RGB frames.
-        for name, (kernel, stride, multiple) in ENCODER.items():
-            convolution = nn.Conv2d(incoming, channels * multiple, kernel, stride, kernel // 2)
-            nn.init.kaiming_normal_(convolution.weight)  # torch's default fades out over ten layers.
-            self.encoder.add_module(name, nn.Sequential(convolution, nn.ReLU()))
-            incoming = channels * multiple
-        self._start_with_differences()
+        self.encoder = new_encoder(channels)
+        incoming = channels * ENCODER["conv6_1"][2]
         self.encoder.add_module("pool", nn.MaxPool2d(2, ceil_mode=True))
         cells = math.ceil(width / TOTAL_STRIDE) * math.ceil(height / TOTAL_STRIDE)
         self.lstm = nn.LSTM(incoming * cells, hidden, batch_first=True)
@@ -73,19 +89,9 @@ class DeepCaVo(nn.Module):
 
     def forward(self, frames: Tensor, state: State | None = None) -> tuple[Tensor, State]:
         """RGB (B, T + 1, H, W, 3) to `previous_from_current` (B, T, 6): metres, then a rotation vector."""
-        images = frames.float() / 255
-        images = images - images.mean(dim=(2, 3), keepdim=True)
-        pairs = torch.cat([images[:, :-1], images[:, 1:]], dim=-1)
         with half_precision(frames.device, unbounded=True):
-            features = self.attention(self.encoder(pairs.flatten(0, 1).permute(0, 3, 1, 2)))
+            features = self.attention(self.encoder(stacked_pairs(frames)))
         with full_precision(frames.device):  # A shorter mantissa would show in the poses.
-            outputs, final = self.lstm(features.float().reshape(*pairs.shape[:2], -1), state)
+            outputs, final = self.lstm(features.float().reshape(len(frames), frames.shape[1] - 1, -1), state)
             translations, rotations = self.pose(outputs).split(3, dim=-1)
         return torch.cat([translations, rotations * ROTATION_UNIT_RAD], dim=-1), final
-
-    @torch.no_grad()
-    def _start_with_differences(self) -> None:
-        """Start half of the first filters on the two frames' difference, where motion shows."""
-        filters = self.encoder.get_parameter("conv1.0.weight")
-        filters[::2, 3:] = -filters[::2, :3]
-        filters.mul_(2)

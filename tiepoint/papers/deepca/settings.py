@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from tiepoint.core.settings import Settings
+from tiepoint.core.settings import Settings, Share
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ class Augmentation(Settings):
 
     mirror: bool = True
     longest_step: PositiveInt = 2
-    """A window takes every frame, or with a chance of one in four up to every this many."""
+    skipping_share: Share = 0.25
+    """Of the windows. These take up to every `longest_step`th frame, which shows speeds that the clips lack."""
     turn_deg: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (0.4, 1.5, 0.4)
     """Each frame is warped as if its camera had turned about x, y and z, with up to this spread."""
 
@@ -50,4 +51,14 @@ class OdometryTraining(Settings):
     batch: PositiveInt = 4
     epochs: PositiveInt = 100
     augmentation: Augmentation = Augmentation()
+    seed: int = Field(default=0, ge=0)
+
+
+class FlowPretraining(Settings):
+    steps: int = Field(default=4000, ge=20)
+    batch: PositiveInt = 32
+    """Pairs of frames."""
+    learning_rate: PositiveFloat = 0.002
+    """Adam's, at its peak."""
+    augmentation: Augmentation = Augmentation(longest_step=3)
     seed: int = Field(default=0, ge=0)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tiepoint.lab.pipeline.footage import Footage
 from tiepoint.lab.pipeline.orders import Step
-from tiepoint.papers.deepca.settings import FrameSize, OdometryTraining
+from tiepoint.papers.deepca.settings import FlowPretraining, FrameSize, OdometryTraining
 from tiepoint.slam.odometry_settings import OdometrySettings
 
 
@@ -50,6 +50,14 @@ def take_encoder(checkpoint: Path, output: Path) -> None:
     from tiepoint.lab.training.deepca.flownet import extract_encoder
 
     extract_encoder(checkpoint, output)
+
+
+@Step
+def pretrain(clips: list[Path], output: Path, channels: int, settings: FlowPretraining, device: str) -> None:
+    from tiepoint.lab.training.deepca.clips import read_clip
+    from tiepoint.lab.training.deepca.pretraining import pretrain_encoder
+
+    pretrain_encoder(list(map(read_clip, clips)), output, channels, settings, device)
 
 
 @Step

@@ -14,7 +14,6 @@ from tiepoint.core.poses import from_vector, relative, to_vector
 from tiepoint.lab.training.deepca.clips import TrainingClip
 from tiepoint.papers.deepca.settings import Augmentation
 
-SKIPPING_SHARE = 0.25
 _MIRROR = np.diag([-1.0, 1, 1, 1])
 
 Window = tuple[TrainingClip, np.ndarray]
@@ -64,7 +63,7 @@ def augmented_batch(
     windows: Sequence[Window], settings: Augmentation, random: np.random.Generator, device: torch.device
 ) -> Batch:
     """Skip frames, mirror whole windows, and turn each frame's camera. Only skipping needs no intrinsics."""
-    batch = plain_batch([_skipping(window, settings.longest_step, random) for window in windows], device)
+    batch = plain_batch([_skipping(window, settings, random) for window in windows], device)
     count, length = batch.frames.shape[:2]
     turns = (
         random.normal(size=(count, length, 3)) * np.radians(settings.turn_deg) * random.random((count, 1, 1))
@@ -83,9 +82,9 @@ def augmented_batch(
     return Batch(_warp(batch.frames.flatten(0, 1), warps.reshape(-1, 3, 3)).view(batch.frames.shape), poses)
 
 
-def _skipping(window: Window, longest_step: int, random: np.random.Generator) -> Window:
+def _skipping(window: Window, settings: Augmentation, random: np.random.Generator) -> Window:
     clip, rows = window
-    step = random.integers(1, longest_step + 1) if random.random() < SKIPPING_SHARE else 1
+    step = random.integers(1, settings.longest_step + 1) if random.random() < settings.skipping_share else 1
     spread = rows[0] + step * np.arange(len(rows))
     is_whole = spread[-1] < len(clip.frames) and np.ptp(clip.frames[spread]) == np.ptp(spread)
     return (clip, spread) if is_whole else window

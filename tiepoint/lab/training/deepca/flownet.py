@@ -1,6 +1,7 @@
-"""Start the encoder from a FlowNet-S that the user supplies."""
+"""The encoder's starting weights: a FlowNet-S that the user supplies, or one pretrained here."""
 
 import pickle
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -25,8 +26,12 @@ def extract_encoder(checkpoint: Path, output: Path) -> None:
         raise TiepointError(
             f"{checkpoint}: has no {missing[0]}; give a FlowNet-S without batch normalisation"
         )
+    save_encoder({name: tensors[name] for name in wanted}, output)
+
+
+def save_encoder(tensors: Mapping[str, torch.Tensor], output: Path) -> None:
     output.parent.mkdir(parents=True, exist_ok=True)
-    save_file({name: tensors[name].contiguous() for name in wanted}, output)
+    save_file({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, output)
 
 
 def load_encoder(network: DeepCaVo, path: Path) -> None:

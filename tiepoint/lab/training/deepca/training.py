@@ -72,7 +72,7 @@ def train_odometry(
         "train": [clip.name for clip in train],
         "validate": [clip.name for clip in validate],
         "size": network.size,
-        "from_flownet": encoder is not None,
+        "is_pretrained": encoder is not None,
         "settings": settings.model_dump(),
     }
     steps = motions_along(np.stack([clip.world_from_camera[rows] for clip, rows in windows]))
