@@ -34,7 +34,7 @@ class Augmentation(Settings):
     mirror: bool = True
     longest_step: PositiveInt = 2
     skipping_share: Share = 0.25
-    """Of the windows. These take up to every `longest_step`th frame, which shows speeds that the clips lack."""
+    """Of the windows. They take up to every `longest_step`th frame, to show speeds that the clips lack."""
     turn_deg: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (0.4, 1.5, 0.4)
     """Each frame is warped as if its camera had turned about x, y and z, with up to this spread."""
 
