@@ -193,3 +193,8 @@ def test_a_damaged_file_is_read_or_refused_in_one_line(originals, data):
             assert list(tp.open(Path(folder, name)))
         except tp.TiepointError as error:
             assert name in str(error) and "\n" not in str(error)
+
+
+def test_a_videos_length_is_guessed_from_its_header(tmp_path):
+    write_video(tmp_path / "a.mp4", ((n / 10, np.zeros((64, 64, 3), np.uint8)) for n in range(40)))
+    assert tp.open(tmp_path / "a.mp4", frames="10:").expected_count == 30

@@ -81,7 +81,7 @@ class Run:
         sampled = Thinned[Frame](FINGERPRINTED_FRAMES)
         sampling = [] if self.is_live else [Observer[Step](lambda frame, _: sampled.add(frame))]
         try:
-            with expecting(math.inf if self.is_live else source.count, lambda: self.count):
+            with expecting(math.inf if self.is_live else source.expected_count, lambda: self.count):
                 self._deliver(feed, source, [*sinks, *sampling])
         except BaseException:
             self.is_cut_short = True
@@ -148,7 +148,7 @@ class Run:
             for_each(lambda sink: sink.add(frame, result))
 
         flushed_s = time.monotonic()
-        with closing(feed.results()) as results, progress(None, source.name, source.count) as bar:
+        with closing(feed.results()) as results, progress(None, source.name, source.expected_count) as bar:
             for done in results:
                 if done:
                     deliver(*done)

@@ -69,6 +69,17 @@ def stored_size(path: Path) -> tuple[int, int] | None:
         return None if (stream.sample_aspect_ratio or 1) == 1 else (stream.width, stream.height)
 
 
+def stated_length(path: Path) -> int | None:
+    """The number of frames by the header, or by the duration where it has none."""
+    with _opened(path) as container:
+        stream = _stream(container, path)
+        return (
+            stream.frames
+            or round((container.duration or 0) / av.time_base * (stream.guessed_rate or 0))
+            or None
+        )
+
+
 def frame_rate(path: Path) -> float:
     """The mean over a video's first seconds."""
     with _opened(path) as container:

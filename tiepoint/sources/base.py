@@ -66,11 +66,15 @@ class Source:
     """The first frame's index."""
     count: int | None = None
     """How many frames it yields, where that is known without decoding them."""
+    expected_count: int | None = None
+    """`count`, or else a guess that is good enough to show progress."""
 
     # What a kind of input tells.
 
     length: int | None = None
     """Of the whole input. Where this is known, `read` can start anywhere at no cost."""
+    stated_length: int | None = None
+    """What a video's header says, which may be wrong."""
     origins: tuple[str, ...] = ()
     """Each view's folder, file or topic, by which its camera is found in a calibration of several."""
     calibration_files: tuple[Path, ...] = ()
@@ -136,7 +140,11 @@ class Source:
 
     def select(self, span: Span, camera: str | Path | Camera | None) -> None:
         self.start, self._stop = span
-        self.count = None if self.length is None else len(range(self.length)[slice(*span)])
+        self.count, stated = (
+            None if length is None else len(range(length)[slice(*span)])
+            for length in (self.length, self.stated_length)
+        )
+        self.expected_count = self.count or stated or None
         if self.count == 0:
             raise TiepointError(f"{self.name}: has no frame {self.start}")
         self._calibrations = Calibrations(camera, self.paths, self.origins, self.calibration)

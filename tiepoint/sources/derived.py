@@ -16,6 +16,7 @@ class Derived(Source):
         self._source = source
         for name in ("name", "paths", "view_names", "is_live", "is_timed", "is_still", "start", "count"):
             setattr(self, name, getattr(source, name))
+        self.expected_count = source.expected_count
         self.notes = source.notes
 
     def __iter__(self) -> Iterator[Frame]:

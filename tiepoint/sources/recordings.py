@@ -33,6 +33,7 @@ class Recordings(Source):
         self.origins = tuple(each.origins[0] for each in sources)
         self.is_timed = all(each.is_timed for each in sources)
         self.stored_size = sources[0].stored_size
+        self.stated_length = sources[0].length or sources[0].stated_length
         self.notes = [line for each in sources for line in each.notes]
         for each in sources:
             each.notes = self.notes

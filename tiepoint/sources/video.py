@@ -3,7 +3,7 @@
 from itertools import islice
 from pathlib import Path
 
-from tiepoint.io.video import read_video, states_times, stored_size
+from tiepoint.io.video import read_video, stated_length, states_times, stored_size
 from tiepoint.sources.base import Source
 from tiepoint.sources.capture import Capture, Captures
 
@@ -15,6 +15,7 @@ class Video(Source):
         self.origins = (str(path.absolute()),)
         self.is_timed = not path.is_file() or states_times(path)  # A pipe can be read only once.
         self.stored_size = stored_size(path) if path.is_file() else None
+        self.stated_length = stated_length(path) if path.is_file() else None
 
     def read(self, start: int) -> Captures:
         frames = read_video(self.path, lambda line: self.note(f"{self.name}: {line}"), keeps_16_bits=True)
