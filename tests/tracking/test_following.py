@@ -103,3 +103,11 @@ def test_a_real_speck_is_on_its_bird_or_lost(name, samples, tmp_path):
     paths = read_paths(tmp_path)
     assert paths.lost.mean() < 0.25
     assert overlaps(paths.boxes, truth)[~paths.lost].min() > 0
+
+
+def test_a_box_with_one_spot_in_its_corner_stays_where_it_was_drawn():
+    image = np.full((200, 300, 3), 120, np.uint8)
+    cv2.circle(image, (146, 75), 2, (20, 20, 20), -1)
+    tracker = Tracker(method="fast")
+    tracker.add(Frame(0.0, [image]), (100, 70, 54, 54))
+    assert tracker.step(Frame(0.1, [image])).boxes[0] == pytest.approx([100, 70, 54, 54], abs=1)

@@ -29,11 +29,14 @@ SURE_S = 1 / 30  # Up to this interval, its usual error covers what it does betw
 
 
 class SpeckTracker:
-    """Its box keeps the given size, and is centred on the speck."""
+    """Its box keeps the given size, and is centred on the speck, unless it was drawn well to one side."""
 
-    def __init__(self, speck: Specks, size: np.ndarray) -> None:
+    def __init__(self, speck: Specks, box: np.ndarray) -> None:
         self._xy = speck.xy
-        self._size = size
+        self._size = box[2:]
+        aside = centre_of(box) - speck.xy
+        is_aside = (np.abs(aside) > np.maximum(self._size / 4, LARGEST_PX / 4)).any()
+        self._offset = aside if is_aside else np.zeros(2)
         self._contrast = float(speck.contrast)
         self._velocity = np.zeros(2)
         self._spread_px = 4.0
@@ -56,9 +59,7 @@ class SpeckTracker:
         is_alone = speck.salience >= np.interp(box[2:].max(), *LEAST_SALIENCE)
         x, y, width, height = np.rint(visible_part(box, image)).astype(int)
         is_all_there_is = to_grey(image[y : y + height, x : x + width]).std() < PLAIN * abs(speck.contrast)
-        return (
-            cls(speck, box[2:]) if (is_alone or is_all_there_is) and speck.sizes.max() <= LARGEST_PX else None
-        )
+        return cls(speck, box) if (is_alone or is_all_there_is) and speck.sizes.max() <= LARGEST_PX else None
 
     def step(self, frame: Frame, motion: CameraMotion, taken: np.ndarray) -> Estimate:
         """The likeliest speck near the predicted place. The search widens while there is none."""
@@ -76,7 +77,7 @@ class SpeckTracker:
             self._is_lost = True
             self._xy = guess.clip(0, np.subtract(frame.size, 1))
             self._others = specks.xy[is_other]
-            return Estimate(box_around(self._xy, self._size), 0.0, lost=True)
+            return Estimate(self._box, 0.0, lost=True)
         speck = specks[int(costs.argmin())]
         self._others = np.delete(specks.xy, costs.argmin(), axis=0)
         error = speck.xy - guess
@@ -90,7 +91,11 @@ class SpeckTracker:
         self._unseen_s = 0.0
         self._is_lost = False
         confidence = float(confidence_of(speck.salience))
-        return Estimate(box_around(self._xy, self._size), confidence, has_jumped=has_jumped)
+        return Estimate(self._box, confidence, has_jumped=has_jumped)
+
+    @property
+    def _box(self) -> np.ndarray:
+        return box_around(self._xy + self._offset, self._size)
 
     def shift(self, right_px: float) -> None:
         self._xy = moved(self._xy, right_px)
