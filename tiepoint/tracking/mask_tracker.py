@@ -66,7 +66,7 @@ class MaskTracker:
         self.segmenter = Segmenter(sam, image, self._crop(centre_of(box), image), box)
         self.own_xy: np.ndarray | None = self.segmenter.first.crop.places(self.segmenter.first.mask)
         # The given box may hold more than the mask does: thin legs, a mast, or room that the user wants.
-        seen = self.segmenter.find(image, self.segmenter.first.crop, box).box
+        seen = self.segmenter.find_first(box).box
         self.fit = float(overlaps(seen, box))
         margins = (to_corners(box) - to_corners(seen)) / np.tile(seen[2:].clip(1), 2)
         self._margins = KEPT_MARGIN * margins.clip(-0.4, 0.4)

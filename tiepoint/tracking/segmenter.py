@@ -95,7 +95,13 @@ class Segmenter:
 
     def find(self, image: np.ndarray, crop: Crop, expected: np.ndarray) -> Segment:
         """The best of the network's masks, given the box that the target's motion leads one to expect."""
-        features, vectors = self._encode(image, crop)
+        return self._find(crop, *self._encode(image, crop), expected)
+
+    def find_first(self, expected: np.ndarray) -> Segment:
+        """As `find` would, in the crop that it learned from."""
+        return self._find(self.first.crop, self.first.features, self.first.vectors, expected)
+
+    def _find(self, crop: Crop, features: Features, vectors: np.ndarray, expected: np.ndarray) -> Segment:
         scores = self._classifier.scores(vectors)
         memories = [self._first_memory, *(self._memories[age - 1] for age in MEMORY_AGES)]
         segments = []
