@@ -5,6 +5,7 @@ import io
 import os
 import re
 import sys
+import tempfile
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -34,7 +35,20 @@ def open_exported(name: str, key: Sequence[object], export: Callable[[], bytes])
     `key` is all that the export depends on: the weights and the exporting module as `Path`s of files or
     folders, and shapes and settings as plain values.
     """
-    return open_cached(f"{name}.onnx", [*key, OPSET], export, open_session)
+    return open_cached(f"{name}.onnx", [*key, Path(__file__)], lambda: _folded(export()), open_session)
+
+
+def _folded(model: bytes) -> bytes:
+    """With the optimisations that suit every processor made once, so that it opens in half the time."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    with tempfile.TemporaryDirectory() as scratch:
+        options.optimized_model_filepath = str(folded := Path(scratch, "folded.onnx"))
+        onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        return folded.read_bytes()
 
 
 def open_cached(
