@@ -21,6 +21,7 @@ CHECK_EVERY = 3  # Frames, once there is an estimate.
 LEAST_STEPS = 3
 UNCHECKED_SIGMA_PX = 0.5  # How far a calibration is taken to be off until motion has checked it.
 HARMLESS_PX = 0.5  # Matching along rows, and a good calibration, have biases of nearly this size.
+SHARED_SIGMAS = 2.0  # Steps through one scene err alike, by this many of a step's sigmas; no median helps.
 ITERATIONS = 6
 
 
@@ -31,7 +32,7 @@ class PairDrift:
         self._camera = camera
         self._count = 0
         self._given_px = offset_px
-        self._estimates: deque[float] = deque(maxlen=REMEMBERED)
+        self._estimates: deque[tuple[float, float]] = deque(maxlen=REMEMBERED)
         self._last: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
 
     @property
@@ -64,7 +65,7 @@ class PairDrift:
         if is_found.sum() >= LEAST_POINTS:
             offset_px, sigma_px = self._fit(start[is_found], measured[is_found], end[is_found])
             if sigma_px < MOST_SIGMA_PX:
-                self._estimates.append(offset_px)
+                self._estimates.append((offset_px, sigma_px))
 
     def restart(self) -> None:
         """The next view does not follow the last one."""
@@ -73,9 +74,11 @@ class PairDrift:
     def _median(self) -> tuple[float, float]:
         if len(self._estimates) < LEAST_STEPS:
             return 0.0, UNCHECKED_SIGMA_PX
-        median = np.median(self._estimates)
-        spread = 1.4826 * np.median(np.abs(np.array(self._estimates) - median))
-        return float(median), float(np.hypot(spread, HARMLESS_PX) / np.sqrt(len(self._estimates)))
+        offsets, sigmas = np.array(self._estimates).T
+        median = np.median(offsets)
+        spread = 1.4826 * np.median(np.abs(offsets - median))
+        by_chance = np.hypot(spread, HARMLESS_PX) / np.sqrt(len(offsets))
+        return float(median), float(np.hypot(by_chance, SHARED_SIGMAS * np.median(sigmas)))
 
     def _spread(self, right_x: np.ndarray) -> np.ndarray:
         """A turn moves a pixel the more, the farther it lies from the centre."""
@@ -92,7 +95,7 @@ class PairDrift:
         rotation = np.eye(3)
         move = np.zeros(3)  # In baselines over the focal length, so that it multiplies a disparity.
         offset_px = self.offset_px
-        for scale_px in np.geomspace(20, 2 * FLOW_NOISE_PX, 2 * ITERATIONS):
+        for iteration, scale_px in enumerate(np.geomspace(20, 2 * FLOW_NOISE_PX, 2 * ITERATIONS)):
             nearness = disparities + self._given_px + offset_px * spread
             turned = rays @ rotation.T
             seen = turned + nearness[:, None] * move
@@ -112,12 +115,13 @@ class PairDrift:
             )
             weights = 1 / (1 + np.square(errors).sum(axis=1) / scale_px**2)
             weighted = (jacobian * weights[:, None, None]).reshape(-1, 7)
-            normal = weighted.T @ jacobian.reshape(-1, 7) + np.diag([1e-6] * 6 + [1e-2])
+            # The offset waits until what moves has lost its weight, or it would bend to explain that.
+            damping = 1e4 if iteration < ITERATIONS else 1e-2
+            normal = weighted.T @ jacobian.reshape(-1, 7) + np.diag([1e-6] * 6 + [damping])
             step = -np.linalg.solve(normal, weighted.T @ errors.ravel())
             rotation = cv2.Rodrigues(step[:3])[0] @ rotation
             move += step[3:6]
             offset_px += step[6]
         is_rigid = (weights > 0.5).mean() > 0.5
-        return float(offset_px), float(
-            FLOW_NOISE_PX * np.sqrt(np.linalg.inv(normal)[6, 6])
-        ) if is_rigid else np.inf
+        sigma_px = FLOW_NOISE_PX * np.sqrt(np.linalg.inv(normal)[6, 6])
+        return float(offset_px), float(sigma_px) if is_rigid else np.inf
