@@ -153,6 +153,15 @@ def test_a_pair_whose_calibration_has_slipped_is_corrected(samples):
     assert path.world_from_camera[-1, :3, 3] == pytest.approx(true, abs=0.5)
 
 
+def test_the_covariance_of_a_long_turn_is_as_large_as_its_error(samples):
+    source = open_source(samples / "kitti-odometry/sequences/01")
+    slam = Slam(source.camera)
+    *earlier, last = (slam.step(frame) for frame in source)
+    true = find_true_poses(source.paths[0]).world_from_camera[len(earlier)]
+    error_rad = angle_rad(relative(true, last.world_from_camera))
+    assert 1 / 3 < error_rad / np.sqrt(np.trace(last.covariance[3:, 3:])) < 3
+
+
 def test_a_hand_held_camera_is_followed_up_to_scale(samples, tmp_path):
     result = odometry(samples / "7scenes/redkitchen/seq-01", tmp_path)
     assert (result["alignment"], result["scores"]["ate_m"] < 0.05) == ("similarity", True)

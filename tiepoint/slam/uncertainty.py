@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from tiepoint.core.poses import adjoint, relative
+from tiepoint.core.poses import adjoint, angle_rad, relative
 from tiepoint.slam.map import NO_FRAME, Keyframe, Map
 from tiepoint.slam.trajectory import FramePose
 
 PARENT_SHARE = 0.5  # Of the most that any earlier keyframe shares with it.
 SCALE_SIGMA = 0.01  # Calibrations, and every source of metres, leave about this share of a distance open.
+TURN_SIGMA = 0.005  # A lens's calibration leaves about this share of a turn open, about each axis.
 UNSEEN_RAD_S = 0.3  # How fast the view of a lost camera may stray from its guess.
 
 
@@ -41,6 +42,7 @@ def pose_covariance(frame: FramePose, world_from_camera: np.ndarray, gain: float
         to_world @ (_carried(frame.keyframe, frame.world_from_camera) + frame.covariance) @ to_world.T
     )
     covariance[:3, :3] += SCALE_SIGMA**2 * np.outer(world_from_camera[:3, 3], world_from_camera[:3, 3])
+    covariance[3:, 3:] += (TURN_SIGMA * angle_rad(world_from_camera)) ** 2 * np.eye(3)
     return covariance
 
 
