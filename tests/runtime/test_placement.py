@@ -26,7 +26,7 @@ def run(monkeypatch):
 
     def run(frames, cpu_s, told):
         """The seconds that it takes, and where it ends."""
-        place, done = placement.Placement("auto", GPU_S), []
+        place, done = placement.DeviceChoice("auto", GPU_S), []
         with expecting(told, done.__len__) if told else nullcontext():
             for frame in range(frames):
                 with place.timing():

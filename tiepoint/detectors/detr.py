@@ -11,7 +11,7 @@ from tiepoint.core.detections import Detections
 from tiepoint.detectors.base import DetectorSettings, NetworkDetector, to_corners
 from tiepoint.detectors.checkpoint import Checkpoint
 from tiepoint.runtime.exported import digest, open_exported
-from tiepoint.runtime.placement import Placement
+from tiepoint.runtime.placement import DeviceChoice
 
 INT8_CHECKED_WEIGHTS = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
 """The default model's. What int8 costs other weights has not been measured, so they stay in float32."""
@@ -62,7 +62,7 @@ class ExportedDetr(NetworkDetector):
         self._sides = settings.size or size["shortest_edge"], size["longest_edge"]
         self._weights = digest(checkpoint.folder / "model.safetensors")
         self._key = [self._weights, checkpoint.config, *EXPORTERS]
-        self._placement = Placement(device, GPU_IMAGE_S)
+        self._placement = DeviceChoice(device, GPU_IMAGE_S)
         self._opened: dict[str, Network] = {}
         self._network()
 

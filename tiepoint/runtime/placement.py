@@ -12,7 +12,7 @@ GPU_START_S = 12.0
 LEAST_EVIDENCE_S = 0.5
 
 
-class Placement:
+class DeviceChoice:
     """`auto` starts on the CPU, and moves to a GPU once the rest of the run would repay its start.
 
     `gpu_s` is what a unit of the work takes on a GPU. A `device` that is named is kept.

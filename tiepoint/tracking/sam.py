@@ -11,7 +11,7 @@ import numpy as np
 
 from tiepoint.runtime.exported import open_exported
 from tiepoint.runtime.hub import hub_model
-from tiepoint.runtime.placement import Placement
+from tiepoint.runtime.placement import DeviceChoice
 
 SIDE = 224  # The backbone's attention windows tile it with no padding.
 FINE_SIDE = 672  # For a first mask that needs more care, since every later one inherits its faults.
@@ -47,7 +47,7 @@ class Sam:
 
     def __init__(self, model: str, device: str) -> None:
         self._folder = hub_model(model)
-        self._placement = Placement(device, GPU_STEP_S)
+        self._placement = DeviceChoice(device, GPU_STEP_S)
 
     def encode(self, crop: np.ndarray) -> Features:
         """`crop` is square BGR, of `SIDE`, or of `FINE_SIDE` for a prompt."""
