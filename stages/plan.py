@@ -54,7 +54,7 @@ def _describe(order: Order, here: Workspace) -> dict[str, Any]:
     own = {text: _digest_of(text) for text in others if text not in made and os.path.exists(text)}  # noqa: PTH110
     return {
         "calls": order.calls,
-        "takes_a_device": any(call["arguments"].get("device", "cpu") != "cpu" for call in order.calls),
+        "takes_a_device": any(call["arguments"].get("device") for call in order.calls),
         "reads": [*order.reads[:1], *made, *own],
         "digests": own,
         "fingerprint": code,

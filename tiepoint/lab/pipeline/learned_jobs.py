@@ -80,7 +80,7 @@ def _scenes(here: Workspace) -> Iterator[Order]:
         yield Order(f"stitch_score@{name}", [score], reads=files_of(scene), study=study)
 
 
-def _descriptor(here: Workspace, method: str, seeds: Path) -> tuple[Path | None, Path | None, str]:
+def _descriptor(here: Workspace, method: str, seeds: Path) -> tuple[Path | None, Path | None, str | None]:
     """The weights, the table of keypoints and the device, each where the method takes one."""
     row = register.METHODS[method]
     weights = here.data / "weights/descriptors" / method / WEIGHTS

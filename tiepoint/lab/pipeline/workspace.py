@@ -24,8 +24,9 @@ class Workspace:
     data: Path
     reports: Path
 
-    def device_for(self, method: Method) -> str:
-        return self.profile.device if method.takes("device") else "cpu"
+    def device_for(self, method: Method) -> str | None:
+        """None for a method that runs no network, whose stage then stays off the CUDA pool."""
+        return self.profile.device if method.takes("device") else None
 
     def runs(self, job: str, name: str, methods: Collection[str]) -> dict[str, Path]:
         return {method: self.data / job / name / "runs" / method for method in methods}

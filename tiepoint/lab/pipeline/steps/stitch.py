@@ -23,7 +23,7 @@ def register(
     settings: RegistrationSettings,
     weights: Path | None,
     seeds: Path | None,
-    device: str,
+    device: str | None,
 ) -> None:
     from tiepoint.commands.register import register_pairs
     from tiepoint.evaluation.oxford import list_pairs
@@ -35,7 +35,7 @@ def register(
         method=method,
         settings=settings,
         weights=weights,
-        device=device,
+        device=device or "cpu",
         extractor=recorded_keypoints(seeds) if seeds else None,
     )
 
@@ -70,7 +70,7 @@ def run(
     settings: StitchSettings,
     weights: Path | None,
     seeds: Path | None,
-    device: str,
+    device: str | None,
 ) -> None:
     from tiepoint.commands.stitch import stitch
     from tiepoint.io.features import recorded_keypoints
@@ -81,7 +81,7 @@ def run(
         method=method,
         settings=settings,
         weights=weights,
-        device=device,
+        device=device or "cpu",
         extractor=recorded_keypoints(seeds) if seeds else None,
         **footage.keywords,
     )

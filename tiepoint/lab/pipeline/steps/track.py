@@ -8,10 +8,10 @@ from tiepoint.tracking.settings import TrackSettings
 
 
 @Step
-def run(footage: Footage, output: Path, method: str, settings: TrackSettings, device: str) -> None:
+def run(footage: Footage, output: Path, method: str, settings: TrackSettings, device: str | None) -> None:
     from tiepoint.commands.track import track
 
-    track(footage.path, output, method=method, settings=settings, device=device, **footage.keywords)
+    track(footage.path, output, method=method, settings=settings, device=device or "cpu", **footage.keywords)
 
 
 @Step
@@ -22,14 +22,22 @@ def run_from_first_box(
     output: Path,
     method: str,
     settings: TrackSettings,
-    device: str,
+    device: str | None,
 ) -> None:
     """As benchmarks ask: the truth gives the target in the first frame, and nothing else."""
     from tiepoint.commands.track import track
     from tiepoint.lab.pipeline.first_box import first_box
 
     box = first_box(truth, reading.open(reads_depth=False))
-    track(footage.path, output, box=box, method=method, settings=settings, device=device, **footage.keywords)
+    track(
+        footage.path,
+        output,
+        box=box,
+        method=method,
+        settings=settings,
+        device=device or "cpu",
+        **footage.keywords,
+    )
 
 
 @Step
