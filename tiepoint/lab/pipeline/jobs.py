@@ -103,7 +103,8 @@ def track(here: Workspace) -> Iterator[Order]:
         runs = here.runs("track", name, section.methods)
         for method, output in runs.items():
             row = track_methods.METHODS[method]
-            how = output, method, settings_for(row, section, TrackSettings), here.device_for(row)
+            device = None if row.needs_a_target else here.profile.device  # The others may run a detector.
+            how = output, method, settings_for(row, section, TrackSettings), device
             if truth and not sequence.is_prompted:
                 run = tracking.run_from_first_box(footage(sequence), frames, truth, *how)
             else:
