@@ -1,7 +1,7 @@
 """When `auto` moves a network to a GPU, on a made-up clock."""
 
 import math
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -51,3 +51,13 @@ def test_a_live_run_moves_at_once_if_the_gpu_is_faster(run):
 def test_a_loop_of_unknown_length_moves_when_it_has_lost_as_much_as_the_start_takes(run):
     assert run(190, 0.09, None)[1] == "cpu"
     assert run(210, 0.09, None)[1] == "cuda"
+
+
+def test_time_that_six_targets_spend_at_once_counts_once(run):
+    place = placement.DeviceChoice("auto", GPU_S)
+    for _ in range(20):
+        with ExitStack() as targets:
+            for _ in range(6):
+                targets.enter_context(place.timing())
+            placement.time.now_s += 0.5
+    assert place.device == "cpu"

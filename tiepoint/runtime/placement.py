@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 
 from tiepoint.runtime.device import check_device, gpu_count, resolve_device
 from tiepoint.runtime.progress import work_left
@@ -24,14 +25,16 @@ class DeviceChoice:
         self._may_move = is_auto and gpu_count() > 0
         self._gpu_s = gpu_s
         self._forgone_s = 0.0
+        self._counted_until_s = -inf
 
     @contextmanager
     def timing(self, units: int = 1) -> Iterator[None]:
-        """Around the network's work on `device`."""
+        """Around the network's work on `device`. Time that several threads spend at once counts once."""
         start_s = time.perf_counter()
         yield
         if self._may_move:
-            self._forgone_s += time.perf_counter() - start_s - units * self._gpu_s
+            start_s, self._counted_until_s = max(start_s, self._counted_until_s), time.perf_counter()
+            self._forgone_s += self._counted_until_s - start_s - units * self._gpu_s
             if self._forgone_s > LEAST_EVIDENCE_S and self._forgone_s * work_left() > GPU_START_S:
                 self._may_move = False
                 self.device = resolve_device("auto")

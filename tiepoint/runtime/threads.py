@@ -36,5 +36,7 @@ def core_count() -> int:
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    if len(items := list(items)) < 2:
+        return list(map(work, items))
     with ThreadPoolExecutor(core_count()) as workers:
         return list(workers.map(work, items))

@@ -7,7 +7,6 @@ from collections import deque
 
 import cv2
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from tiepoint.tracking.sam import SIDE, Features
 
@@ -17,9 +16,6 @@ FIRST_WEIGHT = 0.2  # The prompted frame is never forgotten.
 RIDGE = 1e-3
 SOLVE_EVERY = 3
 KEPT_SOLUTIONS = 8
-
-# BLAS rounds differently on each number of threads, and its idle ones would slow the network.
-_on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 def cell_vectors(features: Features, pixels: np.ndarray) -> np.ndarray:
@@ -46,7 +42,6 @@ class Classifier:
         self._solutions: deque[np.ndarray] = deque(maxlen=KEPT_SOLUTIONS)
         self.solve()
 
-    @_on_one_thread
     def scores(self, vectors: np.ndarray, earlier: bool = False) -> np.ndarray:
         """(SIDE, SIDE): about 1 on the target and -1 on its background.
 
@@ -63,14 +58,12 @@ class Classifier:
         if self._count % SOLVE_EVERY == 0:
             self.solve()
 
-    @_on_one_thread
     def solve(self) -> None:
         system = self._recent + FIRST_WEIGHT * self._first
         matrix = system[:, :-1] + RIDGE * np.eye(len(system), dtype=np.float32)
         self._solutions.append(cv2.solve(matrix, system[:, -1:].copy(), flags=cv2.DECOMP_CHOLESKY)[1])
 
 
-@_on_one_thread
 def _normal_equations(vectors: np.ndarray, mask: np.ndarray, background: np.ndarray) -> np.ndarray:
     """(D, D + 1): X'WX beside X'Wy, where the target and its background weigh the same in all."""
     shares = (

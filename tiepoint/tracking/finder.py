@@ -1,6 +1,7 @@
 """Find targets as they come and go: objects by a detector, and small birds by their motion."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -99,16 +100,18 @@ class Finder:
             )
             self._specks = SpeckFinder(self._settings, motion.turn_px) if BIRD in self._classes else None
         taken = with_copies(taken, motion.turn_px)
-        found = self._detect(frame, self._objects, motion)
         if self._specks is None:
+            found = self._detect(frame, self._objects, motion)
             return self._tracks(self._objects.step(frame, found, number, motion, taken), number)
         grey = to_grey(frame.image)
-        self._watch_for_flocks(frame.time_s, grey, number, motion)
-        specks = find_specks(grey, FAINTEST)
-        specks = specks[to_middle(specks.xy[:, 0], motion.turn_px) == 0]
-        if found is not None and not self.detects_always:
-            found = self._without_specks(found, specks)
-        live = self._objects.step(frame, found, number, motion, taken)
+        with ThreadPoolExecutor(1) as aside:
+            sought = aside.submit(_specks_in, grey, motion.turn_px)
+            self._watch_for_flocks(frame.time_s, grey, number, motion)
+            found = self._detect(frame, self._objects, motion)
+            if found is not None and not self.detects_always:
+                found = self._without_specks(found, sought.result())
+            live = self._objects.step(frame, found, number, motion, taken)
+        specks = sought.result()
         claimed = with_copies(
             np.vstack([taken, *(box_around(centre_of(box), CLAIMED * box[2:]) for _, box in live)]),
             motion.turn_px,
@@ -169,6 +172,11 @@ class Finder:
                 box, last.score if is_seen else 0.0, not is_seen, label=tracklet.label
             )
         return tracks_of(dict(sorted(estimates.items())))
+
+
+def _specks_in(grey: np.ndarray, turn_px: int | None) -> Specks:
+    specks = find_specks(grey, FAINTEST)
+    return specks[to_middle(specks.xy[:, 0], turn_px) == 0]
 
 
 def _check_classes(wanted: set[str], detector: AnyDetector | None) -> None:

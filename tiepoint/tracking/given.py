@@ -4,15 +4,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from tiepoint.core.frame import Frame
 from tiepoint.core.turn import to_middle
+from tiepoint.runtime.threads import in_parallel
 from tiepoint.tracking.boxes import centre_of, moved, overlaps, with_copies
 from tiepoint.tracking.methods import Follower, TrackingMethod
 from tiepoint.tracking.motion import CameraMotion
 from tiepoint.tracking.results import Estimate
 
 SAME_OBJECT = 0.75  # The overlap of two boxes that hold one object.
+
+# BLAS rounds differently on each number of threads, and its idle ones would slow the network.
+_on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class GivenTargets:
@@ -26,6 +31,7 @@ class GivenTargets:
     def __contains__(self, target: int) -> bool:
         return target in self._followers
 
+    @_on_one_thread
     def start(self, target: int, frame: Frame, prompt: np.ndarray, turn_px: int | None) -> None:
         centre = centre_of(prompt) if len(prompt) == 4 else prompt
         self._followers[target], first = self._method.start(
@@ -33,11 +39,17 @@ class GivenTargets:
         )
         self._keep(target, replace(first, has_jumped=True), turn_px)
 
+    @_on_one_thread
     def step(self, frame: Frame, motion: CameraMotion) -> None:
-        before = dict(self._estimates)
-        for target, follower in self._followers.items():
+        """The followers step side by side, and each knows where the others were in the frame before."""
+
+        def follow(target: int) -> Estimate:
             taken = with_copies(self.held(but=target), motion.turn_px)
-            self._keep(target, follower.step(frame, motion, taken), motion.turn_px)
+            return self._followers[target].step(frame, motion, taken)
+
+        before = dict(self._estimates)
+        for target, estimate in zip(self._followers, in_parallel(follow, self._followers), strict=True):
+            self._keep(target, estimate, motion.turn_px)
         if self._method.reports_loss:
             self._settle_shared(before, motion)
 

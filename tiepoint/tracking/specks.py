@@ -60,13 +60,13 @@ def find_specks(grey: np.ndarray, least_salience: float, levels: int = LEVELS) -
     for number in range(levels):
         if min(level.shape) <= RING:
             break
-        smooth = cv2.GaussianBlur(level, (3, 3), 0)
+        smooth, level = level, cv2.pyrDown(level)
+        cv2.GaussianBlur(smooth, (3, 3), 0, smooth)
         detail = cv2.blur(smooth, (2 * RING + 1,) * 2)
         np.subtract(smooth, detail, out=detail)
         rows = _spots(smooth, detail, _RING, _SURROUNDINGS, least_salience)
         rows[:, :4] *= 2**number
         found.append(rows)
-        level = cv2.pyrDown(level)
     rows = np.vstack(found)
     rows = rows[np.argsort(-np.abs(rows[:, 4]), kind="stable")[: 2 * MOST_SPECKS]]
     rows = rows[_are_distinct(rows)][:MOST_SPECKS]
